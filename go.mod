@@ -1,0 +1,3 @@
+module toolctl
+
+go 1.26.0

@@ -1,0 +1,103 @@
+// Package plugins owns the driver contract, the go-plugin host that reaches drivers in another process,
+// and Serve, which makes a program a driver.
+//
+// A driver is a transport: it carries raw JSON-RPC messages between toolctl and one server, and reports
+// what else happened on the way. It never interprets a conversation.
+package plugins
+
+import "context"
+
+// MaxMessageSize bounds one message in either direction.
+const MaxMessageSize = 64 << 20
+
+// Driver opens connections of one transport. It must serve many at once.
+type Driver interface {
+	// Open starts or dials the target. The context bounds only the opening. After a successful Open the
+	// sink gets exactly one Closed event, and it is the last. A failure should be a *Fault.
+	Open(ctx context.Context, target Target, sink Sink) (Conn, error)
+}
+
+// Conn is the sending half of a connection.
+type Conn interface {
+	// Send delivers one JSON-RPC message, which has no line ending. It is safe for concurrent use,
+	// and does not keep the slice.
+	Send(ctx context.Context, message []byte) error
+	// Close ends the connection and every process that it started. It returns after the Closed event,
+	// so the sink must not call it. It may be called more than once.
+	Close() error
+}
+
+// Sink receives a connection's events. Events of one kind arrive in order, but different kinds may
+// arrive at the same time. Blocking slows the server down. Event.Data is valid only during the call.
+type Sink func(Event)
+
+// Target is a server's definition with every reference resolved. It holds secret values.
+type Target struct {
+	Name      string
+	Transport string
+	Command   string
+	Args      []string
+	// Env is the child's whole environment, as KEY=VALUE. Command is looked up in its PATH.
+	Env     []string
+	Dir     string
+	URL     string
+	Headers map[string]string
+}
+
+// EventKind says what an Event reports.
+type EventKind int
+
+// The kinds of event.
+const (
+	// Message is one JSON-RPC message from the server, in Data.
+	Message EventKind = iota + 1
+	// Stderr is one line of the server's log, in Data.
+	Stderr
+	// Noise is one line that stood where a message should be, in Data.
+	Noise
+	// Failed says that Fault befell the connection, or only the request whose JSON id is in Data,
+	// and that the connection is still open.
+	Failed
+	// Closed ends the connection. Fault says why, and is nil after Close.
+	Closed
+)
+
+// Event is something that a server sent or did.
+type Event struct {
+	Kind  EventKind
+	Data  []byte
+	Fault *Fault
+}
+
+// Cause is the machine-readable reason for a Fault. A driver may use causes of its own.
+type Cause string
+
+// The causes that any driver may report.
+const (
+	CauseCommandMissing     Cause = "command-missing"
+	CauseInterpreterMissing Cause = "interpreter-missing"
+	CauseNotExecutable      Cause = "not-executable"
+	CauseFolderMissing      Cause = "folder-missing"
+	CauseExited             Cause = "exited"
+	CauseTooLarge           Cause = "message-too-large"
+	// CauseDriver means that the driver itself failed, not the server.
+	CauseDriver Cause = "driver-failed"
+)
+
+// Fault is a failure with its evidence. It crosses the plugin boundary whole.
+type Fault struct {
+	Cause Cause
+	// Detail says in one line what happened, and Fix what the user can do about it.
+	Detail, Fix string
+	// ExitCode is set with CauseExited. Death by signal N is 128+N.
+	ExitCode int
+	// HTTPStatus is zero unless a response caused the fault.
+	HTTPStatus int
+}
+
+func (f *Fault) Error() string {
+	if f.Fix == "" {
+		return f.Detail
+	}
+	return f.Detail + "; " + f.Fix
+}

@@ -1,0 +1,155 @@
+// Package registry owns the model of registered servers, its TOML form and its validation.
+package registry
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+)
+
+// Kind tells MCP servers from LSP profiles. It is also the name of their table in the file.
+type Kind string
+
+// The kinds of entry.
+const (
+	MCP Kind = "mcp"
+	LSP Kind = "lsp"
+)
+
+// The built-in transports. Any other name belongs to a third party's driver.
+const (
+	TransportStdio = "stdio"
+	TransportHTTP  = "http"
+	TransportSSE   = "sse"
+	TransportLSP   = "lsp"
+)
+
+// Entry is one MCP server or LSP profile as it is written in the file: references are not resolved.
+// The `for` tag limits a key to one kind, and `doc` describes it to editors.
+type Entry struct {
+	Name string `toml:"-" json:"-"`
+	Kind Kind   `toml:"-" json:"-"`
+
+	Description string            `toml:"description" json:"description,omitempty" doc:"What the server is for."`
+	Transport   string            `toml:"transport" json:"transport,omitempty" for:"mcp" doc:"stdio, http, sse or a driver's name. Default: stdio with command, http with url."`
+	Command     string            `toml:"command" json:"command,omitempty" doc:"The program to start. It never goes through a shell."`
+	Args        []string          `toml:"args" json:"args,omitempty" doc:"The program's arguments."`
+	URL         string            `toml:"url" json:"url,omitempty" for:"mcp" doc:"The address of a remote server."`
+	Headers     map[string]string `toml:"headers" json:"headers,omitempty" for:"mcp" doc:"HTTP headers sent with every request."`
+	Env         map[string]string `toml:"env" json:"env,omitempty" doc:"Variables set for the program."`
+	PassEnv     []string          `toml:"pass_env" json:"pass_env,omitempty" doc:"Variables of the caller to pass on although they are named like credentials."`
+	Cwd         string            `toml:"cwd" json:"cwd,omitempty" for:"mcp" doc:"The program's working folder. Default: the workspace root."`
+
+	Languages             []string       `toml:"languages" json:"languages,omitempty" for:"lsp" doc:"LSP language identifiers."`
+	Extensions            []string       `toml:"extensions" json:"extensions,omitempty" for:"lsp" doc:"File extensions, with the dot. Known for common languages."`
+	RootStrategy          string         `toml:"root_strategy" json:"root_strategy,omitempty" for:"lsp" doc:"project-root or workspace-roots."`
+	RootMarkers           []string       `toml:"root_markers" json:"root_markers,omitempty" for:"lsp" doc:"File names that mark a project's root."`
+	InitializationOptions map[string]any `toml:"initialization_options" json:"initialization_options,omitempty" for:"lsp" doc:"Sent with the initialize request."`
+	Settings              map[string]any `toml:"settings" json:"settings,omitempty" for:"lsp" doc:"Answers to the server's configuration requests."`
+
+	StartupTimeout Duration `toml:"startup_timeout" json:"startup_timeout,omitempty" doc:"How long the handshake may take, such as \"30s\"."`
+	CallTimeout    Duration `toml:"call_timeout" json:"call_timeout,omitempty" doc:"How long one call may take, such as \"2m\"."`
+
+	AllowTools    []string `toml:"allow_tools" json:"allow_tools,omitzero" for:"mcp" doc:"Only tools that match one of these patterns are offered."`
+	DenyTools     []string `toml:"deny_tools" json:"deny_tools,omitempty" for:"mcp" doc:"Tools that match one of these patterns are hidden and refused."`
+	Approval      string   `toml:"approval" json:"approval,omitempty" for:"mcp" doc:"ask: toolctl asks before each tool that is not in approved_tools. Default: agent."`
+	ApprovedTools []string `toml:"approved_tools" json:"approved_tools,omitempty" for:"mcp" doc:"Tools that need no approval."`
+	OAuth         *OAuth   `toml:"oauth" json:"oauth,omitempty" for:"mcp" doc:"Settings for toolctl login."`
+	Source        *Source  `toml:"source" json:"source,omitempty" for:"mcp" doc:"The catalog record that the entry was installed from."`
+
+	Agents  []string `toml:"agents" json:"agents,omitzero" doc:"The agents that get this entry. Absent: all."`
+	Enabled *bool    `toml:"enabled" json:"enabled,omitempty" doc:"false turns the entry off."`
+}
+
+// OAuth holds what discovery cannot find out about a server's authorization.
+type OAuth struct {
+	ClientID     string   `toml:"client_id" json:"client_id,omitempty" doc:"A client that is already registered with the authorization server."`
+	ClientSecret string   `toml:"client_secret" json:"client_secret,omitempty" doc:"That client's secret, as a reference."`
+	Scopes       []string `toml:"scopes" json:"scopes,omitempty" doc:"Scopes to ask for."`
+	CallbackPort int      `toml:"callback_port" json:"callback_port,omitempty" doc:"A fixed loopback port for the redirect."`
+}
+
+// Source records where an installed entry came from.
+type Source struct {
+	ID      string `toml:"id" json:"id,omitempty" doc:"The record's name."`
+	Version string `toml:"version" json:"version,omitempty" doc:"The record's version."`
+	Catalog string `toml:"catalog" json:"catalog,omitempty" doc:"The catalog that served the record."`
+}
+
+// IsEnabled reports whether the entry is on. It is unless the file says otherwise.
+func (e *Entry) IsEnabled() bool { return e.Enabled == nil || *e.Enabled }
+
+// IsFor reports whether the entry's agents list admits the agent.
+func (e *Entry) IsFor(agent string) bool { return e.Agents == nil || slices.Contains(e.Agents, agent) }
+
+// Driver names the transport that reaches the entry, with defaults applied.
+func (e *Entry) Driver() string {
+	switch {
+	case e.Kind == LSP:
+		return TransportLSP
+	case e.URL != "":
+		return cmp.Or(e.Transport, TransportHTTP)
+	default:
+		return cmp.Or(e.Transport, TransportStdio)
+	}
+}
+
+// Clone returns a copy whose launch fields can be changed without affecting e.
+func (e *Entry) Clone() *Entry {
+	clone := *e
+	clone.Args = slices.Clone(e.Args)
+	clone.Env = maps.Clone(e.Env)
+	clone.Headers = maps.Clone(e.Headers)
+	if e.OAuth != nil {
+		clone.OAuth = new(*e.OAuth)
+	}
+	return &clone
+}
+
+// Field locates a value that may hold references.
+type Field struct {
+	Key  string // the key in the file: command, args, url, cwd, env, headers or oauth
+	Name string // the variable's, header's or OAuth setting's name
+	// Index is the position in args.
+	Index int
+}
+
+// Rewrite replaces every value that may hold references with what change returns, in a stable order.
+// It writes only values that differ, so a change that returns its input only reads.
+func (e *Entry) Rewrite(change func(field Field, value string) string) {
+	rewrite := func(field Field, value *string) {
+		if *value == "" {
+			return
+		}
+		if changed := change(field, *value); changed != *value {
+			*value = changed
+		}
+	}
+	rewriteMap := func(key string, values map[string]string) {
+		for _, name := range slices.Sorted(maps.Keys(values)) {
+			if changed := change(Field{Key: key, Name: name}, values[name]); changed != values[name] {
+				values[name] = changed
+			}
+		}
+	}
+	rewrite(Field{Key: "command"}, &e.Command)
+	for i := range e.Args {
+		rewrite(Field{Key: "args", Index: i}, &e.Args[i])
+	}
+	rewrite(Field{Key: "url"}, &e.URL)
+	rewrite(Field{Key: "cwd"}, &e.Cwd)
+	rewriteMap("env", e.Env)
+	rewriteMap("headers", e.Headers)
+	if e.OAuth != nil {
+		rewrite(Field{Key: "oauth", Name: "client_secret"}, &e.OAuth.ClientSecret)
+	}
+}
+
+// DefaultStartupTimeout leaves room for a package runner's first download.
+const DefaultStartupTimeout = 30 * time.Second
+
+// StartupLimit is how long the entry's handshake may take.
+func (e *Entry) StartupLimit() time.Duration {
+	return cmp.Or(time.Duration(e.StartupTimeout), DefaultStartupTimeout)
+}

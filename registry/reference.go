@@ -1,0 +1,118 @@
+package registry
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// PartKind tells literal text from the three kinds of reference.
+type PartKind int
+
+// The kinds of part in a value.
+const (
+	Literal PartKind = iota
+	SecretRef
+	EnvRef
+	WorkspaceRef
+)
+
+// Part is a piece of a value. Text is the literal text, or the name of the secret or variable.
+type Part struct {
+	Kind PartKind
+	Text string
+}
+
+// Template is a value split into literal text and references.
+type Template []Part
+
+// ParseTemplate splits a value. `$${` is a literal `${`, and any other `$` is literal.
+// Its errors do not quote the value, which may be a pasted credential.
+func ParseTemplate(value string) (Template, error) {
+	var parts Template
+	for value != "" {
+		text, rest, found := strings.Cut(value, "${")
+		if found && strings.HasSuffix(text, "$") {
+			parts, value = parts.withLiteral(text+"{"), rest
+			continue
+		}
+		parts = parts.withLiteral(text)
+		if !found {
+			break
+		}
+		body, rest, closed := strings.Cut(rest, "}")
+		reference, known := parseReference(body)
+		if !closed || !known {
+			return nil, unknownReference(body)
+		}
+		parts, value = append(parts, reference), rest
+	}
+	return parts, nil
+}
+
+func parseReference(body string) (Part, bool) {
+	scheme, name, _ := strings.Cut(body, ":")
+	switch {
+	case body == "workspace":
+		return Part{Kind: WorkspaceRef}, true
+	case scheme == "secret" && CheckSecretName(name) == nil:
+		return Part{SecretRef, name}, true
+	case scheme == "env" && IsVariableName(name):
+		return Part{EnvRef, name}, true
+	}
+	return Part{}, false
+}
+
+func unknownReference(body string) error {
+	if IsVariableName(body) && body == strings.ToUpper(body) {
+		return fmt.Errorf("${%[1]s} is not a reference; write ${env:%[1]s} for a variable, ${secret:NAME} for a secret, or $${ for a literal ${", body)
+	}
+	return fmt.Errorf("a ${ starts no reference; write ${secret:NAME}, ${env:NAME}, ${workspace}, or $${ for a literal ${")
+}
+
+func (t Template) withLiteral(text string) Template {
+	switch last := len(t) - 1; {
+	case text == "":
+		return t
+	case last >= 0 && t[last].Kind == Literal:
+		t[last].Text += text
+		return t
+	}
+	return append(t, Part{Literal, text})
+}
+
+// String is the inverse of ParseTemplate. A literal that ends in `$` cannot stand before a reference.
+func (t Template) String() string {
+	var text strings.Builder
+	for _, part := range t {
+		switch part.Kind {
+		case Literal:
+			text.WriteString(Escape(part.Text))
+		case SecretRef:
+			text.WriteString("${secret:" + part.Text + "}")
+		case EnvRef:
+			text.WriteString("${env:" + part.Text + "}")
+		case WorkspaceRef:
+			text.WriteString("${workspace}")
+		}
+	}
+	return text.String()
+}
+
+// Escape writes text so that no part of it is read as a reference.
+func Escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
+
+// References lists the distinct names that the entry refers to with one kind of reference.
+func (e *Entry) References(kind PartKind) []string {
+	var names []string
+	e.Rewrite(func(_ Field, value string) string {
+		parts, _ := ParseTemplate(value) // a validated entry has no bad reference
+		for _, part := range parts {
+			if part.Kind == kind && !slices.Contains(names, part.Text) {
+				names = append(names, part.Text)
+			}
+		}
+		return value
+	})
+	return names
+}
