@@ -1,0 +1,81 @@
+#!/usr/bin/env bash
+# Installs what `make lint`, `make interop` and `make bench` need. Debian's packages go to the system,
+# everything else to $TOOLCTL_TOOLS. A second run does only what a changed list calls for.
+set -euo pipefail
+scripts=$(cd "$(dirname "$0")" && pwd)
+. "$scripts/tools-env.sh"
+
+debian=(dbus gcc gnome-keyring git iproute2 libc6-dev libsecret-tools make mount procps python3 util-linux)
+conda=(nodejs=24.16.0 golangci-lint=2.12.2)
+npm=(
+  # Agents
+  @anthropic-ai/claude-code@2.1.358
+  @github/copilot@1.0.102
+  @google/gemini-cli@0.72.0
+  @openai/codex@0.177.4
+  @qwen-code/qwen-code@0.24.4
+  cline@3.0.76
+  opencode-ai@1.19.5
+  # MCP servers and the protocol's test suite
+  @modelcontextprotocol/conformance@0.1.16
+  @modelcontextprotocol/server-everything@2026.8.31
+  @modelcontextprotocol/server-filesystem@2026.8.31
+  @modelcontextprotocol/server-memory@2026.8.31
+  # Peers for the benchmarks
+  add-mcp@2.4.0
+  cclsp@0.7.0
+  mcp-remote@0.18.3
+  mcporter@0.12.3
+)
+
+fail() {
+  echo "install-tools: $*" >&2
+  exit 1
+}
+
+install_debian() {
+  command -v dpkg-query >/dev/null || fail "this script needs Debian or a system derived from it"
+  local package missing=() sudo=()
+  for package in "${debian[@]}"; do
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  [ "$(id -u)" = 0 ] || sudo=(sudo)
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
+    -o DPkg::Lock::Timeout=300 "${missing[@]}"
+}
+
+install_conda() {
+  command -v micromamba >/dev/null || fail "micromamba is not on PATH; install it, then run this script again"
+  local verb=create
+  [ ! -d "$TOOLCTL_TOOLS/conda/conda-meta" ] || verb=install
+  micromamba "$verb" --quiet --yes --prefix "$TOOLCTL_TOOLS/conda" --override-channels --channel conda-forge "$@"
+}
+
+install_npm() {
+  local options=(--global --prefix "$TOOLCTL_TOOLS/npm" --no-audit --no-fund --loglevel=error)
+  npm install "${options[@]}" --ignore-scripts "$@"
+  # Install scripts may start the agent that they belong to, so they get no network and no real home.
+  "$scripts/offline" npm rebuild "${options[@]}" "${@%@*}"
+}
+
+# install_missing SOURCE PACKAGE...: install those packages that SOURCE's folder has no record of.
+install_missing() {
+  local source=$1 record="$TOOLCTL_TOOLS/$1/installed.txt" package missing=()
+  shift
+  for package in "$@"; do
+    grep -qsxF "$package" "$record" || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  echo "install-tools: installing ${missing[*]}" >&2
+  "install_$source" "${missing[@]}"
+  printf '%s\n' "$@" >"$record"
+}
+
+mkdir -p "$TOOLCTL_TOOLS"
+exec 9>"$TOOLCTL_TOOLS/lock"
+flock 9
+install_debian
+install_missing conda "${conda[@]}"
+install_missing npm "${npm[@]}"
