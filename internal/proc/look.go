@@ -1,0 +1,137 @@
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// Cause is the machine-readable reason for a StartError.
+type Cause string
+
+// The reasons why a command cannot be started.
+const (
+	CommandMissing     Cause = "command-missing"
+	InterpreterMissing Cause = "interpreter-missing"
+	NotExecutable      Cause = "not-executable"
+	FolderMissing      Cause = "folder-missing"
+)
+
+// StartError says why a command cannot be started, and what the user can do about it.
+type StartError struct {
+	Cause       Cause
+	Detail, Fix string
+}
+
+func (e *StartError) Error() string { return e.Detail + "; " + e.Fix }
+
+// Look returns the absolute path of the file that Start would run, or a *StartError.
+func Look(spec Spec) (string, error) {
+	dir, err := workingFolder(spec.Dir)
+	if err != nil {
+		return "", err
+	}
+	path, refusal := search(spec.Command, spec.Env, dir)
+	if refusal != nil {
+		return "", refusal
+	}
+	if path == "" {
+		return "", explainMissing(spec, dir)
+	}
+	if err := checkInterpreter(path, spec.Env, dir); err != nil {
+		return "", err
+	}
+	return path, nil
+}
+
+func workingFolder(dir string) (string, error) {
+	const fix = "create it, or set cwd to a folder that exists"
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return "", &StartError{FolderMissing, "the current folder no longer exists", fix}
+	}
+	// The final dot makes the check fail for a folder that may not be entered.
+	info, err := os.Stat(absolute + string(filepath.Separator) + ".")
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return "", &StartError{FolderMissing, fmt.Sprintf("working folder %q may not be entered", absolute), "change its permissions, or set cwd to another folder"}
+	case err != nil || !info.IsDir():
+		return "", &StartError{FolderMissing, fmt.Sprintf("working folder %q does not exist or is not a folder", absolute), fix}
+	}
+	return absolute, nil
+}
+
+func isPath(command string) bool { return filepath.Base(command) != command }
+
+// search returns the first file that can be run. Failing that, it says why the first one found cannot be;
+// if there is none at all, both results are empty.
+func search(command string, env []string, dir string) (path string, refusal *StartError) {
+	if command == "" {
+		return "", nil
+	}
+	folders := []string{""}
+	if !isPath(command) {
+		folders = filepath.SplitList(getenv(env, "PATH", defaultPath))
+	}
+	names := fileNames(command, env)
+	for _, folder := range folders {
+		for _, name := range names {
+			path := resolve(resolve(dir, folder), name)
+			info, err := os.Stat(path)
+			switch {
+			case err != nil:
+			case info.Mode().IsRegular() && mayExecute(path):
+				return path, nil
+			case refusal != nil:
+			case !info.IsDir():
+				refusal = &StartError{NotExecutable, fmt.Sprintf("%q is not executable", path), "make it so with chmod +x, or set command to its interpreter and put the file in args"}
+			case isPath(command):
+				refusal = &StartError{NotExecutable, fmt.Sprintf("%q is a folder, not a program", path), "set command to the program inside it"}
+			}
+		}
+	}
+	return "", refusal
+}
+
+func resolve(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+func explainMissing(spec Spec, dir string) *StartError {
+	command := spec.Command
+	words := strings.Fields(command)
+	if len(words) == 0 {
+		return &StartError{CommandMissing, "the command is empty", "set command to the program that starts the server"}
+	}
+	if first := words[0]; first != command {
+		// The other words are not quoted, since they may hold a credential.
+		if path, _ := search(first, spec.Env, dir); path != "" || !isPath(first) {
+			return &StartError{CommandMissing, fmt.Sprintf("command holds a whole command line that starts with %q, not just a program", first), fmt.Sprintf("set command to %q and put the rest in args", first)}
+		}
+	}
+	switch {
+	case strings.HasPrefix(command, "~"):
+		return &StartError{CommandMissing, fmt.Sprintf("command %q was not found: only a shell expands ~", command), "write ${env:HOME} or the full path"}
+	case isPath(command):
+		return &StartError{CommandMissing, fmt.Sprintf("command %q does not exist", resolve(dir, command)), "install it, or correct the path"}
+	}
+	return &StartError{CommandMissing, fmt.Sprintf("command %q was not found in PATH", command), "install it, give its full path, or set PATH in the server's env"}
+}
+
+func getenv(env []string, key, fallback string) string {
+	for _, entry := range slices.Backward(env) {
+		name, value, _ := strings.Cut(entry, "=")
+		if name == key || runtime.GOOS == "windows" && strings.EqualFold(name, key) {
+			return value
+		}
+	}
+	return fallback
+}

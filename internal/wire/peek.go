@@ -1,0 +1,191 @@
+// Package wire owns JSON-RPC messages as lines of bytes: reading and writing them, telling them from other text,
+// and peeking at their envelopes. It never decodes or validates a whole message.
+package wire
+
+import (
+	"bytes"
+	"iter"
+
+	"github.com/tidwall/gjson"
+)
+
+// longMessage is the size from which Peek trusts the ends of a message instead of walking through it.
+const longMessage = 16 << 10
+
+// Envelope is what routing needs to know of a message. Its slices point into the message.
+type Envelope struct {
+	// ID is raw JSON, with its quotes if it is a string. It is nil in a notification.
+	ID []byte
+	// Method is without its quotes, and may hold escapes; compare it with Calls. It is nil in a response.
+	Method []byte
+
+	versioned bool
+}
+
+// IsRequest reports whether the message awaits a response.
+func (e Envelope) IsRequest() bool { return e.Method != nil && e.ID != nil && string(e.ID) != "null" }
+
+// IsResponse reports whether the message answers a request.
+func (e Envelope) IsResponse() bool { return e.Method == nil && e.ID != nil }
+
+// Calls reports whether the message's method is the given one, however it is escaped.
+func (e Envelope) Calls(method string) bool {
+	if bytes.IndexByte(e.Method, '\\') < 0 {
+		return string(e.Method) == method
+	}
+	return gjson.Parse(`"`+string(e.Method)+`"`).Str == method
+}
+
+func (e Envelope) isMessage() bool { return e.versioned && (e.Method != nil || e.ID != nil) }
+
+func (e *Envelope) note(key, value []byte) {
+	switch string(key) {
+	case "jsonrpc":
+		e.versioned = string(value) == `"2.0"`
+	case "id":
+		e.ID = value
+	case "method":
+		if len(value) >= 2 && value[0] == '"' {
+			e.Method = value[1 : len(value)-1]
+		}
+	}
+}
+
+// Peek returns the envelope of one message. Of a message that was cut short, it returns what it got to see.
+func Peek(message []byte) Envelope {
+	envelope, _ := peek(message)
+	return envelope
+}
+
+// peek also returns where the object at the start of the text ends, or -1 if there is none.
+func peek(text []byte) (envelope Envelope, end int) {
+	if len(text) == 0 || text[0] != '{' {
+		return envelope, -1
+	}
+	return peekMembers(envelope, text, 1)
+}
+
+// peekMembers adds the members from the offset to the end of their object.
+func peekMembers(envelope Envelope, text []byte, at int) (_ Envelope, end int) {
+	for {
+		at = skipSpace(text, at)
+		keyEnd := skipValue(text, at)
+		if keyEnd < 0 || text[at] != '"' {
+			return envelope, -1
+		}
+		key := text[at+1 : keyEnd-1]
+		if at = skipSpace(text, keyEnd); at == len(text) || text[at] != ':' {
+			return envelope, -1
+		}
+		at = skipSpace(text, at+1)
+		if len(text)-at >= longMessage {
+			if whole, ok := peekAround(envelope, key, text); ok {
+				return whole, len(text)
+			}
+		}
+		valueEnd := skipValue(text, at)
+		if valueEnd < 0 {
+			return envelope, -1
+		}
+		envelope.note(key, text[at:valueEnd])
+		switch at = skipSpace(text, valueEnd); {
+		case at < len(text) && text[at] == '}':
+			return envelope, at + 1
+		case at == len(text) || text[at] != ',':
+			return envelope, -1
+		}
+		at++
+	}
+}
+
+// peekAround completes an envelope without reading the long payload under key. Libraries put the other members
+// before it or, as the TypeScript SDK does, after it.
+func peekAround(envelope Envelope, key, text []byte) (Envelope, bool) {
+	isResponse := string(key) == "result" || string(key) == "error"
+	if !isResponse && string(key) != "params" || text[len(text)-1] != '}' {
+		return envelope, false
+	}
+	if !envelope.versioned {
+		// These bytes cannot stand inside a string, and members that run to the last brace are the message's own.
+		tail := text[len(text)-256:]
+		at := bytes.LastIndex(tail, []byte(`,"jsonrpc":`))
+		if at < 0 {
+			return envelope, false
+		}
+		var end int
+		if envelope, end = peekMembers(envelope, tail, at+1); end != len(tail) {
+			return envelope, false
+		}
+	}
+	return envelope, envelope.versioned && envelope.ID != nil && (isResponse || envelope.Method != nil)
+}
+
+// Messages yields the members of a batch, or else the message itself.
+func Messages(message []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		if len(message) == 0 || message[0] != '[' {
+			yield(message)
+			return
+		}
+		for at := 0; at < len(message) && message[at] != ']'; {
+			at = skipSpace(message, at+1)
+			end := skipValue(message, at)
+			if end < 0 || !yield(message[at:end]) {
+				return
+			}
+			at = skipSpace(message, end)
+		}
+	}
+}
+
+func skipSpace(text []byte, at int) int {
+	for at < len(text) && text[at] <= ' ' {
+		at++
+	}
+	return at
+}
+
+// skipValue returns the end of the JSON value that starts at the offset, or -1 if it has none.
+func skipValue(text []byte, start int) int {
+	depth := 0
+	for at := start; at < len(text); at++ {
+		switch c := text[at]; {
+		case c == '"':
+			if at = closingQuote(text, at); at < 0 {
+				return -1
+			}
+			if depth == 0 {
+				return at + 1
+			}
+		case c == '{' || c == '[':
+			depth++
+		case depth == 0 && (c == '}' || c == ']' || c == ',' || c <= ' '):
+			if at == start {
+				return -1
+			}
+			return at
+		case c == '}' || c == ']':
+			if depth--; depth == 0 {
+				return at + 1
+			}
+		}
+	}
+	return -1
+}
+
+func closingQuote(text []byte, at int) int {
+	for {
+		i := bytes.IndexByte(text[at+1:], '"')
+		if i < 0 {
+			return -1
+		}
+		at += 1 + i
+		backslashes := 0
+		for text[at-1-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
+			return at
+		}
+	}
+}

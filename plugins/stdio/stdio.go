@@ -1,0 +1,244 @@
+// Package stdio owns the driver for servers that run as child processes and speak one JSON-RPC message per line.
+package stdio
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"toolctl/internal/proc"
+	"toolctl/internal/wire"
+	"toolctl/plugins"
+)
+
+const (
+	// maxLogLine bounds a line of stderr or noise.
+	maxLogLine = 64 << 10
+	// exitPatience is how long a server that has closed its input or output may take to exit,
+	// so that its own exit code is reported.
+	exitPatience = 2 * time.Second
+)
+
+// Driver starts each target as a process tree that ends with its connection.
+type Driver struct{}
+
+// Open implements plugins.Driver.
+func (Driver) Open(ctx context.Context, target plugins.Target, sink plugins.Sink) (plugins.Conn, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	process, err := Start(target)
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{
+		process: process,
+		sink:    sink,
+		input:   wire.NewLineWriter(process.Stdin),
+		turn:    make(chan struct{}, 1),
+		closed:  make(chan struct{}),
+	}
+	go c.receive()
+	return c, nil
+}
+
+// Start starts a target's process tree, for drivers with any framing. Its error is a *plugins.Fault.
+func Start(target plugins.Target) (*proc.Process, error) {
+	process, err := proc.Start(proc.Spec{Command: target.Command, Args: target.Args, Env: target.Env, Dir: target.Dir})
+	if refusal, ok := errors.AsType[*proc.StartError](err); ok {
+		return nil, &plugins.Fault{Cause: plugins.Cause(refusal.Cause), Detail: refusal.Detail, Fix: refusal.Fix}
+	}
+	if err != nil {
+		return nil, &plugins.Fault{Cause: plugins.CauseDriver, Detail: "could not start: " + err.Error(), Fix: "check the limits on processes and open files (ulimit -a), then try again"}
+	}
+	return process, nil
+}
+
+type conn struct {
+	process *proc.Process
+	sink    plugins.Sink
+	input   *wire.LineWriter
+	// turn is a lock on the input that a context can give up waiting for.
+	turn chan struct{}
+	// verdict is set by whoever first decides to end the connection. Its Fault is nil after Close.
+	verdict atomic.Pointer[plugins.Event]
+	closed  chan struct{}
+}
+
+// Send returns an error if the server no longer reads. The Closed event that follows says why.
+func (c *conn) Send(ctx context.Context, message []byte) error {
+	if len(message) > plugins.MaxMessageSize {
+		return tooLarge("the client sent", "send less at a time")
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if bytes.IndexByte(message, '\n') >= 0 {
+		// In JSON a raw line break can only be white space.
+		message = bytes.ReplaceAll(message, []byte("\n"), []byte(" "))
+	}
+	select {
+	case c.turn <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if ctx.Done() == nil {
+		return c.write(message)
+	}
+	// Half a message would spoil the stream, so a write that its caller gives up on goes on, with its own copy.
+	written := make(chan error, 1)
+	go func(message []byte) { written <- c.write(message) }(bytes.Clone(message))
+	select {
+	case err := <-written:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// write passes on the turn, which the caller holds.
+func (c *conn) write(message []byte) error {
+	defer func() { <-c.turn }()
+	if err := c.input.WriteLine(message); err != nil {
+		go c.endUnlessExiting("input")
+		return fmt.Errorf("the server no longer reads its input: %w", err)
+	}
+	return nil
+}
+
+func (c *conn) Close() error {
+	c.end(nil)
+	<-c.closed
+	return nil
+}
+
+func (c *conn) end(fault *plugins.Fault) {
+	c.verdict.CompareAndSwap(nil, &plugins.Event{Kind: plugins.Closed, Fault: fault})
+	c.process.Close()
+}
+
+func (c *conn) endUnlessExiting(stream string) {
+	select {
+	case <-c.process.Exited():
+	case <-time.After(exitPatience):
+		c.end(&plugins.Fault{
+			Cause:  CauseStreamClosed,
+			Detail: "closed its standard " + stream + " but kept running",
+			Fix:    "check that its arguments select the stdio transport",
+		})
+	}
+}
+
+// CauseStreamClosed means that a server closed its stdin or stdout without exiting.
+const CauseStreamClosed plugins.Cause = "stream-closed"
+
+func (c *conn) receive() {
+	defer close(c.closed)
+	var logging sync.WaitGroup
+	logging.Go(func() { RelayStderr(c.process, c.sink) })
+	c.relayStdout()
+	code := c.process.Wait()
+	logging.Wait()
+	c.verdict.CompareAndSwap(nil, &plugins.Event{Kind: plugins.Closed, Fault: ExitFault(code)})
+	c.sink(*c.verdict.Load())
+}
+
+func (c *conn) relayStdout() {
+	defer func() { _ = c.process.Stdout.Close() }()
+	lines := wire.NewLineReader(c.process.Stdout, plugins.MaxMessageSize)
+	for {
+		line, err := lines.Next()
+		if errors.Is(err, wire.ErrTooLong) {
+			c.end(tooLarge("the server sent", "ask it for less at a time"))
+			return
+		}
+		if err != nil {
+			c.endUnlessExiting("output")
+			return
+		}
+		c.deliver(line)
+	}
+}
+
+func (c *conn) deliver(line []byte) {
+	for len(line) > 0 {
+		noise, message, rest := wire.Cut(line)
+		if len(noise) > 0 && isEcho(message) {
+			noise, message, rest = line, nil, nil
+		}
+		if len(noise) > 0 {
+			c.sink(plugins.Event{Kind: plugins.Noise, Data: shorten(noise, len(noise) > maxLogLine)})
+		}
+		if message != nil {
+			c.sink(plugins.Event{Kind: plugins.Message, Data: message})
+		}
+		line = rest
+	}
+}
+
+// isEcho reports whether only a client sends such a message, so that behind text it is part of a log line.
+func isEcho(message []byte) bool {
+	method := wire.Peek(message).Method
+	for _, prefix := range []string{"initialize", "notifications/initialized", "server/", "tools/", "prompts/", "resources/", "completion/", "logging/"} {
+		if bytes.HasPrefix(method, []byte(prefix)) {
+			return true
+		}
+	}
+	return false
+}
+
+// RelayStderr gives the sink each line of a process's stderr, and returns at its end.
+func RelayStderr(process *proc.Process, sink plugins.Sink) {
+	defer func() { _ = process.Stderr.Close() }()
+	lines := wire.NewLineReader(process.Stderr, maxLogLine)
+	for {
+		line, err := lines.Next()
+		tooLong := errors.Is(err, wire.ErrTooLong)
+		if err != nil && !tooLong {
+			return
+		}
+		sink(plugins.Event{Kind: plugins.Stderr, Data: shorten(line, tooLong)})
+	}
+}
+
+// shorten cuts a line between words, because redaction would not know half a secret.
+func shorten(line []byte, tooLong bool) []byte {
+	if !tooLong {
+		return line
+	}
+	const note = "[line cut]"
+	end := bytes.LastIndexAny(line[:maxLogLine-len(note)], " \t\r\"',") + 1
+	return append(line[:end:end], note...)
+}
+
+func tooLarge(subject, fix string) *plugins.Fault {
+	return &plugins.Fault{
+		Cause:  plugins.CauseTooLarge,
+		Detail: fmt.Sprintf("%s a message of more than %d MiB", subject, plugins.MaxMessageSize>>20),
+		Fix:    fix,
+	}
+}
+
+// ExitFault describes a server that exited without being asked to.
+func ExitFault(code int) *plugins.Fault {
+	fault := &plugins.Fault{
+		Cause:    plugins.CauseExited,
+		ExitCode: code,
+		Detail:   fmt.Sprintf("exited with code %d", code),
+		Fix:      "read its stderr, and check its args and env",
+	}
+	switch code {
+	case 0:
+		fault.Fix = "check that its arguments start an MCP server on stdio and keep it in the foreground"
+	case 127:
+		fault.Fix = "a program or library that it needs is missing: install it, or set PATH in the server's env"
+	case 128 + 9:
+		fault.Detail += " (killed)"
+		fault.Fix = "check whether the machine ran out of memory"
+	}
+	return fault
+}
