@@ -1,0 +1,262 @@
+// Package splice edits JSON, JSONC and TOML files that belong to other
+// programs, changing only the bytes of the entries it is asked to change.
+//
+// Parse keeps the file as a lossless tree whose text points into the caller's
+// bytes. Edits change the tree, and Spans reports what differs from the file.
+// A Document is not safe for concurrent use, not even for reading.
+package splice
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+)
+
+// Syntax is a file format.
+type Syntax string
+
+// The formats that Parse reads.
+const (
+	JSON  Syntax = "json" // refuses comments and trailing commas
+	JSONC Syntax = "jsonc"
+	TOML  Syntax = "toml"
+)
+
+// Limits on what is read and written.
+const (
+	MaxSize  = 256 << 20 // bytes in a file
+	MaxDepth = 200       // levels of nesting
+)
+
+// Path leads from the root to a value. A step into an array selects the
+// element whose "name" member equals the step.
+type Path []string
+
+// Features are the traits of a file that some programs refuse.
+type Features struct {
+	BOM, Comments, TrailingCommas bool
+	Blank                         bool // nothing but whitespace and comments
+}
+
+// Document is a parsed file and the edits pending on it.
+type Document struct {
+	src  *source
+	tree tree
+	// broken is set when an edit failed half-way, so that it is never written.
+	broken error
+}
+
+// tree is what each syntax implements.
+type tree interface {
+	root() node
+	// blank reports whether there is only whitespace and comments, and returns
+	// the whitespace at the end.
+	blank() (space string, ok bool)
+	// makeBlank undoes the first insertion into a blank document. The root is empty.
+	makeBlank(space string)
+	write(out *output)
+	// verify checks that the spans turn the file into one that means what the tree does.
+	verify(spans []Span) error
+}
+
+type shape int
+
+const (
+	scalar shape = iota
+	object
+	array
+)
+
+// node is a value in a tree. Values passed to it are in written form.
+type node interface {
+	shape() shape
+	value() (any, error)
+	keys() ([]string, error)
+	// child returns nil if there is no such key.
+	child(key string) (node, error)
+	// offset is where the node stands in the parsed bytes, or -1.
+	offset() int
+	// put adds a child or replaces it whole.
+	put(key string, value any) error
+	remove(key string)
+	fragment(key string) string
+	restore(key, fragment string) error
+	// vacant reports whether this is a container without children, and returns
+	// the whitespace before its closing bracket.
+	vacant() (space string, ok bool)
+	setSpace(space string)
+	hasComments() bool
+}
+
+// Parse reads data, which it keeps and does not modify. Data that holds only
+// whitespace and comments is an empty document.
+func Parse(syntax Syntax, data []byte) (*Document, error) {
+	src, err := newSource(syntax, data)
+	if err != nil {
+		return nil, err
+	}
+	d := &Document{src: src}
+	switch syntax {
+	case JSON, JSONC:
+		d.tree, err = parseJSON(src)
+	default:
+		err = fmt.Errorf("unknown syntax %q", syntax)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// Features describes the parsed bytes.
+func (d *Document) Features() Features { return d.src.features }
+
+// descend follows path as far as it exists, and returns the last node and the
+// number of steps taken.
+func (d *Document) descend(path Path) (node, int, error) {
+	at := d.tree.root()
+	for depth, step := range path {
+		next, err := at.child(step)
+		if next == nil {
+			return at, depth, err
+		}
+		at = next
+	}
+	return at, len(path), nil
+}
+
+// find returns nil if path is absent.
+func (d *Document) find(path Path) (node, error) {
+	at, depth, err := d.descend(path)
+	if depth < len(path) {
+		return nil, err
+	}
+	return at, nil
+}
+
+// Get returns the value at path, pending edits included, as map[string]any,
+// []any, string, bool, int64, float64, time.Time or nil. A duplicate key on or
+// under the path is an *Error.
+func (d *Document) Get(path Path) (value any, found bool, err error) {
+	at, err := d.find(path)
+	if at == nil {
+		return nil, false, err
+	}
+	value, err = at.value()
+	return value, err == nil, err
+}
+
+// Keys lists the steps that lead on from path, in file order, or nil if path
+// is absent. Array elements without a name are left out.
+func (d *Document) Keys(path Path) ([]string, error) {
+	at, err := d.find(path)
+	if at == nil {
+		return nil, err
+	}
+	if at.shape() == scalar {
+		return nil, d.notContainer(at, path)
+	}
+	return at.keys()
+}
+
+// Line returns the line of path in the parsed bytes, or 0 if it is absent,
+// newly added or deleted.
+func (d *Document) Line(path Path) int {
+	at, _ := d.find(path)
+	if at == nil {
+		return 0
+	}
+	return d.src.line(at.offset())
+}
+
+func (d *Document) notContainer(at node, path Path) error {
+	name := "the top level"
+	if len(path) > 0 {
+		name = fmt.Sprintf("%q", path[len(path)-1])
+	}
+	return d.src.errorAt(at.offset(), name+" holds a single value where entries are expected; correct or remove it")
+}
+
+// Spans returns the pending edits: sorted, disjoint and trimmed to the bytes
+// that differ. It parses the result again and refuses one that does not mean
+// what was asked for.
+func (d *Document) Spans() ([]Span, error) {
+	if d.broken != nil {
+		return nil, d.broken
+	}
+	out := output{src: d.src, cursor: d.src.start}
+	d.tree.write(&out)
+	spans := out.finish()
+	if len(spans) == 0 {
+		return nil, nil
+	}
+	if sizeAfter(d.src.data, spans) > MaxSize {
+		return nil, tooLarge()
+	}
+	if err := d.tree.verify(spans); err != nil {
+		return nil, fmt.Errorf("the edit would damage the file, so make it by hand: %w", err)
+	}
+	return spans, nil
+}
+
+var errMeaning = errors.New("the edited text does not read back as intended")
+
+// Vacancy is how a container looked before its first entry. It holds structure
+// and whitespace only. The zero value is a container that had entries.
+type Vacancy struct {
+	// Missing counts the steps at the end of the path that did not exist.
+	Missing int `json:"missing,omitempty"`
+	// Empty says that the deepest container that did exist had no entries.
+	Empty bool `json:"empty,omitempty"`
+	// Blank says that the document held only whitespace and comments.
+	Blank bool `json:"blank,omitempty"`
+	// Space ended the empty container or the blank document.
+	Space string `json:"space,omitempty"`
+}
+
+// Vacancy describes container as it is now. Take it before the first insertion.
+func (d *Document) Vacancy(container Path) Vacancy {
+	if space, ok := d.tree.blank(); ok {
+		return Vacancy{Missing: len(container), Blank: true, Space: space}
+	}
+	at, depth, err := d.descend(container)
+	if err != nil {
+		return Vacancy{}
+	}
+	space, empty := at.vacant()
+	return Vacancy{Missing: len(container) - depth, Empty: empty, Space: space}
+}
+
+// Vacate gives container its earlier look if it is empty again, and removes the
+// empty parents that did not exist. One that has gained a comment stays.
+func (d *Document) Vacate(container Path, v Vacancy) error {
+	existed := len(container) - v.Missing
+	if existed < 0 || v.Missing < 0 || len(bytes.Trim([]byte(v.Space), whitespace)) > 0 {
+		return errors.New("the record of the empty container is damaged")
+	}
+	for depth := len(container); depth >= existed; depth-- {
+		at, err := d.find(container[:depth])
+		if err != nil {
+			return err
+		}
+		if at == nil {
+			continue
+		}
+		if _, empty := at.vacant(); !empty {
+			return nil
+		}
+		switch {
+		case depth == existed && v.Empty:
+			at.setSpace(v.Space)
+		case at.hasComments():
+			return nil
+		case depth > existed:
+			if err := d.Delete(container[:depth]); err != nil {
+				return err
+			}
+		case depth == 0 && v.Blank:
+			d.tree.makeBlank(v.Space)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,211 @@
+package splice
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// nameKey is the member by which a path selects an array element.
+const nameKey = "name"
+
+var errRoot = errors.New("the path is empty: name an entry")
+
+// Set makes path hold value, creating missing parents as objects. On an
+// existing object it changes only the members that differ. An array element
+// gets its "name" member from the path if value has none.
+func (d *Document) Set(path Path, value any) error {
+	value, err := written(value, d.src.syntax, len(path))
+	if err != nil {
+		return err
+	}
+	if err := checkPath(path); err != nil {
+		return err
+	}
+	if len(path) == 0 {
+		members, ok := value.(Object)
+		if !ok || d.tree.root().shape() != object {
+			return errRoot
+		}
+		if _, err := d.tree.root().value(); err != nil {
+			return err
+		}
+		return d.confirm(path, value, mergeMembers(d.tree.root(), members))
+	}
+	if err := d.keepsName(path, value); err != nil {
+		return err
+	}
+	parent, depth, err := d.descend(path[:len(path)-1])
+	if err != nil {
+		return err
+	}
+	if parent.shape() == scalar {
+		return d.notContainer(parent, path[:depth])
+	}
+	for i := len(path) - 1; i > depth; i-- {
+		value = Object{{path[i], value}}
+	}
+	path = path[:depth+1]
+	if parent.shape() == array {
+		if value, err = named(value, path[depth]); err != nil {
+			return err
+		}
+	}
+	// A duplicate key must be found before anything has changed.
+	if _, _, err := d.Get(path); err != nil {
+		return err
+	}
+	return d.confirm(path, value, merge(parent, path[depth], value))
+}
+
+// confirm checks the outcome of an edit, and bars the document from being
+// written if it went wrong.
+func (d *Document) confirm(path Path, want any, err error) error {
+	if err == nil {
+		if got, found, _ := d.Get(path); !found || !Equal(got, want) {
+			err = errMeaning
+		}
+	}
+	if err != nil {
+		d.broken = err
+	}
+	return err
+}
+
+// keepsName refuses to rename the array element that path leads through.
+func (d *Document) keepsName(path Path, value any) error {
+	n := len(path)
+	if n < 2 || path[n-1] != nameKey || value == any(path[n-2]) {
+		return nil
+	}
+	if list, _ := d.find(path[:n-2]); list != nil && list.shape() == array {
+		return errNamed(path[n-2])
+	}
+	return nil
+}
+
+func errNamed(name string) error {
+	return fmt.Errorf("the list entry %q must be an object of that name", name)
+}
+
+func named(value any, name string) (Object, error) {
+	members, ok := value.(Object)
+	at := slices.IndexFunc(members, func(m Member) bool { return m.Key == nameKey })
+	switch {
+	case !ok, at >= 0 && members[at].Value != any(name):
+		return nil, errNamed(name)
+	case at < 0:
+		return append(Object{{nameKey, name}}, members...), nil
+	}
+	return members, nil
+}
+
+func merge(parent node, key string, value any) error {
+	old, err := parent.child(key)
+	if err != nil {
+		return err
+	}
+	if old == nil {
+		return parent.put(key, value)
+	}
+	// An empty object is written whole: TOML's implicit tables vanish with their last key.
+	if members, ok := value.(Object); ok && len(members) > 0 && old.shape() == object {
+		return mergeMembers(old, members)
+	}
+	if current, err := old.value(); err != nil || Equal(current, value) {
+		return err
+	}
+	return parent.put(key, value)
+}
+
+func mergeMembers(at node, members Object) error {
+	before, err := at.keys()
+	if err != nil {
+		return err
+	}
+	wanted := make(map[string]bool, len(members))
+	for _, m := range members {
+		wanted[m.Key] = true
+		if err := merge(at, m.Key, m.Value); err != nil {
+			return err
+		}
+	}
+	for _, key := range before {
+		if !wanted[key] {
+			at.remove(key)
+		}
+	}
+	return nil
+}
+
+// entry returns the parent of path, or nil if path is absent.
+func (d *Document) entry(path Path) (node, error) {
+	if len(path) == 0 {
+		return nil, errRoot
+	}
+	parent, err := d.find(path[:len(path)-1])
+	if parent == nil {
+		return nil, err
+	}
+	if at, err := parent.child(path[len(path)-1]); at == nil {
+		return nil, err
+	}
+	return parent, nil
+}
+
+// Delete removes path if it is present, with the comments inside it and at the
+// end of its line. Comments above it stay.
+func (d *Document) Delete(path Path) error {
+	parent, err := d.entry(path)
+	if parent != nil {
+		parent.remove(path[len(path)-1])
+	}
+	return err
+}
+
+// Fragment returns an entry's own text, comments included, for Restore.
+func (d *Document) Fragment(path Path) (string, bool) {
+	parent, _ := d.entry(path)
+	if parent == nil {
+		return "", false
+	}
+	return parent.fragment(path[len(path)-1]), true
+}
+
+// Restore puts back what Fragment returned, replacing or inserting the entry.
+// The document may have been changed or reformatted since.
+func (d *Document) Restore(path Path, fragment string) error {
+	if len(path) == 0 {
+		return errRoot
+	}
+	value, err := fragmentValue(d.src.syntax, fragment)
+	if err != nil {
+		return fmt.Errorf("the saved entry cannot be read: %w", err)
+	}
+	parent, err := d.entry(path)
+	if err != nil {
+		return err
+	}
+	if parent == nil {
+		// Set finds the place and creates the parents; the text then takes over.
+		if err := d.Set(path, value); err != nil {
+			return err
+		}
+		if parent, err = d.entry(path); parent == nil {
+			return err
+		}
+	}
+	return d.confirm(path, value, parent.restore(path[len(path)-1], fragment))
+}
+
+func fragmentValue(syntax Syntax, fragment string) (any, error) {
+	saved, err := Parse(syntax, []byte(fragment))
+	if err != nil {
+		return nil, err
+	}
+	value, found, err := saved.Get(nil)
+	if err == nil && (!found || saved.Features().Blank) {
+		err = errors.New("it is empty")
+	}
+	return value, err
+}

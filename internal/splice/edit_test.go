@@ -1,0 +1,63 @@
+package splice
+
+import "testing"
+
+func parse(t testing.TB, syntax Syntax, text string) *Document {
+	t.Helper()
+	d, err := Parse(syntax, []byte(text))
+	if err != nil {
+		t.Fatalf("Parse(%q): %v", text, err)
+	}
+	return d
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func edited(t testing.TB, d *Document) string {
+	t.Helper()
+	spans, err := d.Spans()
+	if err != nil {
+		t.Fatalf("Spans of %q: %v", d.src.data, err)
+	}
+	return string(Apply(d.src.data, spans))
+}
+
+func TestInsertThenRemove(t *testing.T) {
+	entry := Object{{"run", "a && b"}, {"args", []string{"x", "y"}}}
+	tests := []struct {
+		name          string
+		syntax        Syntax
+		before, after string
+	}{
+		{"empty file", JSON, "", "{\n  \"s\": {\n    \"n\": {\n      \"run\": \"a && b\",\n      \"args\": [\"x\", \"y\"]\n    }\n  }\n}\n"},
+		{"one line", JSON, `{"z":1,"s":{}}`, `{"z":1,"s":{"n":{"run":"a && b","args":["x","y"]}}}`},
+		{"one line with spaces", JSON, `{ "s": { "a": 1 } }`, `{ "s": { "a": 1, "n": {"run": "a && b", "args": ["x", "y"]} } }`},
+		{"mark, tabs and CRLF", JSON, bom + "{\r\n\t\"s\": { }\r\n}",
+			bom + "{\r\n\t\"s\": {\r\n\t\t\"n\": {\r\n\t\t\t\"run\": \"a && b\",\r\n\t\t\t\"args\": [\"x\", \"y\"]\r\n\t\t}\r\n\t}\r\n}"},
+		{"comments after the last member", JSONC, "{\"s\": {\n \"a\": 1 // one\n // end\n}} // eof",
+			"{\"s\": {\n \"a\": 1, // one\n // end\n \"n\": {\n  \"run\": \"a && b\",\n  \"args\": [\"x\", \"y\"]\n }\n}} // eof"},
+		{"trailing commas", JSONC, "{\n \"s\": {},\n}\n", "{\n \"s\": {\n  \"n\": {\n   \"run\": \"a && b\",\n   \"args\": [\"x\", \"y\"],\n  },\n },\n}\n"},
+		{"list", JSON, `{"s":[{"name":"a"}]}`, `{"s":[{"name":"a"},{"name":"n","run":"a && b","args":["x","y"]}]}`},
+	}
+	for _, tt := range tests {
+		t.Run(tt.name, func(t *testing.T) {
+			d := parse(t, tt.syntax, tt.before)
+			vacancy := d.Vacancy(Path{"s"})
+			must(t, d.Set(Path{"s", "n"}, entry))
+			if got := edited(t, d); got != tt.after {
+				t.Fatalf("after Set:\n got %q\nwant %q", got, tt.after)
+			}
+			d = parse(t, tt.syntax, tt.after)
+			must(t, d.Delete(Path{"s", "n"}))
+			must(t, d.Vacate(Path{"s"}, vacancy))
+			if got := edited(t, d); got != tt.before {
+				t.Errorf("after Delete:\n got %q\nwant %q", got, tt.before)
+			}
+		})
+	}
+}

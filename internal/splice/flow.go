@@ -1,0 +1,249 @@
+package splice
+
+import (
+	"bytes"
+	"slices"
+)
+
+// flow is a value in bracket notation: any JSON value, or the right-hand side
+// of a TOML key. It stays plain text until a path leads into it.
+type flow struct {
+	src    *source
+	text   []byte // once opened, only the first byte counts
+	parent *flow
+	owner  *member
+	// margin is the indentation of a TOML value that has no parent.
+	margin string
+
+	opened      bool
+	first, last *member
+	tail        []byte // trivia before the closing bracket
+	closer      []byte
+	// index finds members by the first part of their key, and elements by name.
+	index map[string][]*member
+}
+
+// member is written as lead, head, value, gap, comma.
+type member struct {
+	prev, next *member
+	lead       []byte
+	head       []byte   // from the key up to the value; nil in an array
+	key        []string // several parts for a dotted TOML key
+	value      *flow
+	gap        []byte // trivia before the comma
+	comma      []byte // nil if there is none
+}
+
+func (f *flow) shape() shape {
+	switch f.text[0] {
+	case '{':
+		return object
+	case '[':
+		return array
+	}
+	return scalar
+}
+
+// open splits a container into its members, and with deep set theirs too.
+func (f *flow) open(deep bool) {
+	if !f.opened && f.shape() != scalar {
+		f.read(&scanner{src: f.src, text: f.text}, 0, deep)
+	}
+}
+
+// read parses the container at i, which is known to be valid, and returns its end.
+func (f *flow) read(s *scanner, i int, deep bool) int {
+	f.opened = true
+	text, closer := s.text, closerOf(s.text[i])
+	for i++; ; {
+		start := s.trivia(i)
+		if text[start] == closer {
+			f.tail, f.closer = text[i:start], text[start:start+1]
+			return start + 1
+		}
+		m := &member{lead: text[i:start]}
+		if i = start; closer == '}' {
+			m.key, i = s.keyAndHead(start)
+			m.head = text[start:i]
+		}
+		f.setValue(m, text[i:])
+		end := i + f.src.lengths[&text[i]]
+		if deep && m.value.shape() != scalar {
+			end = m.value.read(s, i, deep)
+		} else if end == i {
+			end = s.value(i, 0)
+		}
+		m.value.text, i = text[i:end], end
+		if next := s.trivia(i); text[next] == ',' {
+			m.gap, m.comma, i = text[i:next], text[next:next+1], next+1
+		}
+		f.link(m)
+	}
+}
+
+func (s *scanner) keyAndHead(i int) ([]string, int) {
+	return []string{jsonUnquote(s.text[i:s.jsonString(i)])}, s.head(i)
+}
+
+func (f *flow) setValue(m *member, text []byte) {
+	m.value = &flow{src: f.src, text: text, parent: f, owner: m}
+}
+
+func (f *flow) link(m *member) {
+	if m.prev = f.last; f.last == nil {
+		f.first = m
+	} else {
+		f.last.next = m
+	}
+	f.last = m
+	if f.index != nil {
+		f.addToIndex(m)
+	}
+}
+
+// step is the path step that selects m.
+func (m *member) step() (string, bool) {
+	if m.key != nil {
+		return m.key[0], true
+	}
+	return elementName(inline{flow: m.value})
+}
+
+func elementName(element node) (string, bool) {
+	if element.shape() != object {
+		return "", false
+	}
+	at, _ := element.child(nameKey)
+	if at == nil || at.shape() != scalar {
+		return "", false
+	}
+	value, _ := at.value()
+	name, ok := value.(string)
+	return name, ok
+}
+
+func (f *flow) addToIndex(m *member) {
+	if step, ok := m.step(); ok {
+		f.index[step] = append(f.index[step], m)
+	}
+}
+
+func (f *flow) lookup(step string) []*member {
+	if f.open(false); f.index == nil && f.opened {
+		f.index = map[string][]*member{}
+		for m := f.first; m != nil; m = m.next {
+			f.addToIndex(m)
+		}
+	}
+	return f.index[step]
+}
+
+func (f *flow) write(out *output) {
+	if !f.opened {
+		out.add(f.text)
+		return
+	}
+	out.add(f.text[:1])
+	for m := f.first; m != nil; m = m.next {
+		out.add(m.lead, m.head)
+		m.value.write(out)
+		out.add(m.gap, m.comma)
+	}
+	out.add(f.tail, f.closer)
+}
+
+// add appends a member, below any comments that end the container.
+func (f *flow) add(key []string, value any) {
+	f.open(false)
+	st := f.style()
+	m := &member{key: key}
+	comments, space := splitSpace(f.tail)
+	lead := st.space
+	switch {
+	case st.multiline:
+		lead = st.newline + st.indent
+		if f.first != nil || hasNewline(space) {
+			comments, space = splitBreak(f.tail)
+		} else {
+			space = []byte(st.newline + f.indent())
+		}
+	case f.first == nil && st.toml && key != nil:
+		space = []byte(" ")
+	case f.first == nil:
+		lead = string(space)
+	}
+	m.lead, f.tail = join(comments, []byte(lead)), space
+
+	if f.last == nil && st.multiline && st.trailingComma || f.last != nil && f.last.comma != nil {
+		m.comma = []byte(",")
+	} else if f.last != nil {
+		f.last.comma = []byte(",")
+	}
+	if key != nil {
+		m.head = append(st.appendKey(nil, key...), st.colon...)
+	}
+	f.setValue(m, st.appendValue(nil, value))
+	f.link(m)
+}
+
+func (f *flow) triviaAfter(m *member) *[]byte {
+	if m.next != nil {
+		return &m.next.lead
+	}
+	return &f.tail
+}
+
+// endComment returns the comment that ends the line of m, if m has that line to itself.
+func (f *flow) endComment(m *member) []byte {
+	line, rest := splitLine(*f.triviaAfter(m))
+	opensBlock := bytes.Contains(line, []byte("/*")) && !endsInLineComment(line) &&
+		!bytes.HasSuffix(bytes.TrimSpace(line), []byte("*/"))
+	if rest == nil || isSpace(line) || opensBlock || !hasNewline(m.lead) {
+		return nil
+	}
+	return line
+}
+
+// drop removes m and the whitespace before it, which mirrors add.
+func (f *flow) drop(m *member) {
+	after := f.triviaAfter(m)
+	rest := (*after)[len(f.endComment(m)):]
+	if !isSpace(m.gap) {
+		rest = join(m.gap, rest)
+	}
+	kept, space := splitBreak(m.lead)
+	line, below := splitLine(rest)
+	switch {
+	case m.prev == nil && m.next != nil && isSpace(m.lead) && isSpace(rest):
+		*after = m.lead
+	case hasNewline(space) && (below == nil || !isSpace(line)) && (m.next != nil || !isSpace(rest) || endsInLineComment(kept)):
+		// What shared the line with m keeps that line.
+		*after = join(m.lead, trimStart(rest))
+	default:
+		*after = join(kept, rest)
+	}
+	f.unlink(m)
+	switch {
+	case f.first == nil && isSpace(f.tail):
+		f.tail = nil
+	case f.last != nil && m.comma == nil:
+		f.tail = join(f.last.gap, f.tail)
+		f.last.gap, f.last.comma = nil, nil
+	}
+}
+
+func (f *flow) unlink(m *member) {
+	if m.prev == nil {
+		f.first = m.next
+	} else {
+		m.prev.next = m.next
+	}
+	if m.next == nil {
+		f.last = m.prev
+	} else {
+		m.next.prev = m.prev
+	}
+	if step, ok := m.step(); ok && f.index != nil {
+		f.index[step] = slices.DeleteFunc(f.index[step], func(other *member) bool { return other == m })
+	}
+}

@@ -1,0 +1,177 @@
+package splice
+
+import "slices"
+
+// inline is the node for a flow value. With a prefix it is the table that the
+// dotted keys inside a TOML inline table imply, such as a in {a.b = 1, a.c = 2}.
+type inline struct {
+	flow   *flow
+	prefix []string
+}
+
+func (n inline) shape() shape { return n.flow.shape() }
+
+func hasPrefix(key, prefix []string) bool {
+	return len(key) >= len(prefix) && slices.Equal(key[:len(prefix)], prefix)
+}
+
+// under returns the members whose key starts with prefix.
+func (f *flow) under(prefix []string) []*member {
+	if len(prefix) == 0 {
+		f.open(false)
+		var all []*member
+		for m := f.first; m != nil; m = m.next {
+			all = append(all, m)
+		}
+		return all
+	}
+	return slices.DeleteFunc(slices.Clone(f.lookup(prefix[0])), func(m *member) bool {
+		return m.key != nil && !hasPrefix(m.key, prefix)
+	})
+}
+
+func (n inline) keyOf(step string) []string { return append(slices.Clip(n.prefix), step) }
+
+// own returns the member that holds the whole child, or nil if the child is
+// absent or made of dotted keys.
+func (n inline) own(step string) *member {
+	if found := n.flow.under(n.keyOf(step)); len(found) == 1 && len(found[0].key) <= len(n.prefix)+1 {
+		return found[0]
+	}
+	return nil
+}
+
+func (m *member) offset() int {
+	if m.head != nil {
+		return m.value.src.origin(m.head)
+	}
+	return m.value.src.origin(m.value.text)
+}
+
+func (n inline) offset() int {
+	if n.prefix != nil {
+		return n.flow.under(n.prefix)[0].offset()
+	}
+	if n.flow.owner != nil {
+		return n.flow.owner.offset()
+	}
+	return n.flow.src.origin(n.flow.text)
+}
+
+func (n inline) child(step string) (node, error) {
+	key := n.keyOf(step)
+	found := n.flow.under(key)
+	whole := slices.IndexFunc(found, func(m *member) bool { return len(m.key) <= len(key) })
+	switch {
+	case len(found) == 0:
+		return nil, nil
+	case whole < 0:
+		return inline{n.flow, key}, nil
+	case len(found) > 1:
+		return nil, n.flow.src.duplicate(found[0].offset(), found[max(1, whole)].offset())
+	}
+	return inline{flow: found[0].value}, nil
+}
+
+func (n inline) keys() ([]string, error) {
+	keys, seen := []string{}, map[string]bool{}
+	for _, m := range n.flow.under(n.prefix) {
+		step, ok := m.step()
+		if n.prefix != nil {
+			step = m.key[len(n.prefix)]
+		}
+		if !ok || seen[step] {
+			continue
+		}
+		if _, err := n.child(step); err != nil {
+			return nil, err
+		}
+		keys, seen[step] = append(keys, step), true
+	}
+	return keys, nil
+}
+
+func (n inline) value() (any, error) {
+	n.flow.open(true)
+	switch n.shape() {
+	case object:
+		return objectValue(n)
+	case array:
+		elements := []any{}
+		for m := n.flow.first; m != nil; m = m.next {
+			element, err := inline{flow: m.value}.value()
+			if err != nil {
+				return nil, err
+			}
+			elements = append(elements, element)
+		}
+		return elements, nil
+	}
+	return jsonScalar(n.flow.text), nil
+}
+
+func objectValue(n node) (any, error) {
+	keys, err := n.keys()
+	members := make(map[string]any, len(keys))
+	for i := 0; i < len(keys) && err == nil; i++ {
+		var child node
+		if child, err = n.child(keys[i]); err == nil {
+			members[keys[i]], err = child.value()
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return members, nil
+}
+
+func (n inline) put(step string, value any) error {
+	f := n.flow
+	if m := n.own(step); m != nil {
+		f.setValue(m, f.style().appendValue(nil, value))
+		return nil
+	}
+	n.remove(step)
+	if f.shape() == array {
+		f.add(nil, value)
+	} else {
+		f.add(n.keyOf(step), value)
+	}
+	return nil
+}
+
+func (n inline) remove(step string) {
+	f := n.flow
+	for _, m := range f.under(n.keyOf(step)) {
+		f.drop(m)
+		if step == nameKey && f.parent != nil {
+			f.parent.index = nil
+		}
+	}
+}
+
+func (n inline) fragment(step string) string {
+	return jsonFragment(n.flow, n.own(step))
+}
+
+func (n inline) restore(step, fragment string) error {
+	restoreJSON(n.flow, n.own(step), fragment)
+	return nil
+}
+
+func (n inline) vacant() (string, bool) {
+	if n.flow.open(false); !n.flow.opened || n.flow.first != nil {
+		return "", false
+	}
+	_, space := splitSpace(n.flow.tail)
+	return string(space), true
+}
+
+func (n inline) setSpace(space string) {
+	comments, _ := splitSpace(n.flow.tail)
+	if tail := join(comments, []byte(space)); !endsInLineComment(tail) {
+		n.flow.tail = tail
+	}
+}
+
+func (n inline) hasComments() bool { return !isSpace(n.flow.tail) }

@@ -1,0 +1,150 @@
+package splice
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+)
+
+// jsonTree is one value between two stretches of trivia.
+type jsonTree struct {
+	src           *source
+	before, after []byte
+	top           *flow
+	// implied says that top stands for a blank document, and is written only if it has members.
+	implied bool
+}
+
+func parseJSON(src *source) (*jsonTree, error) {
+	s := scanner{src: src, text: src.data, remember: true}
+	t := &jsonTree{src: src}
+	start := s.trivia(src.start)
+	t.before = src.data[src.start:start]
+	if start == len(src.data) {
+		t.top, t.implied = &flow{src: src, text: []byte("{}")}, true
+	} else {
+		end := s.value(start, 0)
+		if rest := s.trivia(end); rest < len(src.data) {
+			s.fail(rest, "unexpected text after the end of the document")
+		}
+		t.top, t.after = &flow{src: src, text: src.data[start:end]}, src.data[end:]
+	}
+	s.features.BOM, s.features.Blank = src.features.BOM, t.implied
+	src.features = s.features
+	return t, s.err()
+}
+
+func (t *jsonTree) root() node { return inline{flow: t.top} }
+
+func (t *jsonTree) blank() (string, bool) {
+	_, space := splitSpace(t.before)
+	return string(space), t.implied && t.top.first == nil
+}
+
+func (t *jsonTree) makeBlank(space string) {
+	comments, _ := splitSpace(join(t.before, t.after))
+	t.before, t.after = join(comments, []byte(space)), nil
+	t.top, t.implied = &flow{src: t.src, text: []byte("{}")}, true
+}
+
+func (t *jsonTree) write(out *output) {
+	switch {
+	case !t.implied:
+		out.add(t.before)
+		t.top.write(out)
+		out.add(t.after)
+	case t.top.first == nil:
+		out.add(t.before)
+	default:
+		newline := []byte(t.src.newline)
+		if comments, _ := splitBreak(t.before); !isSpace(comments) {
+			out.add(comments, newline)
+		}
+		t.top.write(out)
+		out.add(newline)
+	}
+}
+
+// verify parses the edited file with a 0 in place of each large value that no
+// edit touches, so that its cost follows the edit and not the file.
+func (t *jsonTree) verify(spans []Span) error {
+	all := slices.Clone(spans)
+	t.top.eachUnopened(func(f *flow) {
+		if f.isLargeOriginal() {
+			at := t.src.origin(f.text)
+			all = append(all, Span{at, at + len(f.text), "0"})
+		}
+	})
+	slices.SortFunc(all, func(a, b Span) int { return cmp.Or(a.Start-b.Start, a.End-b.End) })
+	for i := 1; i < len(all); i++ {
+		if all[i].Start < all[i-1].End {
+			return errMeaning
+		}
+	}
+	edited, err := Parse(t.src.syntax, Apply(t.src.data, all))
+	if err != nil {
+		return err
+	}
+	if !t.top.readsAs(edited.tree.root().(inline).flow) {
+		return errMeaning
+	}
+	return nil
+}
+
+func (f *flow) isLargeOriginal() bool {
+	return !f.opened && len(f.text) >= largeValue && f.src.origin(f.text) >= 0
+}
+
+func (f *flow) eachUnopened(visit func(*flow)) {
+	if !f.opened {
+		visit(f)
+	}
+	for m := f.first; m != nil; m = m.next {
+		m.value.eachUnopened(visit)
+	}
+}
+
+// readsAs compares f with what verify parsed.
+func (f *flow) readsAs(parsed *flow) bool {
+	switch {
+	case f.isLargeOriginal():
+		return string(parsed.text) == "0"
+	case !f.opened:
+		return bytes.Equal(f.text, parsed.text)
+	case f.text[0] != parsed.text[0]:
+		return false
+	}
+	parsed.open(false)
+	a, b := f.first, parsed.first
+	for a != nil && b != nil && slices.Equal(a.key, b.key) && a.value.readsAs(b.value) {
+		a, b = a.next, b.next
+	}
+	return a == nil && b == nil
+}
+
+// jsonFragment is the value's text, after the indentation of its line and
+// before the comment that ends that line.
+func jsonFragment(parent *flow, m *member) string {
+	var out output
+	out.add([]byte(m.value.indent()))
+	m.value.write(&out)
+	out.add(parent.endComment(m))
+	return string(out.pending)
+}
+
+func restoreJSON(parent *flow, m *member, fragment string) {
+	text := []byte(fragment)
+	if from, to := firstIndent(text), m.value.indent(); from != to {
+		text = bytes.ReplaceAll(text, []byte("\n"+from), []byte("\n"+to))
+	}
+	text = withNewline(text, parent.src.newline)
+	s := scanner{src: parent.src, text: text}
+	start := s.trivia(0)
+	end := s.value(start, 0)
+	parent.setValue(m, text[start:end])
+
+	comment, next := text[end:], parent.triviaAfter(m)
+	if line, rest := splitLine(*next); !isSpace(comment) && isSpace(line) && rest != nil {
+		*next = join(comment, rest)
+	}
+}

@@ -1,0 +1,163 @@
+package splice
+
+import "bytes"
+
+const (
+	// The length of a value is remembered if it has largeValue bytes and stands
+	// within rememberedDepth levels of the root, where paths lead.
+	largeValue      = 4096
+	rememberedDepth = 8
+)
+
+// scanner checks the syntax of values and finds their ends. Its methods take an
+// offset in text and return the offset past what they read. After a fault they
+// return len(text), which ends every loop.
+type scanner struct {
+	src      *source
+	text     []byte
+	features Features
+	remember bool
+	cause    string
+	faultAt  int
+}
+
+func (s *scanner) fail(at int, cause string) int {
+	if s.cause == "" {
+		s.cause, s.faultAt = cause, at
+		if at >= len(s.text) {
+			s.cause = "the file ends too early: " + cause
+		}
+	}
+	return len(s.text)
+}
+
+func (s *scanner) err() error {
+	if s.cause == "" {
+		return nil
+	}
+	return s.src.errorAt(s.faultAt, s.cause)
+}
+
+// peek returns 0 at the end of the text.
+func (s *scanner) peek(i int) byte {
+	if uint(i) < uint(len(s.text)) {
+		return s.text[i]
+	}
+	return 0
+}
+
+func (s *scanner) trivia(i int) int {
+	if s.peek(i) > '/' {
+		return i
+	}
+	return s.longTrivia(i)
+}
+
+func (s *scanner) longTrivia(i int) int {
+	text := s.text
+	for i < len(text) {
+		switch c := text[i]; {
+		case c == ' ', c == '\n', c == '\t', c == '\r':
+			i++
+		case c == '/' && s.src.syntax != TOML:
+			i = s.slashComment(i)
+		case c == '#' && s.src.syntax == TOML:
+			i = s.lineComment(i)
+		default:
+			return i
+		}
+	}
+	return i
+}
+
+func (s *scanner) lineComment(i int) int {
+	s.features.Comments = true
+	line, _ := splitLine(s.text[i:])
+	return i + len(line)
+}
+
+func (s *scanner) slashComment(i int) int {
+	switch next := s.peek(i + 1); {
+	case next != '/' && next != '*':
+		return s.fail(i, "unexpected slash")
+	case s.src.syntax == JSON:
+		return s.fail(i, "comments are not allowed in this file, which is strict JSON; remove the comment")
+	case next == '/':
+		return s.lineComment(i)
+	}
+	s.features.Comments = true
+	length := bytes.Index(s.text[i+2:], []byte("*/"))
+	if length < 0 {
+		return s.fail(i, "the comment is never closed")
+	}
+	return i + length + len("/**/")
+}
+
+// value reads one value that stands inside depth containers.
+func (s *scanner) value(i, depth int) int {
+	var end int
+	switch c := s.peek(i); {
+	case c == '{', c == '[':
+		end = s.container(i, depth+1)
+	case c == '"':
+		end = s.jsonString(i)
+	default:
+		return s.jsonLiteral(i)
+	}
+	if end-i >= largeValue && s.remember && depth <= rememberedDepth {
+		if s.src.lengths == nil {
+			s.src.lengths = map[*byte]int{}
+		}
+		s.src.lengths[&s.text[i]] = end - i
+	}
+	return end
+}
+
+func closerOf(opener byte) byte {
+	if opener == '{' {
+		return '}'
+	}
+	return ']'
+}
+
+func (s *scanner) container(i, depth int) int {
+	if depth > MaxDepth {
+		return s.fail(i, tooDeep())
+	}
+	closer := closerOf(s.text[i])
+	if i = s.trivia(i + 1); s.peek(i) == closer {
+		return i + 1
+	}
+	for {
+		if closer == '}' {
+			i = s.head(i)
+		}
+		i = s.trivia(s.value(i, depth))
+		if s.peek(i) == closer {
+			return i + 1
+		}
+		if s.peek(i) != ',' {
+			return s.fail(i, "expected a comma or "+string(closer))
+		}
+		comma := i
+		if i = s.trivia(i + 1); s.peek(i) != closer {
+			continue
+		}
+		if s.src.syntax == JSON {
+			return s.fail(comma, "a trailing comma is not allowed in this file, which is strict JSON; remove the comma")
+		}
+		s.features.TrailingCommas = true
+		return i + 1
+	}
+}
+
+// head reads from a key up to its value.
+func (s *scanner) head(i int) int {
+	if s.peek(i) != '"' {
+		return s.fail(i, "expected a key in double quotes")
+	}
+	if i = s.trivia(s.jsonString(i)); s.peek(i) != ':' {
+		return s.fail(i, "expected a colon after the key")
+	}
+	return s.trivia(i + 1)
+}
