@@ -80,7 +80,8 @@ type node interface {
 	put(key string, value any) error
 	remove(key string)
 	fragment(key string) string
-	restore(key, fragment string) error
+	// restore replaces a child that exists.
+	restore(key string, saved *savedEntry) error
 	// vacant reports whether this is a container without children, and returns
 	// the whitespace before its closing bracket.
 	vacant() (space string, ok bool)
@@ -99,6 +100,8 @@ func Parse(syntax Syntax, data []byte) (*Document, error) {
 	switch syntax {
 	case JSON, JSONC:
 		d.tree, err = parseJSON(src)
+	case TOML:
+		d.tree, err = parseTOML(src)
 	default:
 		err = fmt.Errorf("unknown syntax %q", syntax)
 	}
@@ -210,6 +213,8 @@ type Vacancy struct {
 	Empty bool `json:"empty,omitempty"`
 	// Blank says that the document held only whitespace and comments.
 	Blank bool `json:"blank,omitempty"`
+	// Implied says that it was a TOML table without a header of its own.
+	Implied bool `json:"implied,omitempty"`
 	// Space ended the empty container or the blank document.
 	Space string `json:"space,omitempty"`
 }
@@ -224,7 +229,8 @@ func (d *Document) Vacancy(container Path) Vacancy {
 		return Vacancy{}
 	}
 	space, empty := at.vacant()
-	return Vacancy{Missing: len(container) - depth, Empty: empty, Space: space}
+	t, isTable := at.(*table)
+	return Vacancy{Missing: len(container) - depth, Empty: empty, Implied: isTable && t.isImplied(), Space: space}
 }
 
 // Vacate gives container its earlier look if it is empty again, and removes the
@@ -241,6 +247,9 @@ func (d *Document) Vacate(container Path, v Vacancy) error {
 		}
 		if at == nil {
 			continue
+		}
+		if t, ok := at.(*table); ok && depth == existed && v.Implied {
+			t.dropOwnHeader()
 		}
 		if _, empty := at.vacant(); !empty {
 			return nil

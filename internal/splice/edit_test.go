@@ -42,6 +42,14 @@ func TestInsertThenRemove(t *testing.T) {
 		{"comments after the last member", JSONC, "{\"s\": {\n \"a\": 1 // one\n // end\n}} // eof",
 			"{\"s\": {\n \"a\": 1, // one\n // end\n \"n\": {\n  \"run\": \"a && b\",\n  \"args\": [\"x\", \"y\"]\n }\n}} // eof"},
 		{"trailing commas", JSONC, "{\n \"s\": {},\n}\n", "{\n \"s\": {\n  \"n\": {\n   \"run\": \"a && b\",\n   \"args\": [\"x\", \"y\"],\n  },\n },\n}\n"},
+		{"empty TOML", TOML, "", "[s.n]\nrun = \"a && b\"\nargs = [\"x\", \"y\"]\n"},
+		{"no final newline", TOML, bom + "a = 1\r\n# end", bom + "a = 1\r\n# end\r\n\r\n[s.n]\r\nrun = \"a && b\"\r\nargs = [\"x\", \"y\"]"},
+		{"after the last sibling", TOML, "[s.a]\n  x = 1\n[s.a.env]\n  y = 1\n  # z = 2\n\n# other\n[o]\n",
+			"[s.a]\n  x = 1\n[s.a.env]\n  y = 1\n  # z = 2\n\n[s.n]\n  run = \"a && b\"\n  args = [\"x\", \"y\"]\n\n# other\n[o]\n"},
+		{"inline", TOML, "s = {} # none\n", "s = { n = { run = \"a && b\", args = [\"x\", \"y\"] } } # none\n"},
+		{"inline over lines", TOML, "s = {\n\ta = 1, # one\n}\n", "s = {\n\ta = 1, # one\n\tn = { run = \"a && b\", args = [\"x\", \"y\"] },\n}\n"},
+		{"dotted", TOML, "s.a.x = 1\nz = 2\n", "s.a.x = 1\ns.n = { run = \"a && b\", args = [\"x\", \"y\"] }\nz = 2\n"},
+		{"array of tables", TOML, "[[s]]\nname = 'a'\n[o]\n", "[[s]]\nname = 'a'\n\n[[s]]\nname = \"n\"\nrun = \"a && b\"\nargs = [\"x\", \"y\"]\n[o]\n"},
 		{"list", JSON, `{"s":[{"name":"a"}]}`, `{"s":[{"name":"a"},{"name":"n","run":"a && b","args":["x","y"]}]}`},
 	}
 	for _, tt := range tests {

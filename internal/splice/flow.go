@@ -82,6 +82,9 @@ func (f *flow) read(s *scanner, i int, deep bool) int {
 }
 
 func (s *scanner) keyAndHead(i int) ([]string, int) {
+	if s.src.syntax == TOML {
+		return s.tomlHead(i)
+	}
 	return []string{jsonUnquote(s.text[i:s.jsonString(i)])}, s.head(i)
 }
 

@@ -107,6 +107,9 @@ func (n inline) value() (any, error) {
 		}
 		return elements, nil
 	}
+	if n.flow.src.syntax == TOML {
+		return tomlScalar(n.flow.text), nil
+	}
 	return jsonScalar(n.flow.text), nil
 }
 
@@ -151,11 +154,21 @@ func (n inline) remove(step string) {
 }
 
 func (n inline) fragment(step string) string {
+	if n.flow.src.syntax == TOML {
+		return inlineFragment(n, step)
+	}
 	return jsonFragment(n.flow, n.own(step))
 }
 
-func (n inline) restore(step, fragment string) error {
-	restoreJSON(n.flow, n.own(step), fragment)
+func (n inline) restore(step string, saved *savedEntry) error {
+	switch m, text := n.own(step), saved.valueText(); {
+	case n.flow.src.syntax != TOML:
+		restoreJSON(n.flow, m, saved.doc.src.data)
+	case m != nil && text != nil:
+		n.flow.setValue(m, text)
+	default:
+		return saved.restoreValue(n, step)
+	}
 	return nil
 }
 

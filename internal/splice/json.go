@@ -132,12 +132,10 @@ func jsonFragment(parent *flow, m *member) string {
 	return string(out.pending)
 }
 
-func restoreJSON(parent *flow, m *member, fragment string) {
-	text := []byte(fragment)
+func restoreJSON(parent *flow, m *member, text []byte) {
 	if from, to := firstIndent(text), m.value.indent(); from != to {
 		text = bytes.ReplaceAll(text, []byte("\n"+from), []byte("\n"+to))
 	}
-	text = withNewline(text, parent.src.newline)
 	s := scanner{src: parent.src, text: text}
 	start := s.trivia(0)
 	end := s.value(start, 0)

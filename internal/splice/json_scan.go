@@ -56,7 +56,10 @@ func (s *scanner) jsonEscape(i int) int {
 	return s.fail(i, badEscape)
 }
 
-const badEscape = "invalid escape in a string; write a backslash, as in a Windows path, twice"
+const (
+	badEscape     = "invalid escape in a string; write a backslash, as in a Windows path, twice"
+	expectedValue = "expected a value; text needs straight double quotes"
+)
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
@@ -71,7 +74,7 @@ func (s *scanner) jsonLiteral(i int) int {
 			return i + len(word)
 		}
 	}
-	return s.fail(i, "expected a value; text needs straight double quotes")
+	return s.fail(i, expectedValue)
 }
 
 func (s *scanner) jsonNumber(i int) int {

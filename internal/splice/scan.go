@@ -99,6 +99,10 @@ func (s *scanner) value(i, depth int) int {
 	switch c := s.peek(i); {
 	case c == '{', c == '[':
 		end = s.container(i, depth+1)
+	case s.src.syntax == TOML && (c == '"' || c == '\''):
+		return s.tomlString(i)
+	case s.src.syntax == TOML:
+		return s.tomlLiteral(i)
 	case c == '"':
 		end = s.jsonString(i)
 	default:
@@ -129,10 +133,15 @@ func (s *scanner) container(i, depth int) int {
 		return i + 1
 	}
 	for {
-		if closer == '}' {
+		inner := depth
+		if closer == '}' && s.src.syntax == TOML {
+			var key []string
+			key, i = s.tomlHead(i)
+			inner += len(key) - 1
+		} else if closer == '}' {
 			i = s.head(i)
 		}
-		i = s.trivia(s.value(i, depth))
+		i = s.trivia(s.value(i, inner))
 		if s.peek(i) == closer {
 			return i + 1
 		}
@@ -151,7 +160,7 @@ func (s *scanner) container(i, depth int) int {
 	}
 }
 
-// head reads from a key up to its value.
+// head reads from a JSON key up to its value.
 func (s *scanner) head(i int) int {
 	if s.peek(i) != '"' {
 		return s.fail(i, "expected a key in double quotes")

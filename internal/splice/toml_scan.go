@@ -1,0 +1,171 @@
+package splice
+
+import (
+	"bytes"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+)
+
+// The scanner finds only the structure of TOML. BurntSushi/toml, which gives no
+// positions for values, then judges the strings, numbers and dates.
+
+func (s *scanner) blanks(i int) int {
+	for s.peek(i) == ' ' || s.peek(i) == '\t' {
+		i++
+	}
+	return i
+}
+
+func (s *scanner) tomlString(start int) int {
+	quote := s.text[start]
+	delimiter := []byte{quote, quote, quote}
+	if !bytes.HasPrefix(s.text[start:], delimiter) {
+		delimiter = delimiter[:1]
+	}
+	for i := start + len(delimiter); i < len(s.text); i++ {
+		switch c := s.text[i]; {
+		case c == '\\' && quote == '"':
+			i++
+		case c == '\n' && len(delimiter) == 1:
+			return s.fail(start, "the string is not closed on its line")
+		case c == quote && bytes.HasPrefix(s.text[i:], delimiter):
+			// A multi-line string may end in quotes of its own.
+			for i += len(delimiter); len(delimiter) > 1 && s.peek(i) == quote; {
+				i++
+			}
+			return i
+		}
+	}
+	return s.fail(start, "the string is never closed")
+}
+
+func (s *scanner) tomlLiteral(start int) int {
+	i := start
+	for {
+		c := s.peek(i)
+		betweenDateAndTime := c == ' ' && i-start == len("2006-01-02") && isDigit(s.peek(i+1))
+		if !isBare(c) && c != '.' && c != ':' && c != '+' && !betweenDateAndTime {
+			break
+		}
+		i++
+	}
+	if i == start {
+		return s.fail(i, expectedValue)
+	}
+	return i
+}
+
+// tomlKey reads a dotted key and the blanks around it.
+func (s *scanner) tomlKey(i int) (key []string, end int) {
+	for {
+		start := s.blanks(i)
+		if i = start; s.peek(i) == '"' || s.peek(i) == '\'' {
+			i = s.tomlString(i)
+			part, _ := tomlScalar(s.text[start:i]).(string)
+			key = append(key, part)
+		} else {
+			for isBare(s.peek(i)) {
+				i++
+			}
+			if i == start {
+				return nil, s.fail(i, "expected a key; put quotes around one that has other characters than A-Z, a-z, 0-9, _ and -")
+			}
+			key = append(key, string(s.text[start:i]))
+		}
+		if len(key) > MaxDepth {
+			return nil, s.fail(start, tooDeep())
+		}
+		if i = s.blanks(i); s.peek(i) != '.' {
+			return key, i
+		}
+		i++
+	}
+}
+
+// tomlHead reads from a key up to its value.
+func (s *scanner) tomlHead(i int) (key []string, end int) {
+	if key, i = s.tomlKey(i); s.peek(i) != '=' {
+		return nil, s.fail(i, "expected = after the key")
+	}
+	return key, s.blanks(i + 1)
+}
+
+// statement reads a header or a pair, inside depth tables, to the end of its line.
+func (s *scanner) statement(start, depth int) (*statement, int) {
+	st := &statement{}
+	i := start
+	if s.text[i] == '[' {
+		closer := "]"
+		if st.element = s.peek(i+1) == '['; st.element {
+			closer = "]]"
+		}
+		if st.key, i = s.tomlKey(i + len(closer)); !bytes.HasPrefix(s.text[i:], []byte(closer)) {
+			return nil, s.fail(i, "expected "+closer+" after the table's name")
+		}
+		i += len(closer)
+		st.head = s.text[start:i]
+	} else {
+		st.key, i = s.tomlHead(i)
+		st.head = s.text[start:i]
+		i = s.value(i, depth+len(st.key))
+		st.value = &flow{src: s.src, text: s.text[start+len(st.head) : i]}
+	}
+	end := s.blanks(i)
+	if s.peek(end) == '#' {
+		end = s.lineComment(end)
+	}
+	if end < len(s.text) && s.text[end] != '\n' && s.text[end] != '\r' {
+		s.fail(end, "expected the end of the line; text needs straight quotes")
+	}
+	st.trail = s.text[i:end]
+	return st, end
+}
+
+// tomlScalar decodes a string, number, boolean or date, and gives nil for an invalid one.
+func tomlScalar(text []byte) any {
+	if n := len(text); n >= 2 && (text[0] == '"' || text[0] == '\'') && !bytes.ContainsAny(text[1:n-1], `"'\`) {
+		return string(text[1 : n-1])
+	}
+	if word := string(text); word == "true" || word == "false" {
+		return word == "true"
+	}
+	if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+		return n
+	}
+	var pair map[string]any
+	_, _ = toml.Decode("v = "+string(text), &pair)
+	return pair["v"]
+}
+
+// decodeTOML validates the whole file. The library's messages quote the file,
+// so they only choose among causes of our own.
+func decodeTOML(src *source) (map[string]any, error) {
+	var decoded map[string]any
+	_, err := toml.Decode(string(src.data[src.start:]), &decoded)
+	if err == nil {
+		return decoded, nil
+	}
+	var fault toml.ParseError
+	if !errors.As(err, &fault) {
+		return nil, &Error{Cause: "invalid TOML"}
+	}
+	cause := "invalid key, number or date; text needs straight quotes"
+	for _, known := range [...]struct{ word, cause string }{
+		{"UTF-8", "the file is not valid UTF-8; save it as UTF-8"},
+		{"NULL bytes", "the file holds zero bytes; save it as UTF-8"},
+		{"escape", badEscape},
+		{"hexadecimal digits", badEscape},
+		{"control character", "a control character is not allowed here"},
+		{"out of range", "the number is out of range"},
+		{"already", "the key is already defined; remove one of the definitions"},
+	} {
+		if strings.Contains(fault.Message, known.word) {
+			cause = known.cause
+			break
+		}
+	}
+	return nil, src.errorAt(src.start+max(0, fault.Position.Start), cause)
+}
