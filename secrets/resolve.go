@@ -1,0 +1,258 @@
+package secrets
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"toolctl/internal/busguard"
+	"toolctl/registry"
+)
+
+// Resolver turns entries into what is needed to start them.
+type Resolver struct {
+	Store *Store
+	// Environ is the caller's environment, as from os.Environ.
+	Environ   []string
+	Workspace string
+}
+
+// Launch holds secret values. It must never be written to a file or shown.
+type Launch struct {
+	// Entry is a clone with references resolved and an absolute Cwd.
+	Entry *registry.Entry
+	// Env is the child's whole environment.
+	Env []string
+	// Withheld names the caller's variables that were left out because they are named like credentials.
+	Withheld []string
+}
+
+// setbackSpan is how long Resolve trusts what Prefetch could not get.
+const setbackSpan = time.Minute
+
+// setback is what the last Prefetch could not get: everything, or some names.
+type setback struct {
+	err    error
+	absent map[string]bool
+	until  time.Time
+}
+
+// Prefetch reads the secrets of many entries in one round trip. For a minute, or until Store.Forget,
+// Resolve repeats its failure and does not ask again for what it found absent.
+func (r Resolver) Prefetch(ctx context.Context, entries []*registry.Entry) error {
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.References(registry.SecretRef)...)
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	values, err := r.Store.fetch(ctx, names)
+	if ctx.Err() != nil && err != nil && !isStoreFailure(err) {
+		return err
+	}
+	absent := map[string]bool{}
+	for _, name := range names {
+		_, found := values[name]
+		absent[name] = !found
+	}
+	r.Store.mu.Lock()
+	defer r.Store.mu.Unlock()
+	r.Store.setback = setback{err, absent, time.Now().Add(setbackSpan)}
+	return err
+}
+
+// fetch is Get for secrets that are needed now, and so worth looking for after the record was lost.
+func (s *Store) fetch(ctx context.Context, names []string) (map[string]string, error) {
+	if _, err := s.findStore(ctx); err != nil {
+		return nil, err
+	}
+	return s.Get(ctx, names...)
+}
+
+func (r Resolver) secretValues(ctx context.Context, names []string) (map[string]string, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	values, unknown := r.Store.recall(names)
+	if len(unknown) == 0 {
+		return values, nil
+	}
+	r.Store.mu.Lock()
+	last := r.Store.setback
+	r.Store.mu.Unlock()
+	if time.Now().Before(last.until) && !slices.ContainsFunc(unknown, func(name string) bool { return !last.absent[name] }) {
+		return values, last.err
+	}
+	return r.Store.fetch(ctx, names)
+}
+
+// Resolve fills in an entry's references. A *MissingError lists all that are not set.
+// Errors leave it to the caller to name the server.
+func (r Resolver) Resolve(ctx context.Context, entry *registry.Entry) (*Launch, error) {
+	names := entry.References(registry.SecretRef)
+	values, err := r.secretValues(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	variables := parseEnviron(r.Environ)
+	missing := &MissingError{
+		Secrets: slices.DeleteFunc(names, func(name string) bool { _, found := values[name]; return found }),
+	}
+	for _, name := range entry.References(registry.EnvRef) {
+		if foldName(name) == PassphraseVariable {
+			return nil, fmt.Errorf("%s is never passed to a server; remove the reference to it", PassphraseVariable)
+		}
+		if _, found := variables[foldName(name)]; !found {
+			missing.Variables = append(missing.Variables, name)
+		}
+	}
+	if len(missing.Secrets)+len(missing.Variables) > 0 {
+		return nil, missing
+	}
+	workspace, err := filepath.Abs(r.Workspace)
+	if err != nil {
+		return nil, err
+	}
+
+	resolved := entry.Clone()
+	resolved.Rewrite(func(field registry.Field, value string) string {
+		parts, problem := registry.ParseTemplate(value)
+		text := expand(parts, func(part registry.Part) string {
+			switch part.Kind {
+			case registry.SecretRef:
+				return values[part.Text]
+			case registry.EnvRef:
+				value := variables[foldName(part.Text)].value
+				r.watch(part.Text, value)
+				return value
+			default:
+				return workspace
+			}
+		})
+		if problem == nil && (field.Key == "command" || field.Key == "cwd") && strings.HasPrefix(value, "~") {
+			text, problem = expandHome(text, variables)
+		}
+		if problem == nil {
+			problem = checkValue(field, text)
+		}
+		if problem != nil && err == nil {
+			err = fmt.Errorf("%s: %w", strings.TrimSuffix(field.Key+"."+field.Name, "."), problem)
+		}
+		r.watch(field.Name, text)
+		return text
+	})
+	if err != nil {
+		return nil, err
+	}
+	if !filepath.IsAbs(resolved.Cwd) {
+		resolved.Cwd = filepath.Join(workspace, resolved.Cwd)
+	}
+	launch := &Launch{Entry: resolved}
+	launch.Env, launch.Withheld = r.childEnvironment(resolved, variables)
+	return launch, nil
+}
+
+func expand(parts registry.Template, lookup func(registry.Part) string) string {
+	var text strings.Builder
+	for _, part := range parts {
+		if part.Kind == registry.Literal {
+			text.WriteString(part.Text)
+		} else {
+			text.WriteString(lookup(part))
+		}
+	}
+	return text.String()
+}
+
+func checkValue(field registry.Field, text string) error {
+	const advice = "set the secret or variable again without it"
+	switch {
+	case strings.Contains(text, "\x00"):
+		return fmt.Errorf("the value contains a NUL byte; %s", advice)
+	case (field.Key == "headers" || field.Key == "url") && strings.ContainsAny(text, "\r\n"):
+		return fmt.Errorf("the value contains a line break; %s", advice)
+	}
+	return nil
+}
+
+func expandHome(path string, variables map[string]variable) (string, error) {
+	if path != "~" && !os.IsPathSeparator(path[1]) {
+		return path, nil
+	}
+	name := "HOME"
+	if runtime.GOOS == "windows" {
+		name = "USERPROFILE"
+	}
+	home := variables[name].value
+	if home == "" {
+		return "", fmt.Errorf("~ needs %s, which is not set; write the whole path", name)
+	}
+	return filepath.Join(home, path[1:]), nil
+}
+
+// watch teaches the redactor a value that is passed under a credential's name.
+func (r Resolver) watch(name, value string) {
+	if r.Store == nil || !IsCredentialName(name) {
+		return
+	}
+	if start, end, found := credentialIn(value); found {
+		r.Store.redactor.Add(value[start:end])
+	}
+}
+
+type variable struct{ name, value string }
+
+// foldName is the form in which the operating system compares variable names.
+func foldName(name string) string {
+	if runtime.GOOS == "windows" {
+		return strings.ToUpper(name)
+	}
+	return name
+}
+
+func parseEnviron(environ []string) map[string]variable {
+	variables := make(map[string]variable, len(environ))
+	for _, pair := range environ {
+		// The search starts at 1 because Windows has names such as "=C:".
+		if at := strings.IndexByte(pair[min(1, len(pair)):], '=') + 1; at > 0 {
+			variables[foldName(pair[:at])] = variable{pair[:at], pair[at+1:]}
+		}
+	}
+	return variables
+}
+
+// childEnvironment consumes variables.
+func (r Resolver) childEnvironment(entry *registry.Entry, variables map[string]variable) (env, withheld []string) {
+	delete(variables, PassphraseVariable)
+	delete(variables, busguard.ChildVariable)
+	if _, found := variables["PWD"]; found {
+		variables["PWD"] = variable{"PWD", entry.Cwd}
+	}
+	named := map[string]bool{}
+	for _, name := range entry.PassEnv {
+		named[foldName(name)] = true
+	}
+	for name, value := range entry.Env {
+		named[foldName(name)] = true
+		variables[foldName(name)] = variable{name, value}
+	}
+	env = make([]string, 0, len(variables))
+	for _, key := range slices.Sorted(maps.Keys(variables)) {
+		v := variables[key]
+		if named[key] {
+			r.watch(v.name, v.value)
+		} else if IsCredentialName(v.name) {
+			withheld = append(withheld, v.name)
+			continue
+		}
+		env = append(env, v.name+"="+v.value)
+	}
+	return env, withheld
+}

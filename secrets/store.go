@@ -1,0 +1,261 @@
+package secrets
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"toolctl/registry"
+)
+
+// MaxValueSize is the largest secret that Set accepts, in bytes.
+const MaxValueSize = 1 << 20
+
+// Store holds one toolctl home's secrets. It is safe for concurrent use.
+type Store struct {
+	dir      string
+	notify   func(message string)
+	redactor Redactor
+
+	// turn admits one round trip at a time. Unlike a mutex, waiting for it ends with the context.
+	turn   chan struct{}
+	file   fileStore
+	system func(context.Context, *record, request) (response, error)
+
+	mu      sync.Mutex
+	known   map[string]string
+	setback setback
+}
+
+// NewStore touches nothing until the store is used. notify, which may be nil, hears when the file store is chosen.
+func NewStore(stateDir string, notify func(message string)) *Store {
+	dir := filepath.Join(stateDir, "secrets")
+	if absolute, err := filepath.Abs(dir); err == nil {
+		dir = absolute
+	}
+	if notify == nil {
+		notify = func(string) {}
+	}
+	return &Store{
+		dir: dir, notify: notify, turn: make(chan struct{}, 1),
+		file: fileStore{dir: dir}, system: exchangeWithSystem, known: map[string]string{},
+	}
+}
+
+// Get reads secrets in one batch, and leaves absent names out of the result.
+// With no names, or before a store is chosen, it opens nothing.
+func (s *Store) Get(ctx context.Context, names ...string) (map[string]string, error) {
+	if values, unknown := s.recall(names); len(unknown) == 0 {
+		return values, nil
+	}
+	var values map[string]string
+	err := s.inTurn(ctx, func() error {
+		var unknown []string
+		if values, unknown = s.recall(names); len(unknown) == 0 {
+			return nil
+		}
+		res, err := s.read(ctx, request{Get: unknown})
+		if err != nil {
+			return err
+		}
+		maps.Copy(values, s.remember(res.Values))
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return values, nil
+}
+
+// Set writes secrets. The first one chooses the store.
+func (s *Store) Set(ctx context.Context, values map[string]string) error {
+	req := request{Set: make(map[string][]byte, len(values))}
+	for name, value := range values {
+		if err := registry.CheckSecretName(name); err != nil {
+			return err
+		}
+		if len(value) > MaxValueSize {
+			return fmt.Errorf("secret %s has %d bytes, and the limit is %d; keep it in a file and give the server its path", name, len(value), MaxValueSize)
+		}
+		s.redactor.Add(value)
+		req.Set[name] = []byte(value)
+	}
+	if len(values) == 0 {
+		return nil
+	}
+	return s.change(ctx, func(rec *record) (err error) {
+		s.drop(slices.Collect(maps.Keys(values)))
+		if rec == nil {
+			if rec, err = s.choose(ctx); err != nil {
+				return err
+			}
+		}
+		if _, err := s.write(ctx, rec, req); err != nil {
+			return err
+		}
+		s.remember(req.Set)
+		return nil
+	})
+}
+
+// Remove deletes secrets. A name that is not set is no error.
+func (s *Store) Remove(ctx context.Context, names ...string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	if found, err := s.findStore(ctx); !found {
+		return err
+	}
+	return s.change(ctx, func(rec *record) error {
+		s.drop(names)
+		if rec == nil {
+			return nil
+		}
+		_, err := s.write(ctx, rec, request{Remove: names})
+		return err
+	})
+}
+
+// List returns the names of all secrets, sorted.
+func (s *Store) List(ctx context.Context) ([]string, error) {
+	if _, err := s.findStore(ctx); err != nil {
+		return nil, err
+	}
+	names := []string{}
+	err := s.inTurn(ctx, func() error {
+		res, err := s.read(ctx, request{List: true})
+		names = append(names, res.Names...)
+		return err
+	})
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+// Backend returns the recorded choice of store, if there is one, without opening it.
+func (s *Store) Backend() (Backend, bool, error) {
+	rec, err := s.loadRecord()
+	if rec == nil {
+		return "", false, err
+	}
+	return rec.Backend, true, nil
+}
+
+// Check reports whether the recorded store can be read. With none recorded there is nothing to fail.
+func (s *Store) Check(ctx context.Context) error {
+	return s.inTurn(ctx, func() error {
+		_, err := s.read(ctx, request{})
+		return err
+	})
+}
+
+// Forget drops remembered values and failures, so that the next read asks the store. The redactor keeps its values.
+func (s *Store) Forget() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	clear(s.known)
+	s.setback = setback{}
+}
+
+// Redactor knows every value that this Store has read or written.
+func (s *Store) Redactor() *Redactor { return &s.redactor }
+
+func (s *Store) inTurn(ctx context.Context, work func() error) error {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+		return work()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// change runs work as the only writer, with the current record or nil.
+func (s *Store) change(ctx context.Context, work func(*record) error) error {
+	return s.inTurn(ctx, func() error {
+		return s.withLock(ctx, func() error {
+			rec, err := s.loadRecord()
+			if err != nil {
+				return err
+			}
+			return work(rec)
+		})
+	})
+}
+
+// read asks the recorded store, and asks again if another process migrated the secrets meanwhile.
+func (s *Store) read(ctx context.Context, req request) (response, error) {
+	rec, err := s.loadRecord()
+	if rec == nil {
+		return response{}, err
+	}
+	before := *rec
+	res, err := s.exchange(ctx, rec, req)
+	if now, _ := s.loadRecord(); now != nil && now.Backend != before.Backend {
+		return s.exchange(ctx, now, req)
+	}
+	if err == nil && *rec != before {
+		s.noteAddress(ctx, before, rec)
+	}
+	return res, err
+}
+
+// noteAddress records where the keyring was last found. A read has succeeded even if this cannot be done.
+func (s *Store) noteAddress(ctx context.Context, before record, rec *record) {
+	ctx, cancel := context.WithTimeout(ctx, briefLockWait)
+	defer cancel()
+	_ = s.withLock(ctx, func() error {
+		if now, err := s.loadRecord(); now == nil || *now != before {
+			return err
+		}
+		return s.saveRecord(rec)
+	})
+}
+
+// write is exchange for a caller that holds the lock.
+func (s *Store) write(ctx context.Context, rec *record, req request) (response, error) {
+	before := *rec
+	res, err := s.exchange(ctx, rec, req)
+	if err == nil && *rec != before {
+		err = s.saveRecord(rec)
+	}
+	return res, err
+}
+
+func (s *Store) recall(names []string) (values map[string]string, unknown []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	values = make(map[string]string, len(names))
+	for _, name := range names {
+		if value, found := s.known[name]; found {
+			values[name] = value
+		} else {
+			unknown = append(unknown, name)
+		}
+	}
+	slices.Sort(unknown)
+	return values, slices.Compact(unknown)
+}
+
+func (s *Store) remember(read map[string][]byte) map[string]string {
+	values := make(map[string]string, len(read))
+	for name, value := range read {
+		values[name] = string(value)
+		s.redactor.Add(values[name])
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.Copy(s.known, values)
+	return values
+}
+
+func (s *Store) drop(names []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, name := range names {
+		delete(s.known, name)
+	}
+	s.setback = setback{}
+}

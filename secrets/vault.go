@@ -1,0 +1,100 @@
+package secrets
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/99designs/keyring"
+	"golang.org/x/sync/errgroup"
+)
+
+const (
+	answerTimeout = 10 * time.Second
+	// promptTimeout is what a person gets to answer an unlock prompt.
+	promptTimeout   = time.Minute
+	parallelReaders = 8
+)
+
+// request is one round trip to a store. An empty one only checks that the store can be read.
+// Values are bytes because JSON strings would alter those that are not UTF-8.
+type request struct {
+	Set    map[string][]byte
+	Remove []string
+	Get    []string
+	List   bool
+}
+
+type response struct {
+	Values map[string][]byte
+	Names  []string
+}
+
+// exchange sends a request to the store that rec names. It may update how rec reaches that store.
+func (s *Store) exchange(ctx context.Context, rec *record, req request) (response, error) {
+	if err := ctx.Err(); err != nil {
+		return response{}, err
+	}
+	if rec.Backend == File {
+		return s.file.exchange(req)
+	}
+	return s.system(ctx, rec, req)
+}
+
+// applyRequest carries out a request on an OS keyring. Reads run in parallel, so ring must allow that.
+func applyRequest(ring keyring.Keyring, req request) (response, error) {
+	for name, value := range req.Set {
+		if err := ring.Set(keyring.Item{Key: name, Data: value}); err != nil {
+			return response{}, err
+		}
+	}
+	for _, name := range req.Remove {
+		if err := ring.Remove(name); err != nil && !errors.Is(err, keyring.ErrKeyNotFound) {
+			return response{}, err
+		}
+	}
+	res := response{Values: map[string][]byte{}}
+	var mu sync.Mutex
+	readers, failed := errgroup.WithContext(context.Background())
+	readers.SetLimit(parallelReaders)
+	for _, name := range req.Get {
+		readers.Go(func() error {
+			if err := failed.Err(); err != nil {
+				return err
+			}
+			item, err := ring.Get(name)
+			if errors.Is(err, keyring.ErrKeyNotFound) {
+				return nil
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			res.Values[name] = item.Data
+			return err
+		})
+	}
+	err := readers.Wait()
+	if err == nil && req.List {
+		res.Names, err = ring.Keys()
+	}
+	return res, err
+}
+
+// timeLimit is the user's setting, else standard.
+func timeLimit(standard time.Duration) (time.Duration, error) {
+	setting := os.Getenv(TimeoutVariable)
+	if setting == "" {
+		return standard, nil
+	}
+	limit, err := time.ParseDuration(setting)
+	if err != nil || limit <= 0 {
+		return 0, fmt.Errorf(`%s is %q, which is not a time span; write one with its unit, such as "30s"`, TimeoutVariable, setting)
+	}
+	return limit, nil
+}
+
+func stalledError(limit time.Duration) error {
+	return fmt.Errorf("%w: the keyring did not answer within %v; restart it, or allow more time with %s", ErrUnavailable, limit, TimeoutVariable)
+}
