@@ -1,0 +1,161 @@
+//go:build interop
+
+package interop
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/tailscale/hujson"
+	"github.com/tidwall/gjson"
+
+	"toolctl/internal/testkit"
+)
+
+var agents = map[string]func(*testing.T, *testkit.Home) []string{
+	"claude":   askClaude,
+	"cline":    askCline,
+	"codex":    askCodex,
+	"copilot":  askCopilot,
+	"gemini":   askGemini,
+	"opencode": askOpencode,
+	"qwen":     askQwen,
+}
+
+// Connected starts the real agent with the given id in the home's project and returns, sorted, the servers
+// that it connected to. Cline can tell only which servers it loaded.
+//
+// It first trusts the project and approves its servers, as the user would. That and the agent itself
+// change the agent's files, so compare their bytes before this call or in another home.
+func Connected(t *testing.T, home *testkit.Home, agent string) []string {
+	t.Helper()
+	ask, known := agents[agent]
+	if !known {
+		t.Fatalf("there is no way to ask agent %q", agent)
+	}
+	return slices.Sorted(slices.Values(ask(t, home)))
+}
+
+func askClaude(t *testing.T, home *testkit.Home) []string {
+	setJSON(t, home, ".claude.json", true, "projects", home.Project, "hasTrustDialogAccepted")
+	setJSON(t, home, "project/.claude/settings.local.json", true, "enableAllProjectMcpServers")
+	stdout, _ := runAgent(t, home, "claude", "mcp", "list")
+	return captures(`(?m)^(\S+): .* - ✔ Connected$`, stdout)
+}
+
+func askCline(t *testing.T, home *testkit.Home) []string {
+	stdout, _ := runAgent(t, home, "cline", "config", "mcp", "--json")
+	if !gjson.Valid(stdout) {
+		t.Fatal("cline printed no JSON")
+	}
+	return texts(gjson.Get(stdout, `#(disabled==~false)#.name`))
+}
+
+func askCodex(t *testing.T, home *testkit.Home) []string {
+	const config = ".codex/config.toml"
+	trust := fmt.Sprintf("\n[projects.%q]\ntrust_level = \"trusted\"\n", home.Project)
+	if content := readIfPresent(t, home, config); !strings.Contains(content, strings.TrimSpace(trust)) {
+		check(t, home.Write(config, content+trust))
+	}
+	rpc, hangUp := dialAgent(t, home, byLine, "codex", "app-server")
+	defer hangUp()
+	rpc.call("initialize", object{"clientInfo": object{"name": "interop", "version": "1"}})
+	rpc.send(object{"method": "initialized"})
+	thread := rpc.call("thread/start", object{"cwd": home.Project, "ephemeral": true}).Get("thread.id").Str
+	return awaitConnected(t, "runtimeStatus", func() gjson.Result {
+		return rpc.call("mcpServerStatus/list", object{"threadId": thread}).Get("data")
+	})
+}
+
+func askCopilot(t *testing.T, home *testkit.Home) []string {
+	setJSON(t, home, ".copilot/config.json", []string{home.Project}, "trustedFolders")
+	rpc, hangUp := dialAgent(t, home, byContentLength, "copilot", "--headless", "--stdio", "--no-auto-update")
+	defer hangUp()
+	session := rpc.call("session.create", object{"workingDirectory": home.Project, "enableConfigDiscovery": true}).Get("sessionId").Str
+	return awaitConnected(t, "status", func() gjson.Result {
+		return rpc.call("session.mcp.list", object{"sessionId": session}).Get("servers")
+	})
+}
+
+// geminiConnected matches a line of Gemini CLI's list, and of Qwen Code's, which descends from it.
+const geminiConnected = `(?m)^✓ (\S+): .* - Connected$`
+
+func askGemini(t *testing.T, home *testkit.Home) []string {
+	setJSON(t, home, ".gemini/trustedFolders.json", "TRUST_FOLDER", home.Project)
+	stdout, stderr := runAgent(t, home, "gemini", "mcp", "list")
+	return captures(geminiConnected, stdout+stderr)
+}
+
+func askOpencode(t *testing.T, home *testkit.Home) []string {
+	stdout, _ := runAgent(t, home, "opencode", "mcp", "list")
+	return captures(`✓ (\S+) connected`, stdout)
+}
+
+func askQwen(t *testing.T, home *testkit.Home) []string {
+	stdout, stderr := runAgent(t, home, "qwen", "mcp", "list")
+	pending := captures(`(?m)(\S+): .* - Pending approval`, stdout+stderr)
+	for _, server := range pending {
+		runAgent(t, home, "qwen", "mcp", "approve", server)
+	}
+	if len(pending) > 0 {
+		stdout, stderr = runAgent(t, home, "qwen", "mcp", "list")
+	}
+	return captures(geminiConnected, stdout+stderr)
+}
+
+// awaitConnected polls a list of servers until none is still starting. The agent's deadline ends the wait.
+func awaitConnected(t *testing.T, statusField string, list func() gjson.Result) []string {
+	t.Helper()
+	starting := func(status string) bool { return status == "pending" || status == "starting" || status == "notStarted" }
+	for {
+		servers := list()
+		if !slices.ContainsFunc(texts(servers.Get("#."+statusField)), starting) {
+			t.Log(servers.Get(`#.{name,` + statusField + `,error,toolsError}`))
+			return texts(servers.Get(`#(` + statusField + `=="connected")#.name`))
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
+// setJSON puts value at a path of keys in a JSON file of the home, keeping its other values.
+func setJSON(t *testing.T, home *testkit.Home, name string, value any, keys ...string) {
+	t.Helper()
+	content, err := hujson.Standardize([]byte(cmp.Or(readIfPresent(t, home, name), "{}")))
+	check(t, err)
+	var root object
+	check(t, json.Unmarshal(content, &root))
+	parent, last := root, len(keys)-1
+	for _, key := range keys[:last] {
+		if parent[key] == nil {
+			parent[key] = object{}
+		}
+		parent = parent[key].(object)
+	}
+	parent[keys[last]] = value
+	content, err = json.MarshalIndent(root, "", "  ")
+	check(t, err)
+	check(t, home.Write(name, string(content)))
+}
+
+// captures returns the first group of every match.
+func captures(pattern, text string) []string {
+	var found []string
+	for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
+		found = append(found, match[1])
+	}
+	return found
+}
+
+func texts(array gjson.Result) []string {
+	var found []string
+	for _, item := range array.Array() {
+		found = append(found, item.Str)
+	}
+	return found
+}
