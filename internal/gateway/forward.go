@@ -1,0 +1,113 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"toolctl/internal/wire"
+	"toolctl/plugins"
+)
+
+// forward passes the agent's messages to the server until the input ends.
+func (r *relay) forward() {
+	// Closing the connection ends a blocked send, and a driver has less to do for a context that never ends.
+	sendCtx := context.WithoutCancel(r.ctx)
+	lines := wire.NewLineReader(r.In, plugins.MaxMessageSize)
+	for {
+		line, err := lines.Next()
+		if errors.Is(err, wire.ErrTooLong) {
+			r.reject(line, fmt.Sprintf("the message is larger than %d MiB; send less at a time", plugins.MaxMessageSize>>20))
+			continue
+		}
+		if err != nil || r.ctx.Err() != nil {
+			return
+		}
+		for len(line) > 0 {
+			before, message, after := wire.Cut(line)
+			if message != nil {
+				r.send(sendCtx, message)
+			} else if len(before) > 0 {
+				r.reject(before, `the input is not a JSON-RPC message; send one JSON object per line, with "jsonrpc":"2.0"`)
+			}
+			line = after
+		}
+	}
+}
+
+func (r *relay) reject(line []byte, reason string) {
+	var id []byte
+	// A response's id is the server's, and could equal that of one of the agent's own requests.
+	if envelope := wire.Peek(line); envelope.IsRequest() {
+		id = envelope.ID
+	}
+	r.write(wire.ErrorResponse(id, wire.CodeInvalidRequest, "toolctl: "+reason))
+}
+
+func (r *relay) send(ctx context.Context, batch []byte) {
+	for message := range wire.Messages(batch) {
+		if envelope := wire.Peek(message); envelope.IsRequest() {
+			r.pending.add(envelope)
+		} else if envelope.Calls("notifications/cancelled") {
+			r.pending.take(wire.CancelledID(message))
+		}
+	}
+	if !r.down.isSet() {
+		if err := r.conn.Send(ctx, batch); err != nil {
+			r.sendFailed(batch, err)
+		}
+	}
+	if r.down.isSet() {
+		r.refusePending()
+	}
+}
+
+func (r *relay) sendFailed(batch []byte, err error) {
+	if _, explained := errors.AsType[*plugins.Fault](err); !explained {
+		// The server is most likely dying, and its exit code will say more than a broken pipe does.
+		if r.await(r.down.done, nil, closeWait); r.down.isSet() {
+			return
+		}
+	}
+	for message := range wire.Messages(batch) {
+		if envelope := wire.Peek(message); envelope.IsRequest() {
+			r.answer(envelope.ID, err)
+		}
+	}
+}
+
+// settle takes a request off the pending ones, and reports whether it was there.
+func (r *relay) settle(id []byte) bool {
+	request, found := r.pending.take(id)
+	if found && !request.probe {
+		r.greeted.set()
+	}
+	return found
+}
+
+// answer fails one request, unless it has been answered already.
+func (r *relay) answer(id []byte, failure error) {
+	r.answering.Lock()
+	defer r.answering.Unlock()
+	if r.settle(id) {
+		r.write(wire.ErrorResponse(id, wire.CodeInternalError, r.describe(failure)))
+	}
+}
+
+func (r *relay) refusePending() {
+	for _, request := range r.pending.list() {
+		if !request.endless || !errors.Is(r.failure, errUnanswered) {
+			r.refused.set()
+			r.answer([]byte(request.id), r.failure)
+		}
+	}
+}
+
+func (r *relay) describe(failure error) string {
+	text := fmt.Sprintf("toolctl: server %q: %v", r.Target.Name, failure)
+	text = r.log.clean([]byte(text))
+	if tail := r.log.tail(); tail != "" && r.down.isSet() {
+		text += "\nIts last output:\n" + tail
+	}
+	return text
+}

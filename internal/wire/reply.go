@@ -1,0 +1,43 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strconv"
+
+	"github.com/tidwall/gjson"
+)
+
+// The JSON-RPC error codes that toolctl itself answers with.
+const (
+	CodeInvalidRequest = -32600
+	CodeInternalError  = -32603
+)
+
+// ErrorResponse builds the error response to a request. An id that is nil or is not JSON becomes null.
+func ErrorResponse(id []byte, code int, message string) []byte {
+	if !json.Valid(id) {
+		id = []byte("null")
+	}
+	text, _ := json.Marshal(message) // A string always encodes.
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, id, code, text)
+}
+
+// Key is the same for all spellings of an id, such as 1 and 1.0: a peer decodes an id and writes it its own way.
+func Key(id []byte) string {
+	switch {
+	case bytes.IndexByte(id, '\\') >= 0:
+		return `"` + gjson.ParseBytes(id).Str + `"`
+	case bytes.ContainsAny(id, ".eE"):
+		if number, err := strconv.ParseFloat(string(id), 64); err == nil {
+			return strconv.FormatFloat(number, 'f', -1, 64)
+		}
+	}
+	return string(id)
+}
+
+// CancelledID returns the raw id of the request that a notifications/cancelled message names.
+func CancelledID(message []byte) []byte {
+	return []byte(gjson.GetBytes(message, "params.requestId").Raw)
+}
