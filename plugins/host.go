@@ -1,0 +1,146 @@
+package plugins
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/go-plugin"
+	"github.com/hashicorp/go-plugin/runner"
+	"google.golang.org/grpc"
+
+	"toolctl/internal/proc"
+)
+
+// startTimeout is how long a driver's process may take to announce itself.
+const startTimeout = 20 * time.Second
+
+// Host is a Driver that lives in another process, which calls Serve. The process starts with the first Open,
+// carries every connection, and ends with Close or with the death of this one.
+type Host struct {
+	name    string
+	process *process
+
+	startOnce sync.Once
+	// started is closed once the fields below are final.
+	started chan struct{}
+	client  *plugin.Client
+	conn    *grpc.ClientConn
+	err     error
+}
+
+// NewHost describes the driver called name, which the program at path serves when given args.
+func NewHost(name, path string, args ...string) *Host {
+	return &Host{name: name, process: &process{spec: proc.Spec{Command: path, Args: args}}, started: make(chan struct{})}
+}
+
+// Open implements Driver.
+func (h *Host) Open(ctx context.Context, target Target, sink Sink) (Conn, error) {
+	h.startOnce.Do(func() {
+		go func() {
+			defer close(h.started)
+			if err := h.start(); err != nil {
+				h.err = h.explain(err)
+			}
+		}()
+	})
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case <-h.started:
+	}
+	if h.err != nil {
+		return nil, h.err
+	}
+	return openRemote(ctx, h.conn, target, sink, h.explain)
+}
+
+func (h *Host) start() error {
+	var socketFolder string
+	h.client = plugin.NewClient(&plugin.ClientConfig{
+		HandshakeConfig:  handshake(),
+		Plugins:          plugin.PluginSet{pluginName: &grpcPlugin{}},
+		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
+		StartTimeout:     startTimeout,
+		SkipHostEnv:      true,
+		// Windows uses a loopback port, which any user can reach. Elsewhere the socket's folder is private.
+		AutoMTLS:         runtime.GOOS == "windows",
+		UnixSocketConfig: &plugin.UnixSocketConfig{TempDir: socketParent()},
+		Logger:           hclog.New(&hclog.LoggerOptions{Level: hclog.Off}),
+		Stderr:           h.process,
+		GRPCDialOptions:  []grpc.DialOption{grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxFrameSize))},
+		RunnerFunc: func(_ hclog.Logger, spec *exec.Cmd, folder string) (runner.Runner, error) {
+			h.process.spec.Env, socketFolder = append(driverEnv(), spec.Env...), folder
+			return h.process, nil
+		},
+	})
+	// The one connection outlives its socket's name, so even a kill of both processes leaves no file.
+	defer func() { _ = os.RemoveAll(socketFolder) }()
+	protocol, err := h.client.Client()
+	if err != nil {
+		return err
+	}
+	if err := protocol.Ping(); err != nil {
+		return err
+	}
+	conn, err := protocol.Dispense(pluginName)
+	h.conn, _ = conn.(*grpc.ClientConn)
+	return err
+}
+
+// Close ends the driver's process, and with it any connection that is still open.
+func (h *Host) Close() error {
+	h.startOnce.Do(func() {
+		h.err = net.ErrClosed
+		close(h.started)
+	})
+	// go-plugin's own Kill waits for ever on a driver that hangs, so the process goes first.
+	err := h.process.Kill(context.Background())
+	<-h.started
+	if h.client != nil {
+		h.client.Kill()
+	}
+	return err
+}
+
+// explain describes a failure of the driver's process or of the way to it.
+func (h *Host) explain(err error) *Fault {
+	detail, _, _ := strings.Cut(err.Error(), "\n")
+	return &Fault{
+		Cause:  CauseDriver,
+		Detail: fmt.Sprintf("the %s driver failed: %s", h.name, cmp.Or(h.process.exit(), detail)),
+		Fix:    "try again, and if it keeps failing, update or reinstall " + h.process.Name(),
+	}
+}
+
+// driverEnv lists what a program needs to run at all. Whatever a server needs travels in its Target.
+func driverEnv() []string {
+	var env []string
+	for _, name := range []string{
+		"PATH", "HOME", "TMPDIR", "LANG", "SSL_CERT_FILE", "SSL_CERT_DIR", "GOCOVERDIR", "GORACE",
+		"SYSTEMROOT", "COMSPEC", "PATHEXT", "USERPROFILE", "TEMP", "TMP",
+	} {
+		if value, set := os.LookupEnv(name); set {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
+// socketParent is a folder whose path leaves room for the socket's, which has about 100 bytes in all.
+func socketParent() string {
+	const longest = 60
+	folder := os.TempDir()
+	if _, err := os.Stat(folder); runtime.GOOS != "windows" && (len(folder) > longest || err != nil) {
+		return "/tmp"
+	}
+	return folder
+}
