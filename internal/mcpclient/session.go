@@ -1,0 +1,148 @@
+// Package mcpclient runs the MCP Go SDK's client over any driver. It owns the handshake in either
+// protocol era, paging, and the evidence that a failing server leaves.
+package mcpclient
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"toolctl/plugins"
+)
+
+// The causes that the conversation itself can give.
+const (
+	// CauseTimeout means that no answer came in time.
+	CauseTimeout plugins.Cause = "timeout"
+	// CauseRejected means that the answer was a JSON-RPC error.
+	CauseRejected plugins.Cause = "rejected"
+	// CauseProtocol means that the answer was not valid MCP.
+	CauseProtocol plugins.Cause = "protocol"
+)
+
+const (
+	// legacyVersion is the last revision that has a handshake.
+	legacyVersion = "2025-11-25"
+	// firstPatience can be short, because giving up on the probe loses nothing: see handshake.
+	firstPatience  = time.Second
+	secondPatience = 5 * time.Second
+)
+
+// Options adjusts Connect.
+type Options struct {
+	// Timeout bounds the start and handshake of one process. It must be set.
+	Timeout time.Duration
+	// Version is toolctl's own, which the server is told.
+	Version string
+}
+
+// Error is a failure to connect.
+type Error struct {
+	// Opened says that the server was started or dialled, so it was the handshake that failed.
+	Opened   bool
+	Fault    *plugins.Fault
+	Evidence Evidence
+}
+
+func (e *Error) Error() string { return e.Fault.Error() }
+
+func (e *Error) Unwrap() error { return e.Fault }
+
+// Session is a connection whose handshake is done.
+type Session struct {
+	// Client makes requests. Give its errors to Explain, and end it with the Session's Close.
+	Client *mcp.ClientSession
+	link   *link
+}
+
+// Connect reaches the target and completes the handshake. Its error is an *Error, or ctx's.
+// After an error no process is left.
+func Connect(ctx context.Context, driver plugins.Driver, target plugins.Target, options Options) (*Session, error) {
+	session, failure := connect(ctx, driver, target, options, "")
+	if failure != nil && failure.Opened && failure.Fault.Cause == plugins.CauseExited && ctx.Err() == nil {
+		// Some servers exit on any request that precedes initialize. Only a second run tells them from a crash.
+		session, failure = connect(ctx, driver, target, options, legacyVersion)
+	}
+	if failure != nil {
+		return nil, cmp.Or[error](ctx.Err(), failure)
+	}
+	return session, nil
+}
+
+// connect makes one connection. An empty protocol version means the newest that the server speaks.
+func connect(ctx context.Context, driver plugins.Driver, target plugins.Target, options Options, protocol string) (*Session, *Error) {
+	ctx, cancel := context.WithTimeout(ctx, options.Timeout)
+	defer cancel()
+	l, err := dial(ctx, driver, target)
+	if err != nil {
+		l.end()
+		fault := plugins.AsFault(err, plugins.CauseDriver)
+		if errors.Is(err, context.DeadlineExceeded) {
+			fault = &plugins.Fault{Cause: CauseTimeout, Detail: fmt.Sprintf("the %s driver opened no connection", target.Transport)}
+		}
+		return nil, &Error{Fault: fault, Evidence: l.snapshot()}
+	}
+	session := &Session{link: l}
+	if session.Client, err = handshake(ctx, l, options, protocol); err != nil {
+		// What the server says while it is being stopped is no evidence of why it failed.
+		failure := &Error{Opened: true, Fault: session.Explain(err), Evidence: l.snapshot()}
+		_ = l.close()
+		return nil, failure
+	}
+	return session, nil
+}
+
+// handshake probes with server/discover and falls back to initialize.
+//
+// Silence may mean a server that ignores the probe or one that is still starting. Both get initialize on the
+// same connection, so a slow start is never interrupted. If the server then wakes up and rejects initialize,
+// it may speak only the newer era, and is probed again.
+func handshake(ctx context.Context, l *link, options Options, protocol string) (*mcp.ClientSession, error) {
+	// The default capabilities advertise roots, which some servers then wait for.
+	client := mcp.NewClient(&mcp.Implementation{Name: "toolctl", Version: cmp.Or(options.Version, "dev")},
+		&mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
+	sessionOptions := &mcp.ClientSessionOptions{ProtocolVersion: protocol}
+	first := newTransport(l, min(firstPatience, options.Timeout/4))
+	session, err := client.Connect(ctx, first, sessionOptions)
+	if _, rejected := rejection(err); rejected && first.abandonedProbe() {
+		return client.Connect(ctx, newTransport(l, secondPatience), sessionOptions)
+	}
+	return session, err
+}
+
+// rejection finds the server's own JSON-RPC error in err.
+func rejection(err error) (*jsonrpc.Error, bool) {
+	answer, ok := errors.AsType[*jsonrpc.Error](err)
+	return answer, ok && !errors.Is(err, mcp.ErrConnectionClosed)
+}
+
+// Explain finds the cause of a request's error, for which the SDK often says only that the connection closed.
+func (s *Session) Explain(err error) *plugins.Fault {
+	fatal, failure := s.link.faults()
+	if answer, rejected := rejection(err); rejected {
+		return &plugins.Fault{Cause: CauseRejected, Detail: fmt.Sprintf("error %d: %s", answer.Code, answer.Message)}
+	}
+	switch {
+	case fatal != nil:
+		return fatal
+	case errors.Is(err, context.DeadlineExceeded):
+		return cmp.Or(failure, &plugins.Fault{Cause: CauseTimeout, Detail: "no answer"})
+	}
+	return plugins.AsFault(err, CauseProtocol)
+}
+
+// Evidence returns what the server has done so far besides answering.
+func (s *Session) Evidence() Evidence { return s.link.snapshot() }
+
+// Close ends the connection and every process that it started.
+func (s *Session) Close() error {
+	// The link goes first, because the SDK waits for unanswered requests.
+	err := s.link.close()
+	_ = s.Client.Close()
+	return err
+}

@@ -1,0 +1,157 @@
+package mcpclient_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"toolctl/internal/mcpclient"
+	"toolctl/internal/stub"
+	"toolctl/plugins"
+	"toolctl/plugins/stdio"
+)
+
+const (
+	legacy = "2025-11-25"
+	modern = "2026-07-28"
+)
+
+func TestMain(m *testing.M) {
+	switch {
+	case len(os.Args) > 1 && os.Args[1] == "stub":
+		os.Exit(stub.Main(os.Args[2:]))
+	case len(os.Args) > 2 && os.Args[1] == "sdk":
+		delay, _ := time.ParseDuration(os.Args[2])
+		time.Sleep(delay)
+		server := mcp.NewServer(&mcp.Implementation{Name: "sdk"}, nil)
+		mcp.AddTool(server, &mcp.Tool{Name: "only"}, func(context.Context, *mcp.CallToolRequest, struct{}) (*mcp.CallToolResult, any, error) {
+			return &mcp.CallToolResult{}, nil, nil
+		})
+		_ = server.Run(context.Background(), &mcp.StdioTransport{})
+	default:
+		os.Exit(m.Run())
+	}
+}
+
+func connect(t *testing.T, timeout time.Duration, args ...string) (*mcpclient.Session, error) {
+	t.Helper()
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	target := plugins.Target{Command: self, Args: args, Env: []string{"GORACE=atexit_sleep_ms=0"}}
+	session, err := mcpclient.Connect(t.Context(), stdio.Driver{}, target, mcpclient.Options{Timeout: timeout})
+	if err == nil {
+		t.Cleanup(func() { _ = session.Close() })
+	}
+	return session, err
+}
+
+// connectStub also reports how many times the server was run.
+func connectStub(t *testing.T, flags string) (session *mcpclient.Session, runs int, err error) {
+	t.Helper()
+	pids := filepath.Join(t.TempDir(), "pids")
+	session, err = connect(t, time.Minute, append([]string{"stub", "--pid-file", pids}, strings.Fields(flags)...)...)
+	written, _ := os.ReadFile(pids)
+	return session, len(strings.Fields(string(written))), err
+}
+
+func TestHandshakeInEitherEra(t *testing.T) {
+	for flags, want := range map[string]struct {
+		version string
+		runs    int
+	}{
+		"":                              {legacy, 1},
+		"--modern":                      {modern, 1},
+		"--discover ignore":             {legacy, 1},
+		"--discover exit":               {legacy, 2},
+		"--delay 1.5s":                  {legacy, 1},
+		"--delay 1.5s --modern":         {modern, 1},
+		"--delay 1.5s --discover exit":  {legacy, 2},
+		"--banner hello --flood 300000": {legacy, 1},
+	} {
+		t.Run(flags, func(t *testing.T) {
+			t.Parallel()
+			session, runs, err := connectStub(t, flags)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got := session.Client.InitializeResult().ProtocolVersion; got != want.version || runs != want.runs {
+				t.Errorf("got %s after %d runs, want %v", got, runs, want)
+			}
+			result, err := session.Client.CallTool(t.Context(), &mcp.CallToolParams{Name: "echo", Arguments: map[string]string{"text": "hi"}})
+			if err != nil || result.Content[0].(*mcp.TextContent).Text != "hi" {
+				t.Errorf("echo gave %v, %v", result, err)
+			}
+		})
+	}
+}
+
+func TestServerThatSpeaksBothEras(t *testing.T) {
+	for _, delay := range []string{"0s", "1.5s"} {
+		t.Run(delay, func(t *testing.T) {
+			t.Parallel()
+			session, err := connect(t, time.Minute, "sdk", delay)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if tools, err := session.Tools(t.Context()); err != nil || len(tools) != 1 {
+				t.Errorf("got %d tools, %v", len(tools), err)
+			}
+		})
+	}
+}
+
+func TestCrashKeepsItsEvidence(t *testing.T) {
+	_, runs, err := connectStub(t, "--exit 4 --flood 300000 --stderr last --banner usage")
+	failure, ok := errors.AsType[*mcpclient.Error](err)
+	if !ok || !failure.Opened || failure.Fault.Cause != plugins.CauseExited || failure.Fault.ExitCode != 4 || runs != 2 {
+		t.Fatalf("got %#v after %d runs", err, runs)
+	}
+	if log := failure.Evidence.Stderr; len(log) > 100 || slices.Index(log, "last") != len(log)-1 || failure.Evidence.FirstNoise != "usage" {
+		t.Errorf("the evidence is %v", failure.Evidence)
+	}
+}
+
+func TestHangIsATimeout(t *testing.T) {
+	_, err := connect(t, 300*time.Millisecond, "stub", "--hang")
+	if fault, ok := errors.AsType[*plugins.Fault](err); !ok || fault.Cause != mcpclient.CauseTimeout {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestPaging(t *testing.T) {
+	for flags, want := range map[string]struct {
+		tools int
+		cause plugins.Cause
+	}{
+		"--tools 25 --page-size 10":   {tools: 25},
+		"--tools 0":                   {},
+		"--repeat-cursor":             {cause: mcpclient.CauseProtocol},
+		"--tools 20000 --page-size 1": {cause: mcpclient.CauseProtocol},
+		"--fail-list":                 {cause: mcpclient.CauseRejected},
+	} {
+		t.Run(flags, func(t *testing.T) {
+			t.Parallel()
+			session, _, err := connectStub(t, flags)
+			if err != nil {
+				t.Fatal(err)
+			}
+			tools, err := session.Tools(t.Context())
+			var cause plugins.Cause
+			if err != nil {
+				cause = plugins.AsFault(err, "").Cause
+			}
+			if len(tools) != want.tools || cause != want.cause {
+				t.Errorf("got %d tools and %v, want %v", len(tools), err, want)
+			}
+		})
+	}
+}
