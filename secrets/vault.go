@@ -44,8 +44,16 @@ func (s *Store) exchange(ctx context.Context, rec *record, req request) (respons
 	return s.system(ctx, rec, req)
 }
 
+// itemStore is the part of keyring.Keyring that toolctl uses.
+type itemStore interface {
+	Get(key string) (keyring.Item, error)
+	Set(item keyring.Item) error
+	Remove(key string) error
+	Keys() ([]string, error)
+}
+
 // applyRequest carries out a request on an OS keyring. Reads run in parallel, so ring must allow that.
-func applyRequest(ring keyring.Keyring, req request) (response, error) {
+func applyRequest(ring itemStore, req request) (response, error) {
 	for name, value := range req.Set {
 		if err := ring.Set(keyring.Item{Key: name, Data: value}); err != nil {
 			return response{}, err
@@ -80,6 +88,44 @@ func applyRequest(ring keyring.Keyring, req request) (response, error) {
 		res.Names, err = ring.Keys()
 	}
 	return res, err
+}
+
+// applyWithDeadline is applyRequest for a keyring in this process, whose calls cannot be interrupted.
+// open gets a context that ends with the deadline.
+func applyWithDeadline(ctx context.Context, req request, open func(context.Context) (itemStore, error)) (response, error) {
+	limit, err := timeLimit(promptTimeout)
+	if err != nil {
+		return response{}, err
+	}
+	limited, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	type outcome struct {
+		res response
+		err error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		var res response
+		ring, err := open(limited)
+		if err == nil {
+			res, err = applyRequest(ring, req)
+		}
+		done <- outcome{res, err}
+	}()
+	select {
+	case got := <-done:
+		if got.err == nil || limited.Err() == nil {
+			if got.err != nil && !isStoreFailure(got.err) {
+				got.err = fmt.Errorf("%w: %w", ErrUnavailable, got.err)
+			}
+			return got.res, got.err
+		}
+	case <-limited.Done():
+	}
+	if ctx.Err() != nil {
+		return response{}, ctx.Err()
+	}
+	return response{}, stalledError(limit)
 }
 
 // timeLimit is the user's setting, else standard.

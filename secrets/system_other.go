@@ -1,11 +1,11 @@
+//go:build !linux && !darwin && !windows
+
 package secrets
 
 import "context"
 
 const systemBackend = SecretService
 
-func serveChild() {}
-
 func exchangeWithSystem(context.Context, *record, request) (response, error) {
-	return response{}, &absentError{"this build reaches no OS keyring"}
+	return response{}, &absentError{"toolctl reaches no keyring on this operating system"}
 }
