@@ -44,6 +44,9 @@ func (f *flow) shape() shape {
 	return scalar
 }
 
+// isOriginal reports whether f is still a slice of the parsed bytes.
+func (f *flow) isOriginal() bool { return !f.opened && f.src.origin(f.text) >= 0 }
+
 // open splits a container into its members, and with deep set theirs too.
 func (f *flow) open(deep bool) {
 	if !f.opened && f.shape() != scalar {

@@ -25,9 +25,11 @@ func (f *flow) under(prefix []string) []*member {
 		}
 		return all
 	}
-	return slices.DeleteFunc(slices.Clone(f.lookup(prefix[0])), func(m *member) bool {
-		return m.key != nil && !hasPrefix(m.key, prefix)
-	})
+	found := f.lookup(prefix[0])
+	if len(prefix) == 1 {
+		return found
+	}
+	return slices.DeleteFunc(slices.Clone(found), func(m *member) bool { return !hasPrefix(m.key, prefix) })
 }
 
 func (n inline) keyOf(step string) []string { return append(slices.Clip(n.prefix), step) }
@@ -145,7 +147,7 @@ func (n inline) put(step string, value any) error {
 
 func (n inline) remove(step string) {
 	f := n.flow
-	for _, m := range f.under(n.keyOf(step)) {
+	for _, m := range slices.Clone(f.under(n.keyOf(step))) {
 		f.drop(m)
 		if step == nameKey && f.parent != nil {
 			f.parent.index = nil

@@ -91,9 +91,10 @@ func (t *jsonTree) verify(spans []Span) error {
 	return nil
 }
 
-func (f *flow) isLargeOriginal() bool {
-	return !f.opened && len(f.text) >= largeValue && f.src.origin(f.text) >= 0
-}
+// shortValue is the length up to which reading a value again is cheaper than leaving it out.
+const shortValue = 64
+
+func (f *flow) isLargeOriginal() bool { return len(f.text) > shortValue && f.isOriginal() }
 
 func (f *flow) eachUnopened(visit func(*flow)) {
 	if !f.opened {

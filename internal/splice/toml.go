@@ -1,6 +1,9 @@
 package splice
 
-import "bytes"
+import (
+	"bytes"
+	"reflect"
+)
 
 // tomlTree is a TOML file seen in two ways: a list of statements that holds the
 // text, and the tables that those statements define.
@@ -92,11 +95,32 @@ func (t *tomlTree) verify(spans []Span) error {
 	if err != nil {
 		return err
 	}
-	want, err := t.top.value()
-	if err == nil && !equalPlain(want, Plain(edited.tree.(*tomlTree).decoded)) {
+	if !t.top.readsAs(t.decoded, edited.tree.(*tomlTree).decoded) {
 		return errMeaning
 	}
-	return err
+	return nil
+}
+
+// readsAs compares t with what was decoded in its place after the edits. A pair
+// that no edit has reached must equal what was decoded before them.
+func (t *table) readsAs(before, after any) bool {
+	switch {
+	case t.own.isPair() && before != nil && t.own.value.isOriginal():
+		return reflect.DeepEqual(before, after) || Equal(before, after)
+	case t.own.isPair(), t.isList:
+		value, err := t.node().value()
+		return err == nil && Equal(value, after)
+	}
+	old, _ := before.(map[string]any)
+	members, ok := after.(map[string]any)
+	size := 0
+	for key, child := range t.index {
+		if child.exists() {
+			size++
+			ok = ok && child.readsAs(old[key], members[key])
+		}
+	}
+	return ok && size == len(members)
 }
 
 // after returns the statement after prev and the trivia before it. A nil prev
@@ -147,7 +171,10 @@ func (t *tomlTree) insertBlock(prev, st *statement, indent string) {
 	var above []byte
 	switch {
 	case next == nil:
-		above, _ = splitBreak(*trivia)
+		var space []byte
+		if above, space = splitBreak(*trivia); !hasNewline(space) {
+			above = *trivia
+		}
 	case prev == nil:
 		above = beforeBlankLine(*trivia, true)
 	default:
