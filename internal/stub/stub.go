@@ -18,7 +18,7 @@ import (
 
 type options struct {
 	stderr, printEnv, banner, pidFile string
-	discover                          string
+	discover, parentFile              string
 	exit, flood, tools, pageSize      int
 	delay                             time.Duration
 	hang, stubborn, grandchild        bool
@@ -48,6 +48,7 @@ func parse(args []string) (*options, error) {
 	flags.BoolVar(&o.stubborn, "stubborn", false, "ignore the end of input, and the signals TERM, INT, HUP and PIPE")
 	flags.BoolVar(&o.grandchild, "grandchild", false, "start a stubborn child that shares stdout and stderr")
 	flags.StringVar(&o.pidFile, "pid-file", "", "append this process's id, and its child's, to this `file`, one on a line")
+	flags.StringVar(&o.parentFile, "parent-file", "", "append the parent process's id to this `file`")
 	return &o, flags.Parse(args)
 }
 
@@ -99,6 +100,11 @@ func (o *options) start() error {
 	}
 	if o.pidFile != "" {
 		if err := appendTo(o.pidFile, pids); err != nil {
+			return err
+		}
+	}
+	if o.parentFile != "" {
+		if err := appendTo(o.parentFile, fmt.Sprintln(os.Getppid())); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,101 @@
+package doctor
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"toolctl/internal/mcpclient"
+	"toolctl/plugins"
+	"toolctl/secrets"
+)
+
+// fail records a fault, and supplies the next step where its source could not know one.
+func (c *check) fail(stage Stage, fault *plugins.Fault) {
+	r := &c.result
+	r.Status, r.Stage, r.Cause, r.HTTPStatus, r.Stderr = Error, stage, fault.Cause, fault.HTTPStatus, c.evidence.Stderr
+	r.Summary, r.Fix = fault.Detail, cmp.Or(fault.Fix, c.nextStep(stage, fault.Cause))
+	switch {
+	case fault.Cause == plugins.CauseExited:
+		r.ExitCode = &fault.ExitCode
+	case fault.Cause == mcpclient.CauseTimeout:
+		r.Summary += " within " + c.limit.String()
+	case stage == StageHandshake && (fault.Cause == mcpclient.CauseRejected || fault.Cause == mcpclient.CauseProtocol):
+		r.Summary = "the handshake failed: " + r.Summary
+	}
+	switch stage {
+	case StageResolve, StageStart:
+		r.Detail = "the server was not started"
+	case StageHandshake:
+		r.Detail = "the server started, but did not complete the handshake"
+	case StageList:
+		r.Detail = "the server completed the handshake, but did not list what it advertises"
+	}
+}
+
+func (c *check) nextStep(stage Stage, cause plugins.Cause) string {
+	switch {
+	case cause == mcpclient.CauseTimeout && stage == StageHandshake:
+		return fmt.Sprintf("check that its arguments start an MCP server on %s; if it is only slow, run toolctl doctor %s --timeout %s and set its startup_timeout",
+			c.entry.Driver(), c.entry.Name, 4*c.limit)
+	case cause == mcpclient.CauseTimeout:
+		return fmt.Sprintf("check what it is waiting for; if it is only slow, run toolctl doctor %s --timeout %s", c.entry.Name, 4*c.limit)
+	case cause == mcpclient.CauseProtocol:
+		return "update the server, or report this to its authors"
+	}
+	return "check its settings with toolctl show " + c.entry.Name
+}
+
+// weighNoise warns of text on stdout. toolctl copes with it, but an agent that starts the server itself may not.
+func (c *check) weighNoise() {
+	if c.evidence.NoiseLines == 0 {
+		return
+	}
+	r := &c.result
+	// The line is not escaped, which could hide a secret in it from redaction.
+	quote := fmt.Sprintf(`%s on stdout that MCP does not allow, beginning: "%s"`, plural(c.evidence.NoiseLines, "line"), c.evidence.FirstNoise) //nolint:gocritic // see above
+	if r.Status == Error {
+		r.Detail += "; it printed " + quote
+		return
+	}
+	r.Status, r.Cause, r.Detail = Warning, CauseNoise, "it printed "+quote
+	r.Summary += "; noise on stdout"
+	r.Fix = "some agents disconnect on this: make the server log to stderr, or run toolctl export with --mode launcher"
+}
+
+func (c *check) noDriver() *plugins.Fault {
+	return &plugins.Fault{
+		Cause:  CauseNoDriver,
+		Detail: fmt.Sprintf("cannot be checked: toolctl has no driver for the transport %q", c.entry.Driver()),
+		Fix:    "check it from an agent, or use a transport that has a driver: " + strings.Join(slices.Sorted(maps.Keys(c.Drivers)), ", "),
+	}
+}
+
+// unresolved describes a failure to fill in references. Such errors read "cause; next step".
+func unresolved(err error) *plugins.Fault {
+	fault := &plugins.Fault{Cause: CauseUnresolved}
+	parts := []error{err}
+	missing, isMissing := errors.AsType[*secrets.MissingError](err)
+	switch {
+	case isMissing && len(missing.Secrets) > 0:
+		fault.Cause = CauseSecretMissing
+		parts = []error{&secrets.MissingError{Secrets: missing.Secrets}, &secrets.MissingError{Variables: missing.Variables}}
+	case isMissing:
+		fault.Cause = CauseVariableMissing
+	case errors.Is(err, secrets.ErrLocked):
+		fault.Cause = CauseStoreLocked
+	case errors.Is(err, secrets.ErrUnavailable):
+		fault.Cause = CauseStoreUnavailable
+	}
+	var details, fixes []string
+	for _, part := range parts {
+		if detail, fix, _ := strings.Cut(part.Error(), "; "); detail != "" {
+			details, fixes = append(details, detail), append(fixes, fix)
+		}
+	}
+	fault.Detail, fault.Fix = strings.Join(details, "; "), strings.Join(fixes, "; ")
+	return fault
+}

@@ -1,0 +1,111 @@
+package doctor
+
+import (
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"toolctl/plugins"
+	"toolctl/registry"
+)
+
+// Status is the verdict on one entry.
+type Status string
+
+// The verdicts.
+const (
+	Ready    Status = "ready"
+	Warning  Status = "warning"
+	Error    Status = "error"
+	Disabled Status = "disabled"
+)
+
+// Stage is a step of a check.
+type Stage string
+
+// The stages, in order.
+const (
+	StageResolve   Stage = "resolve"
+	StageStart     Stage = "start"
+	StageHandshake Stage = "handshake"
+	StageList      Stage = "list"
+)
+
+// The causes that doctor finds by itself. Drivers and the MCP client supply the others.
+const (
+	CauseSecretMissing    plugins.Cause = "secret-missing"
+	CauseVariableMissing  plugins.Cause = "variable-missing"
+	CauseStoreLocked      plugins.Cause = "keyring-locked"
+	CauseStoreUnavailable plugins.Cause = "keyring-unavailable"
+	CauseUnresolved       plugins.Cause = "unresolved"
+	CauseNoDriver         plugins.Cause = "no-driver"
+	CauseNoise            plugins.Cause = "stdout-noise"
+)
+
+// Result is what a check found. Its text is redacted, and holds nothing that a terminal would obey.
+type Result struct {
+	Name      string        `json:"name"`
+	Kind      registry.Kind `json:"kind"`
+	Transport string        `json:"transport"`
+	Status    Status        `json:"status"`
+	// Summary is the finding in one line, Detail adds to it, and Fix is the next step.
+	Summary string `json:"summary"`
+	Detail  string `json:"detail"`
+	Fix     string `json:"fix"`
+
+	// Stage is set for an error, and Cause for an error or a warning.
+	Stage      Stage         `json:"stage,omitempty"`
+	Cause      plugins.Cause `json:"cause,omitempty"`
+	ExitCode   *int          `json:"exitCode,omitempty"`
+	HTTPStatus int           `json:"httpStatus,omitempty"`
+	// Stderr is the end of a failed server's log.
+	Stderr []string `json:"stderr,omitempty"`
+
+	// Server is the name and version that the server gives itself.
+	Server          string `json:"server,omitempty"`
+	ProtocolVersion string `json:"protocolVersion,omitempty"`
+	Tools           int    `json:"tools"`
+	Prompts         int    `json:"prompts"`
+	Resources       int    `json:"resources"`
+
+	DurationMs int64     `json:"durationMs"`
+	CheckedAt  time.Time `json:"checkedAt"`
+}
+
+const (
+	stderrLines = 10
+	lineWidth   = 500
+)
+
+// clean makes every text that a server or driver could have shaped safe to show.
+func (r *Result) clean(redact func(string) string) {
+	// Redaction comes before each step that could alter a secret, and after each that could reveal one.
+	plain := func(text string) string { return redact(withoutControls(ansi.Strip(redact(text)))) }
+	for _, text := range []*string{&r.Summary, &r.Detail, &r.Fix, &r.Server, &r.ProtocolVersion, (*string)(&r.Cause)} {
+		*text = shorten(strings.ReplaceAll(plain(*text), "\n", " "))
+	}
+	// The lines are redacted as one text, because a secret may span several.
+	var tail []string
+	for line := range strings.Lines(plain(strings.Join(r.Stderr, "\n"))) {
+		if line = strings.TrimRightFunc(line, unicode.IsSpace); line != "" {
+			tail = append(tail, shorten(line))
+		}
+	}
+	r.Stderr = tail[max(0, len(tail)-stderrLines):]
+}
+
+func shorten(line string) string { return ansi.Truncate(line, lineWidth, "...") }
+
+func withoutControls(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\t':
+			return ' '
+		case r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)):
+			return -1
+		}
+		return r
+	}, text)
+}
