@@ -76,6 +76,7 @@ func check(t testing.TB, d *doctor.Doctor, entries ...*registry.Entry) []doctor.
 }
 
 func TestEachFaultIsToldApart(t *testing.T) {
+	t.Parallel()
 	cases := []struct {
 		entry *registry.Entry
 		// verdict is the status, stage and cause, and text is part of the JSON.

@@ -55,6 +55,7 @@ func awaitExit(t *testing.T, pids []int) {
 }
 
 func TestResultsArriveWhileOthersHang(t *testing.T) {
+	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	pids := filepath.Join(t.TempDir(), "pids")
@@ -70,6 +71,7 @@ func TestResultsArriveWhileOthersHang(t *testing.T) {
 }
 
 func TestKillingTheHostEndsDriverAndServers(t *testing.T) {
+	t.Parallel()
 	folder := t.TempDir()
 	file := filepath.Join(folder, "pids")
 	host := exec.Command(self(), "doctor", "--hang", "--stubborn", "--grandchild", "--pid-file", file, "--parent-file", file)
@@ -83,30 +85,41 @@ func TestKillingTheHostEndsDriverAndServers(t *testing.T) {
 	awaitExit(t, pids)
 }
 
-func TestDriverThatDiesOrFreezesLeavesNoServer(t *testing.T) {
-	for signal, cause := range map[syscall.Signal]string{syscall.SIGKILL: "driver-failed", syscall.SIGSTOP: "timeout"} {
-		t.Run(cause, func(t *testing.T) {
-			t.Parallel()
-			file, parent := filepath.Join(t.TempDir(), "pids"), filepath.Join(t.TempDir(), "parent")
-			var pids []int
-			t.Cleanup(func() { awaitExit(t, pids) }) // after the drivers are stopped
-			d := newDoctor(t)
-			if signal == syscall.SIGSTOP {
-				d.Timeout = 10 * time.Second
-			}
-			signalled := make(chan struct{})
-			go func() {
-				defer close(signalled)
-				for _, driver := range awaitPids(t, parent, 1) {
-					pids = append(awaitPids(t, file, 2), driver)
-					_ = syscall.Kill(driver, signal)
-				}
-			}()
-			result := check(t, d, stubEntry("s", "--hang", "--stubborn", "--grandchild", "--pid-file", file, "--parent-file", parent))[0]
-			<-signalled
-			if result.Status != doctor.Error || string(result.Cause) != cause {
-				t.Errorf("got %+v", result)
-			}
-		})
+// sabotage checks a stubborn server, and calls act with the driver's id once the server runs.
+// It expects no process to be left when the test ends.
+func sabotage(ctx context.Context, t *testing.T, act func(driver int)) ([]doctor.Result, error) {
+	t.Helper()
+	file, parent := filepath.Join(t.TempDir(), "pids"), filepath.Join(t.TempDir(), "parent")
+	found := make(chan []int, 1)
+	t.Cleanup(func() { awaitExit(t, <-found) }) // runs after the drivers are stopped
+	go func() {
+		drivers := awaitPids(t, parent, 1)
+		found <- append(awaitPids(t, file, 2), drivers...)
+		for _, driver := range drivers {
+			act(driver)
+		}
+	}()
+	entry := stubEntry("s", "--hang", "--stubborn", "--grandchild", "--pid-file", file, "--parent-file", parent)
+	return newDoctor(t).Check(ctx, []*registry.Entry{entry}, nil)
+}
+
+func TestKilledDriverIsBlamedAndLeavesNoServer(t *testing.T) {
+	t.Parallel()
+	results, err := sabotage(t.Context(), t, func(driver int) { _ = syscall.Kill(driver, syscall.SIGKILL) })
+	if err != nil || results[0].Cause != "driver-failed" || !strings.Contains(results[0].Summary, "exited with code 137") {
+		t.Errorf("got %+v, %v", results, err)
+	}
+}
+
+func TestFrozenDriverCanBeInterruptedAndLeavesNoServer(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, err := sabotage(ctx, t, func(driver int) {
+		_ = syscall.Kill(driver, syscall.SIGSTOP)
+		cancel()
+	})
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

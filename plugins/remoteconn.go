@@ -15,7 +15,7 @@ import (
 )
 
 // closeTimeout is how long a driver may take to end a connection. It exceeds what ending a stubborn server takes.
-const closeTimeout = 8 * time.Second
+const closeTimeout = 5 * time.Second
 
 // remoteConn is the host's side of one stream.
 type remoteConn struct {
