@@ -1,0 +1,79 @@
+package gateway
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"toolctl/internal/proc"
+	"toolctl/internal/stub"
+	"toolctl/plugins"
+	"toolctl/plugins/stdio"
+)
+
+// TestMain lets the test binary be the stub, and the relay in front of it.
+func TestMain(m *testing.M) {
+	proc.Init()
+	switch append(os.Args, "")[1] {
+	case "stub":
+		os.Exit(stub.Main(nil))
+	case "relay":
+		target := plugins.Target{Command: os.Args[0], Args: []string{"stub"}}
+		if err := Run(context.Background(), Options{Driver: stdio.Driver{}, Target: target, In: os.Stdin, Out: os.Stdout, Log: os.Stderr}); err != nil {
+			panic(err)
+		}
+	default:
+		os.Exit(m.Run())
+	}
+}
+
+// BenchmarkCall takes turns between direct and relayed calls, so that both meet the same load, and compares medians.
+func BenchmarkCall(b *testing.B) {
+	for _, size := range []int{100, 1 << 20} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			request := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":12,"method":"tools/call","params":{"name":"echo","arguments":{"text":%q}}}`+"\n", strings.Repeat("x", size))
+			callers := []func() time.Duration{caller(b, "stub", request), caller(b, "relay", request)}
+			var times [2][]time.Duration
+			for b.Loop() {
+				for i, call := range callers {
+					for range 20 {
+						times[i] = append(times[i], call())
+					}
+				}
+			}
+			slices.Sort(times[0])
+			slices.Sort(times[1])
+			direct, relayed := float64(times[0][len(times[0])/2]), float64(times[1][len(times[1])/2])
+			b.ReportMetric(direct, "direct-ns")
+			b.ReportMetric(relayed, "ns/op")
+			b.ReportMetric(relayed/direct, "ratio")
+		})
+	}
+}
+
+func caller(b *testing.B, role string, request []byte) func() time.Duration {
+	b.Helper()
+	self, _ := os.Executable()
+	command := exec.Command(self, role)
+	in, _ := command.StdinPipe()
+	out, _ := command.StdoutPipe()
+	if err := command.Start(); err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() { _, _ = in.Close(), command.Wait() })
+	replies := bufio.NewReaderSize(out, 2<<20)
+	return func() time.Duration {
+		began := time.Now()
+		_, _ = in.Write(request)
+		if line, err := replies.ReadSlice('\n'); err != nil || len(line) < len(request)-100 {
+			b.Fatalf("got %.200q, %v", line, err)
+		}
+		return time.Since(began)
+	}
+}
