@@ -295,7 +295,7 @@ func fuzzBytes(f *testing.F, syntax Syntax) {
 				t.Fatalf("Parse(%q): %v has no position", text, err)
 			}
 			// BurntSushi/toml accepts some files that the specification does not.
-			if referenceErr == nil && syntax != TOML && fault.Cause != tooDeep() && !strings.Contains(text, "\x00") {
+			if referenceErr == nil && syntax != TOML && fault.Cause != tooDeep() && fault.Cause != loneReturn && !strings.Contains(text, "\x00") {
 				t.Fatalf("Parse(%q) refuses a valid file: %v", text, err)
 			}
 			return
@@ -309,8 +309,19 @@ func fuzzBytes(f *testing.F, syntax Syntax) {
 			}
 			return
 		}
+		if syntax == TOML && hasEmptyKey(value) {
+			return // BurntSushi/toml misreads these, so Spans may refuse an edit
+		}
 		if members, ok := value.(map[string]any); ok && err == nil {
 			checkProperties(t, newGenerator(seed), syntax, text, members)
 		}
 	})
+}
+
+func hasEmptyKey(value any) bool {
+	if members, ok := value.(map[string]any); ok {
+		return members[""] != nil || slices.ContainsFunc(slices.Collect(maps.Values(members)), hasEmptyKey)
+	}
+	elements, _ := value.([]any)
+	return slices.ContainsFunc(elements, hasEmptyKey)
 }

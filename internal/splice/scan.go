@@ -1,6 +1,10 @@
 package splice
 
-import "bytes"
+import (
+	"bytes"
+	"unicode"
+	"unicode/utf8"
+)
 
 const (
 	// The length of a value is remembered if it has largeValue bytes and stands
@@ -8,6 +12,8 @@ const (
 	largeValue      = 4096
 	rememberedDepth = 8
 )
+
+const loneReturn = "a line ends in a lone carriage return; save the file with LF or CRLF line endings"
 
 // scanner checks the syntax of values and finds their ends. Its methods take an
 // offset in text and return the offset past what they read. After a fault they
@@ -26,6 +32,8 @@ func (s *scanner) fail(at int, cause string) int {
 		s.cause, s.faultAt = cause, at
 		if at >= len(s.text) {
 			s.cause = "the file ends too early: " + cause
+		} else if r, _ := utf8.DecodeRune(s.text[at:]); r >= utf8.RuneSelf && unicode.In(r, unicode.Zs, unicode.Cf) {
+			s.cause = "a no-break space or another invisible character stands here; remove it"
 		}
 	}
 	return len(s.text)
@@ -73,6 +81,10 @@ func (s *scanner) longTrivia(i int) int {
 func (s *scanner) lineComment(i int) int {
 	s.features.Comments = true
 	line, _ := splitLine(s.text[i:])
+	// Parsers disagree on whether this ends the comment, which may hide the whole file.
+	if at := bytes.IndexByte(line, '\r'); at >= 0 && !isSpace(line[at:]) {
+		return s.fail(i+at, loneReturn)
+	}
 	return i + len(line)
 }
 

@@ -117,7 +117,10 @@ func (s *scanner) statement(start, depth int) (*statement, int) {
 	if s.peek(end) == '#' {
 		end = s.lineComment(end)
 	}
-	if end < len(s.text) && s.text[end] != '\n' && s.text[end] != '\r' {
+	switch {
+	case s.peek(end) == '\r' && s.peek(end+1) != '\n':
+		s.fail(end, loneReturn)
+	case end < len(s.text) && s.text[end] != '\n' && s.text[end] != '\r':
 		s.fail(end, "expected the end of the line; text needs straight quotes")
 	}
 	st.trail = s.text[i:end]
