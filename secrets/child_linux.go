@@ -77,8 +77,8 @@ func serveChild() {
 	os.Exit(0)
 }
 
-// serve speaks D-Bus itself only for what the library hides: why the keyring cannot be opened,
-// which collection is the default, and whether it is locked.
+// serve speaks D-Bus itself only for what the library lacks: why the keyring cannot be opened,
+// which collection is the default, whether it is locked, and reading many items at once.
 func serve(req childRequest, report func(childState)) childMessage {
 	bus, err := dbus.SessionBus()
 	if err != nil {
@@ -97,7 +97,14 @@ func serve(req childRequest, report func(childState)) childMessage {
 	if err := unlock(bus, collection, ring, report); err != nil {
 		return outcomeOf(err)
 	}
+	var batch []string
+	if len(req.Request.Get) > parallelReaders {
+		batch, req.Request.Get = req.Request.Get, nil
+	}
 	res, err := applyRequest(ring, req.Request)
+	if err == nil && batch != nil {
+		res.Values, err = ring.getBatch(bus, collection, batch)
+	}
 	if err != nil {
 		return outcomeOf(err)
 	}
@@ -191,6 +198,56 @@ func (c sharedCollection) Get(key string) (item keyring.Item, err error) {
 		return err
 	})
 	return item, err
+}
+
+// getBatch reads the library's items with one search each and one transfer for all, where Get makes seven calls each.
+func (c sharedCollection) getBatch(bus *dbus.Conn, collection dbus.ObjectPath, keys []string) (map[string][]byte, error) {
+	var items []dbus.ObjectPath
+	keyOf := map[dbus.ObjectPath]string{}
+	// A bus limits how many calls may be waiting, to 128 by default.
+	for group := range slices.Chunk(keys, 64) {
+		var searches []*dbus.Call
+		for _, key := range group {
+			attributes := map[string]string{"profile": c.prefix + key}
+			searches = append(searches, bus.Object(serviceName, collection).Go("org.freedesktop.Secret.Collection.SearchItems", 0, nil, attributes))
+		}
+		for i, search := range searches {
+			var found []dbus.ObjectPath
+			if err := (<-search.Done).Store(&found); err != nil {
+				return nil, err
+			}
+			if len(found) > 0 {
+				items, keyOf[found[0]] = append(items, found[0]), group[i]
+			}
+		}
+		c.progress()
+	}
+	service := bus.Object(serviceName, servicePath)
+	var session dbus.ObjectPath
+	if err := service.Call("org.freedesktop.Secret.Service.OpenSession", 0, "plain", dbus.MakeVariant("")).Store(new(dbus.Variant), &session); err != nil {
+		return nil, err
+	}
+	var stored map[dbus.ObjectPath]struct {
+		Session           dbus.ObjectPath
+		Parameters, Value []byte
+		ContentType       string
+	}
+	if err := service.Call("org.freedesktop.Secret.Service.GetSecrets", 0, items, session).Store(&stored); err != nil {
+		return nil, err
+	}
+	values := map[string][]byte{}
+	for path, key := range keyOf {
+		var item keyring.Item
+		if json.Unmarshal(stored[path].Value, &item) != nil {
+			// The transfer leaves out an item that has a lock of its own, which Get opens.
+			var err error
+			if item, err = c.Get(key); err != nil {
+				return nil, err
+			}
+		}
+		values[key] = item.Data
+	}
+	return values, nil
 }
 
 func (c sharedCollection) Set(item keyring.Item) error {

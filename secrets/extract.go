@@ -44,6 +44,12 @@ func credentialsOf(label, value string) []finding {
 			return []finding{{start, end, label}}
 		}
 	}
+	// Unlike in running text, here such a value ends only where the argument does.
+	if name, rest, cut := strings.Cut(value, "="); cut && (isCredentialFlag(name) || isUpperName(name) && IsCredentialName(name)) {
+		if start, _, found := credentialIn(rest); found {
+			return []finding{{len(name) + 1 + start, len(value), name}}
+		}
+	}
 	found := scan(value)
 	for i := range found {
 		if label != "" && found[i].label == "token" {

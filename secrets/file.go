@@ -82,6 +82,9 @@ func (f *fileStore) read() (map[string][]byte, error) {
 	}
 	key, err := f.loadKey()
 	if err != nil {
+		if !f.exists() {
+			return values, nil // another process has just removed the last secret
+		}
 		return nil, err
 	}
 	ring, err := f.open(f.dir, key)

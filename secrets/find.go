@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"cmp"
 	"encoding/base64"
 	"slices"
 	"strings"
@@ -68,15 +69,15 @@ func (s *scanner) word(start, end int) int {
 	if next := s.assignment(start, end); next > 0 {
 		return next
 	}
-	if len(word) > 2 && word[0] == '-' && (s.isAt(end, "\"'\\ \t") || word[1] == '-') && isCredentialFlag(word) {
+	// At the start of a line, "-token" is a line that a diff removes.
+	if isCredentialFlag(word) && (word[1] == '-' || s.isAt(start-1, `"' `)) {
 		return s.flagValue(word, end)
 	}
 	return 0
 }
 
-// isCredentialFlag leaves out "-token", which in a diff is a removed line that starts with the word.
 func isCredentialFlag(word string) bool {
-	return strings.HasPrefix(word, "--") && !strings.ContainsAny(word, "= ") && IsCredentialName(word)
+	return strings.HasPrefix(word, "-") && !strings.ContainsAny(word, "= ") && IsCredentialName(word)
 }
 
 func (s *scanner) add(start, end int, label string) int {
@@ -236,7 +237,10 @@ func (s *scanner) quoted(at int, label string, insideString bool) int {
 // bareValue handles an unquoted value after "name:" or "name =", as in YAML, a header or a sentence.
 func (s *scanner) bareValue(nameStart, nameEnd, start int) int {
 	name := s.text[nameStart:nameEnd]
-	if s.isAt(start, "[{|>=:") && referenceLength(s.text, start) == 0 {
+	if s.isAt(start, "|>") {
+		return s.blockValue(nameStart, start, name)
+	}
+	if s.isAt(start, "[{=:") && referenceLength(s.text, start) == 0 {
 		return 0
 	}
 	end := s.until(start, "")
@@ -262,6 +266,31 @@ func (s *scanner) bareValue(nameStart, nameEnd, start int) int {
 		end--
 	}
 	return s.consider(start, end, name)
+}
+
+// blockValue handles YAML's | and >, whose value is the following lines that are indented beyond the name.
+func (s *scanner) blockValue(nameStart, indicator int, label string) int {
+	const indentation = " +-"
+	nameLine := nameStart
+	for s.isAt(nameLine-1, indentation) {
+		nameLine--
+	}
+	start, end := 0, s.skip(indicator+1, indentation)
+	for s.isAt(end, "\r\n") {
+		line := s.skip(end, "\r\n")
+		content := s.skip(line+1, " ")
+		if content >= len(s.text) || !s.isAt(line, indentation) || content-line <= max(1, nameStart-nameLine) {
+			break
+		}
+		start = cmp.Or(start, content)
+		for end = content; end < len(s.text) && !s.isAt(end, "\r\n"); {
+			end++
+		}
+	}
+	if start == 0 {
+		return 0
+	}
+	return s.consider(start, end, label)
 }
 
 func (s *scanner) isIndentedKey(start int) bool {

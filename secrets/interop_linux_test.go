@@ -34,6 +34,17 @@ func TestGnomeKeyring(t *testing.T) {
 	wantNoPlainText(t, home, demo["demo"])
 }
 
+func TestGnomeKeyringReadsABatch(t *testing.T) {
+	home, _, _ := keyringHome(t)
+	store := NewStore(home, nil)
+	values, names := manySecrets(70)
+	must(t, store.Set(t.Context(), values))
+	equal(t, contents(t, store), values)
+	none, err := NewStore(home, nil).Get(t.Context(), strings.Fields("no-"+strings.Join(names, " no-"))...)
+	must(t, err)
+	equal(t, none, map[string]string{})
+}
+
 func TestGnomeKeyringKeepsHomesApartAndOutlivesTheStateFolder(t *testing.T) {
 	home, _, _ := keyringHome(t)
 	first, second := NewStore(filepath.Join(home, "a"), nil), NewStore(filepath.Join(home, "b"), nil)

@@ -126,7 +126,9 @@ func isPlaceholder(value string) bool {
 	first, last := value[0], value[len(value)-1]
 	switch {
 	case first == '$':
-		return strings.HasPrefix(value, "$(") || isUpperName(value[1:])
+		// Any other word is likelier a password that starts with $.
+		name := strings.TrimPrefix(value[1:], "env:")
+		return strings.HasPrefix(value, "$(") || isUpperName(name) || registry.IsVariableName(name) && IsCredentialName(name)
 	case first == '%' && last == '%':
 		return isUpperName(strings.Trim(value, "%"))
 	}
@@ -179,7 +181,8 @@ func isPath(value string) bool {
 		return true
 	}
 	folder, _, nested := strings.Cut(value[1:], "/")
-	return value[0] == '/' && nested && len(folder) > 2 && !strings.ContainsAny(value, "+=") && folder[1:] == strings.ToLower(folder[1:])
+	isFolder := len(folder) > 2 && folder == strings.ToLower(folder) || folder == "Users" || folder == "Library" || folder == "Volumes"
+	return value[0] == '/' && nested && isFolder && !strings.ContainsAny(value, "+=")
 }
 
 // hasTokenShape recognizes tokens by the prefix that their issuer gives them.
