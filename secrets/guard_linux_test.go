@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"toolctl/internal/busguard"
 )
@@ -19,7 +21,7 @@ func runIdle(t *testing.T, env ...string) (stdout, stderr string) {
 	must(t, err)
 	var trace strings.Builder
 	program := exec.Command(self)
-	program.Env, program.Stderr = append(env, roleVariable+"=idle", "HOME="+t.TempDir()), &trace
+	program.Env, program.Stderr = append([]string{roleVariable + "=idle", "HOME=" + t.TempDir()}, env...), &trace
 	output, err := program.Output()
 	must(t, err)
 	return string(output), trace.String()
@@ -63,6 +65,30 @@ func TestLinkingThePackageLaunchesNoBus(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(dir, "dbus-launch.ran")); err == nil {
 		t.Error("dbus-launch was run")
 	}
+}
+
+func TestKeyringChildDiesWithItsParent(t *testing.T) {
+	socket := filepath.Join(t.TempDir(), "bus")
+	silentBus, err := net.ListenUnix("unix", &net.UnixAddr{Name: socket})
+	must(t, err)
+	t.Cleanup(func() { _ = silentBus.Close() })
+	self, err := os.Executable()
+	must(t, err)
+	parent := exec.CommandContext(t.Context(), self)
+	parent.Env = []string{roleVariable + "=writer", "HOME=" + t.TempDir(), TimeoutVariable + "=1h", busguard.AddressVariable + "=unix:path=" + socket}
+	must(t, parent.Start())
+
+	deadline := time.Now().Add(time.Minute)
+	must(t, silentBus.SetDeadline(deadline))
+	child, err := silentBus.Accept()
+	must(t, err)
+	t.Cleanup(func() { _ = child.Close() })
+	must(t, parent.Process.Kill())
+	wantError(t, parent.Wait(), "killed")
+	// The connection ends only when the child does.
+	must(t, child.SetDeadline(deadline))
+	_, err = io.Copy(io.Discard, child)
+	must(t, err)
 }
 
 func TestBusAddressesInOrder(t *testing.T) {

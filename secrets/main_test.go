@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"os"
@@ -22,6 +23,8 @@ func TestMain(m *testing.M) {
 	case "idle":
 		address, set := os.LookupEnv(busguard.AddressVariable)
 		fmt.Printf("%s %t", address, set)
+	case "writer":
+		fmt.Print(NewStore(os.Getenv("HOME"), nil).Set(context.Background(), sample))
 	default:
 		os.Exit(m.Run())
 	}

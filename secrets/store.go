@@ -93,7 +93,7 @@ func (s *Store) Set(ctx context.Context, values map[string]string) error {
 				return err
 			}
 		}
-		if _, err := s.write(ctx, rec, req); err != nil {
+		if err := s.write(ctx, rec, req); err != nil {
 			return err
 		}
 		s.remember(req.Set)
@@ -114,8 +114,7 @@ func (s *Store) Remove(ctx context.Context, names ...string) error {
 		if rec == nil {
 			return nil
 		}
-		_, err := s.write(ctx, rec, request{Remove: names})
-		return err
+		return s.write(ctx, rec, request{Remove: names})
 	})
 }
 
@@ -215,13 +214,12 @@ func (s *Store) noteAddress(ctx context.Context, before record, rec *record) {
 }
 
 // write is exchange for a caller that holds the lock.
-func (s *Store) write(ctx context.Context, rec *record, req request) (response, error) {
+func (s *Store) write(ctx context.Context, rec *record, req request) error {
 	before := *rec
-	res, err := s.exchange(ctx, rec, req)
-	if err == nil && *rec != before {
-		err = s.saveRecord(rec)
+	if _, err := s.exchange(ctx, rec, req); err != nil || *rec == before {
+		return err
 	}
-	return res, err
+	return s.saveRecord(rec)
 }
 
 func (s *Store) recall(names []string) (values map[string]string, unknown []string) {
