@@ -1,0 +1,190 @@
+package txn
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"toolctl/internal/splice"
+)
+
+// An entryLog remembers how the entries of a file were before their first edit.
+type entryLog struct {
+	entries   []*entry
+	vacancies []*vacancy
+	// noted holds the entries' paths, and containers all paths above them.
+	noted, containers map[string]bool
+	// stale is set once an entry is edited after a part of it, when the
+	// document no longer shows how the whole was.
+	stale bool
+}
+
+func pathKey(path splice.Path) string { return fmt.Sprintf("%q", []string(path)) }
+
+// note is called before the entry at path is edited.
+func (l *entryLog) note(doc *splice.Document, path splice.Path) error {
+	if l.noted == nil {
+		l.noted, l.containers = map[string]bool{}, map[string]bool{}
+	}
+	for n := range len(path) + 1 {
+		if l.noted[pathKey(path[:n])] {
+			return nil
+		}
+	}
+	path = slices.Clone(path)
+	for n := range path {
+		if key := pathKey(path[:n]); !l.containers[key] {
+			l.containers[key] = true
+			look, err := json.Marshal(doc.Vacancy(path[:n]))
+			if err != nil {
+				return err
+			}
+			l.vacancies = append(l.vacancies, &vacancy{Path: path[:n], Look: literal(string(look))})
+		}
+	}
+	before, err := meaningAt(doc, path)
+	if err != nil {
+		return err
+	}
+	fragment, _ := doc.Fragment(path)
+	l.entries = append(l.entries, &entry{Path: path, Before: before, Old: literal(fragment)})
+	l.noted[pathKey(path)] = true
+	l.stale = l.stale || l.containers[pathKey(path)]
+	return nil
+}
+
+// describeEntries adds the entries whose meaning changed to c.
+func (f *File) describeEntries(c *change) error {
+	if f.doc == nil {
+		return nil
+	}
+	log := f.log
+	unlogged := f.replaced && f.exact == nil
+	if unlogged || log.stale {
+		original, err := splice.Parse(f.syntax, f.data)
+		if err != nil {
+			return nil //nolint:nilerr // A broken file was mended: only its lines can be undone.
+		}
+		var paths []splice.Path
+		if unlogged {
+			paths, err = changedPaths(original, f.doc)
+			if err != nil {
+				return err
+			}
+		} else {
+			for _, e := range log.entries {
+				paths = append(paths, e.Path)
+			}
+			// Outer entries go first, and so absorb their parts.
+			slices.SortStableFunc(paths, func(a, b splice.Path) int { return len(a) - len(b) })
+		}
+		log = entryLog{}
+		for _, path := range paths {
+			if err := log.note(original, path); err != nil {
+				return err
+			}
+		}
+	}
+	c.Syntax = f.syntax
+	for _, e := range log.entries {
+		after, err := meaningAt(f.doc, e.Path)
+		if err != nil {
+			return err
+		}
+		if e.After = after; after != e.Before {
+			c.Entries = append(c.Entries, e)
+		}
+	}
+	c.Vacancies = log.vacancies
+	return nil
+}
+
+// changedPaths finds the entries in which two documents differ.
+func changedPaths(before, after *splice.Document) ([]splice.Path, error) {
+	a, _, err := before.Get(nil)
+	if err != nil {
+		return nil, err
+	}
+	b, _, err := after.Get(nil)
+	if err != nil {
+		return nil, err
+	}
+	return changedMembers(nil, a, b), nil
+}
+
+func changedMembers(path splice.Path, before, after any) []splice.Path {
+	a, _ := before.(map[string]any)
+	b, _ := after.(map[string]any)
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(keys)
+	var paths []splice.Path
+	for _, key := range slices.Compact(keys) {
+		old, had := a[key]
+		value, has := b[key]
+		if had && has && splice.Equal(old, value) {
+			continue
+		}
+		member := append(slices.Clone(path), key)
+		var inner []splice.Path
+		if (!had || isContainer(old)) && (!has || isContainer(value)) {
+			inner = changedMembers(member, old, value)
+		}
+		if len(inner) == 0 {
+			inner = []splice.Path{member}
+		}
+		paths = append(paths, inner...)
+	}
+	return paths
+}
+
+// isContainer tells a table of entries, which holds only tables, from an entry.
+func isContainer(value any) bool {
+	members, ok := value.(map[string]any)
+	for _, member := range members {
+		if _, ok := member.(map[string]any); !ok {
+			return false
+		}
+	}
+	return ok
+}
+
+// meaningAt returns a digest of the value at path that ignores how it is
+// written, or "" if there is none. Unlike the value, it needs no concealing.
+func meaningAt(doc *splice.Document, path splice.Path) (string, error) {
+	value, ok, err := doc.Get(path)
+	if err != nil || !ok {
+		return "", err
+	}
+	return digest(appendMeaning(nil, value)), nil
+}
+
+func appendMeaning(out []byte, value any) []byte {
+	switch value := value.(type) {
+	case map[string]any:
+		out = append(out, '{')
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			out = appendMeaning(appendMeaning(out, key), value[key])
+		}
+		return append(out, '}')
+	case []any:
+		out = append(out, '[')
+		for _, item := range value {
+			out = appendMeaning(out, item)
+		}
+		return append(out, ']')
+	case string:
+		return fmt.Appendf(out, "%q", value)
+	case json.Number:
+		if number, err := value.Float64(); err == nil && strings.ContainsAny(string(value), ".eE") {
+			return appendMeaning(out, number)
+		}
+	case float64:
+		// Agents rewrite 30 as 30.0 and back.
+		if whole := int64(value); float64(whole) == value {
+			return appendMeaning(out, whole)
+		}
+	}
+	return fmt.Appendf(out, "%v,", value)
+}

@@ -1,0 +1,138 @@
+// Package txn owns every change that toolctl makes to a file: the plan of
+// edits, the locks, the atomic write, the journal, recovery after a crash,
+// rollback, and the diff of a dry run.
+package txn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	// maxAttempts bounds how often a plan is built for files that keep changing.
+	maxAttempts = 10
+	// journalWait is how long a command waits for other toolctl commands.
+	journalWait = 2 * time.Minute
+	lockPoll    = 2 * time.Millisecond
+)
+
+// Journal applies plans and remembers them.
+type Journal struct {
+	// Dir is the state folder. It is created if need be, private to the user.
+	Dir string
+	// Vault keeps secrets out of the journal. Without one, text is stored as it is.
+	Vault Vault
+	// Now defaults to time.Now.
+	Now func() time.Time
+
+	disk disk
+}
+
+// Result describes an applied transaction.
+type Result struct {
+	// ID is 0 if there was nothing to change.
+	ID int
+	// Files are the changed files, less the internal ones.
+	Files []string
+	// Notes says what became of an interrupted transaction found on the way.
+	Notes []string
+}
+
+// ReadOnlyError reports a file that a plan would change but may not.
+type ReadOnlyError struct{ Path string }
+
+func (e *ReadOnlyError) Error() string {
+	return e.Path + ": the file is read-only; make it writable, or make the change by hand"
+}
+
+// changedError reports that someone wrote a file after the plan read it.
+type changedError struct{ path string }
+
+func (e *changedError) Error() string {
+	return e.path + ": another program keeps changing the file; close that program and try again"
+}
+
+// Run builds a plan and applies it to all of its files or to none, while other
+// toolctl processes wait. If another program writes one of the files in the
+// meantime, build is called again with a fresh plan.
+func (j *Journal) Run(ctx context.Context, summary string, build func(*Plan) error) (*Result, error) {
+	unlock, err := j.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	notes, err := j.recoverLocked(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for attempt := 1; ; attempt++ {
+		plan := &Plan{summary: summary, disk: j.disk}
+		if err := plan.build(build); err != nil {
+			return nil, err
+		}
+		if !plan.Changed() {
+			return &Result{Notes: notes}, nil
+		}
+		id, err := j.apply(ctx, plan)
+		if err == nil {
+			return &Result{ID: id, Files: plan.Files(), Notes: notes}, nil
+		}
+		if _, raced := errors.AsType[*changedError](err); !raced || attempt == maxAttempts {
+			return nil, err
+		}
+		// The jitter keeps us out of step with a program that writes on a timer.
+		if err := sleep(ctx, rand.N(time.Duration(attempt)*5*time.Millisecond)); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Preview builds a plan without locking or writing anything.
+func Preview(build func(*Plan) error) (*Plan, error) {
+	plan := &Plan{}
+	if err := plan.build(build); err != nil {
+		return nil, err
+	}
+	return plan, nil
+}
+
+func (j *Journal) path(name string) string { return filepath.Join(j.Dir, "journal", name) }
+
+func (j *Journal) now() time.Time {
+	if j.Now == nil {
+		return time.Now()
+	}
+	return j.Now()
+}
+
+func (j *Journal) lock(ctx context.Context) (unlock func(), err error) {
+	if err := os.MkdirAll(j.path(""), 0o700); err != nil {
+		return nil, fmt.Errorf("create the state folder: %w", err)
+	}
+	lock := flock.New(j.path("lock"))
+	wait, cancel := context.WithTimeout(ctx, journalWait)
+	defer cancel()
+	if _, err := lock.TryLockContext(wait, lockPoll); err != nil {
+		if ctx.Err() == nil && wait.Err() != nil {
+			return nil, fmt.Errorf("%s: another toolctl command holds the lock; let it finish, then try again", lock.Path())
+		}
+		return nil, fmt.Errorf("lock the journal: %w", err)
+	}
+	return func() { _ = lock.Close() }, nil
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}

@@ -1,0 +1,163 @@
+package txn
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"toolctl/internal/splice"
+)
+
+// Options says how a file is to be treated.
+type Options struct {
+	// Mode applies if the file is created. The default is 0600.
+	Mode fs.FileMode
+	// Lock is the lock that the file's agent takes to write it.
+	Lock LockKind
+	// Internal marks toolctl's own state: it is left out of diffs and lists of
+	// files, and a rollback puts its entries back even if they changed since.
+	Internal bool
+}
+
+// Plan collects edits in memory. It is for one goroutine.
+type Plan struct {
+	files   []*File
+	summary string
+	undoes  int
+	disk    disk
+}
+
+// Open reads and parses a file, once per plan however it is named. A missing
+// file is an empty document. Syntax "" is plain text, for Replace only.
+func (p *Plan) Open(path string, syntax splice.Syntax, options Options) (*File, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	target, err := resolve(path)
+	if err != nil {
+		return nil, fileError(path, "read", err)
+	}
+	// Comparing files as well as names catches hard links and letter case.
+	info, _ := os.Stat(target)
+	for _, f := range p.files {
+		if f.target == target || info != nil && f.info != nil && os.SameFile(info, f.info) {
+			if f.options.Lock == NoLock {
+				f.options.Lock = options.Lock
+			}
+			return f, f.parseAs(syntax)
+		}
+	}
+	if options.Mode == 0 {
+		options.Mode = 0o600
+	}
+	f := &File{path: path, target: target, options: options}
+	if f.data, f.info, err = p.disk.read(target); err != nil {
+		return nil, fileError(path, "read", err)
+	}
+	if err := f.parseAs(syntax); err != nil {
+		return nil, err
+	}
+	p.files = append(p.files, f)
+	return f, nil
+}
+
+// Changed reports whether any file, internal or not, would change.
+func (p *Plan) Changed() bool { return len(p.changed()) > 0 }
+
+// Files lists the files that would change, less the internal ones.
+func (p *Plan) Files() []string {
+	paths := []string{}
+	for _, f := range p.changed() {
+		if !f.options.Internal {
+			paths = append(paths, f.path)
+		}
+	}
+	return paths
+}
+
+// changed includes files whose edits fail, so that the failure is reported.
+func (p *Plan) changed() []*File {
+	return slices.DeleteFunc(slices.Clone(p.files), func(f *File) bool {
+		out := f.outcome()
+		return out.err == nil && out.exists == f.Exists() && len(out.spans) == 0
+	})
+}
+
+// build runs the caller's edits and refuses a plan that could not be applied.
+func (p *Plan) build(edit func(*Plan) error) error {
+	if err := edit(p); err != nil {
+		return err
+	}
+	for _, f := range p.changed() {
+		if err := f.outcome().err; err != nil {
+			return err
+		}
+		if f.Exists() && (f.info.Mode()&0o222 == 0 || !writable(f.target)) {
+			return &ReadOnlyError{Path: f.path}
+		}
+	}
+	return nil
+}
+
+// resolve follows symlinks like filepath.EvalSymlinks, but also into files and
+// folders that do not exist yet.
+func resolve(path string) (string, error) {
+	target, err := filepath.EvalSymlinks(path)
+	if !errors.Is(err, fs.ErrNotExist) || filepath.Dir(path) == path {
+		return target, err
+	}
+	dir, err := resolve(filepath.Dir(path))
+	if err != nil {
+		return "", err
+	}
+	target = filepath.Join(dir, filepath.Base(path))
+	link, err := os.Readlink(target)
+	if err != nil {
+		return target, nil //nolint:nilerr // Not a link, just missing.
+	}
+	if !filepath.IsAbs(link) {
+		link = filepath.Join(dir, link)
+	}
+	if link == target {
+		return "", errors.New("the symlink leads back to itself")
+	}
+	return resolve(link)
+}
+
+// missingDirs lists dir and its parents as far as they are missing, outermost first.
+func missingDirs(dir string) []string {
+	if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) || filepath.Dir(dir) == dir {
+		return nil
+	}
+	return append(missingDirs(filepath.Dir(dir)), dir)
+}
+
+// fileError names the user's file in place of a staged or resolved one.
+func fileError(path, action string, err error) error {
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	} else if cause, ok := errors.AsType[*os.LinkError](err); ok {
+		err = cause.Err
+	}
+	return fmt.Errorf("%s: cannot %s: %w; fix that and try again", path, action, err)
+}
+
+// syntaxError is a splice.Error in a named file.
+type syntaxError struct {
+	path  string
+	cause *splice.Error
+}
+
+func (e *syntaxError) Unwrap() error { return e.cause }
+
+func (e *syntaxError) Error() string {
+	place := e.path
+	if e.cause.Line > 0 {
+		place = fmt.Sprintf("%s:%d:%d", e.path, e.cause.Line, e.cause.Column)
+	}
+	return fmt.Sprintf("%s: %s; fix the file and try again", place, e.cause.Cause)
+}

@@ -1,0 +1,217 @@
+package txn
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sort"
+	"strconv"
+	"time"
+
+	"toolctl/internal/splice"
+)
+
+const (
+	formatVersion = 1
+	pendingName   = "pending"
+	// commitMark ends the record of a transaction whose files are all in place.
+	commitMark = "committed\n"
+)
+
+var errDamaged = errors.New("the record is damaged")
+
+// Record is one transaction of the history.
+type Record struct {
+	ID      int       `json:"id"`
+	Time    time.Time `json:"time"`
+	Summary string    `json:"summary"`
+	Files   []string  `json:"files"`
+	// Undoes is the transaction that this one rolled back.
+	Undoes int `json:"undoes,omitempty"`
+	// UndoneBy is the rollback of this transaction, unless it was itself undone.
+	UndoneBy int `json:"undoneBy,omitempty"`
+}
+
+// A transaction is stored as three lines: its header, its changes, and
+// commitMark. History reads only the first.
+type transaction struct {
+	header
+	changes   []*change
+	committed bool
+}
+
+type header struct {
+	Version int `json:"version"`
+	Record
+	// Token names the staged files and marks the locks of this transaction.
+	Token uint64 `json:"token"`
+}
+
+// A change is what a transaction did to one file.
+type change struct {
+	// Path is the file as it was named; Target is where its symlinks lead.
+	Path     string        `json:"path"`
+	Target   string        `json:"target"`
+	Syntax   splice.Syntax `json:"syntax,omitempty"`
+	Mode     fs.FileMode   `json:"mode"`
+	Internal bool          `json:"internal,omitempty"`
+	Lock     LockKind      `json:"lock,omitempty"`
+	// LockExisted tells the agent's own lock file from one that we must remove.
+	LockExisted bool `json:"lockExisted,omitempty"`
+	// Before and After are digests of the content, empty where there is no file.
+	Before string `json:"before,omitempty"`
+	After  string `json:"after,omitempty"`
+	// MadeDirs and PrunedDirs list folders, outermost first.
+	MadeDirs   []string `json:"madeDirs,omitempty"`
+	PrunedDirs []string `json:"prunedDirs,omitempty"`
+
+	// Spans give back the exact bytes of a file that has not changed since.
+	Spans []*span `json:"spans,omitempty"`
+	// Entries and Vacancies undo the change by meaning in one that has.
+	Entries   []*entry   `json:"entries,omitempty"`
+	Vacancies []*vacancy `json:"vacancies,omitempty"`
+}
+
+// A span is a run of bytes that we wrote, at its offsets in the new content.
+type span struct {
+	Start int  `json:"start"`
+	End   int  `json:"end"`
+	Old   text `json:"old,omitempty"`
+	// Lead counts the bytes at the start of Old that only show the vault a key.
+	Lead   int     `json:"lead,omitempty"`
+	Anchor *anchor `json:"anchor,omitempty"`
+}
+
+// An entry is a value that we set or deleted.
+type entry struct {
+	Path splice.Path `json:"path"`
+	// Before and After are digests of the meaning, empty where there is no value.
+	Before string `json:"before,omitempty"`
+	After  string `json:"after,omitempty"`
+	Old    text   `json:"old,omitempty"`
+}
+
+// A vacancy is how a container looked before we put an entry in it.
+type vacancy struct {
+	Path splice.Path `json:"path"`
+	// Look is a splice.Vacancy as JSON. It may hold comments, so it is text.
+	Look text `json:"look"`
+}
+
+func digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:16])
+}
+
+// staged holds the new content until the swap, and the displaced one after it.
+func (t *transaction) staged(i int) string {
+	return filepath.Join(filepath.Dir(t.changes[i].Target), fmt.Sprintf(".toolctl-%x-%d.tmp", t.Token, i))
+}
+
+func (t *transaction) encode() ([]byte, error) {
+	head, err := json.Marshal(t.header)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := json.Marshal(t.changes)
+	if err != nil {
+		return nil, err
+	}
+	return fmt.Appendf(nil, "%s\n%s\n", head, changes), nil
+}
+
+func readTransaction(path string, headerOnly bool) (*transaction, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	lines := bufio.NewReader(file)
+	decode := func(into any) error {
+		line, err := lines.ReadBytes('\n')
+		if errors.Is(err, io.EOF) || err == nil && json.Unmarshal(line, into) != nil {
+			return fmt.Errorf("%s: %w", path, errDamaged)
+		}
+		return err
+	}
+	t := &transaction{}
+	err = decode(&t.header)
+	if t.Version > formatVersion {
+		return nil, fmt.Errorf("%s: journal version %d is newer than this toolctl reads (%d); upgrade toolctl", path, t.Version, formatVersion)
+	}
+	if err != nil || headerOnly {
+		return t, err
+	}
+	if err := decode(&t.changes); err != nil {
+		return nil, err
+	}
+	rest, err := io.ReadAll(lines)
+	t.committed = string(rest) == commitMark
+	return t, err
+}
+
+func (j *Journal) recordPath(id int) string { return j.path(strconv.Itoa(id) + ".jsonl") }
+
+// lastID finds the newest record by bisection. Records are numbered without
+// gaps, so there is neither a folder to list nor a counter to keep in step.
+func (j *Journal) lastID() (int, error) {
+	var failure error
+	missing := func(id int) bool {
+		_, err := os.Lstat(j.recordPath(id))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			failure = err
+		}
+		return err != nil
+	}
+	beyond := 1
+	for !missing(beyond) {
+		beyond *= 2
+	}
+	known := beyond / 2
+	last := known + sort.Search(beyond-known-1, func(i int) bool { return missing(known + i + 1) })
+	return last, failure
+}
+
+// History returns the newest transactions, newest first; all if limit is 0.
+func (j *Journal) History(limit int) ([]Record, error) {
+	records := []Record{}
+	err := j.walk(func(r Record) bool {
+		records = append(records, r)
+		return len(records) != limit
+	})
+	return records, err
+}
+
+// walk visits records from the newest until visit returns false. A rollback
+// is met before what it undoes, so no record is ever rewritten.
+func (j *Journal) walk(visit func(Record) bool) error {
+	last, err := j.lastID()
+	if err != nil {
+		return err
+	}
+	undoneBy := map[int]int{}
+	for id := last; id > 0; id-- {
+		t, err := readTransaction(j.recordPath(id), true)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		t.UndoneBy = undoneBy[id]
+		if t.UndoneBy == 0 && undoneBy[t.Undoes] == 0 {
+			undoneBy[t.Undoes] = id
+		}
+		if !visit(t.Record) {
+			break
+		}
+	}
+	return nil
+}
