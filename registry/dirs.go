@@ -1,0 +1,88 @@
+package registry
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+)
+
+// WorkspaceFile is the name of a workspace's registry.
+const WorkspaceFile = "toolctl.toml"
+
+// Dirs are the folders of one user's files.
+type Dirs struct {
+	Config, State, Cache string
+	// Home is the folder that holds all three, if the user named one.
+	Home string
+	// Moved holds the variables that put Config or State somewhere other than the default.
+	// A launcher needs them, and agents do not pass them on.
+	Moved map[string]string
+}
+
+// FindDirs locates the user's files: all under home if it is given, else where the OS keeps such files.
+func FindDirs(home string) (Dirs, error) {
+	if home != "" {
+		home, err := filepath.Abs(home)
+		return Dirs{Config: home, State: filepath.Join(home, "state"), Cache: filepath.Join(home, "cache"), Home: home}, err
+	}
+	userHome, err := os.UserHomeDir()
+	if err != nil {
+		return Dirs{}, fmt.Errorf("%w; set it, or pass --home DIR", err)
+	}
+	config, state, cache := filepath.Join(userHome, ".config"), filepath.Join(userHome, ".local", "state"), filepath.Join(userHome, ".cache")
+	cacheName := "toolctl"
+	if runtime.GOOS == "windows" {
+		config = absoluteOr(os.Getenv("APPDATA"), filepath.Join(userHome, "AppData", "Roaming"))
+		state = absoluteOr(os.Getenv("LOCALAPPDATA"), filepath.Join(userHome, "AppData", "Local"))
+		cache, cacheName = state, "toolctl-cache"
+	}
+	dirs := Dirs{Moved: map[string]string{}}
+	locate := func(variable, usual string) string {
+		base := absoluteOr(os.Getenv(variable), usual)
+		if base != usual {
+			dirs.Moved[variable] = base
+		}
+		return filepath.Join(base, "toolctl")
+	}
+	dirs.Config, dirs.State = locate("XDG_CONFIG_HOME", config), locate("XDG_STATE_HOME", state)
+	dirs.Cache = filepath.Join(absoluteOr(os.Getenv("XDG_CACHE_HOME"), cache), cacheName)
+	return dirs, nil
+}
+
+// The XDG specification has relative paths ignored.
+func absoluteOr(path, otherwise string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return otherwise
+}
+
+// Registry is the path of the user's registry.
+func (d Dirs) Registry() string { return filepath.Join(d.Config, "registry.toml") }
+
+// FindWorkspace returns root if it is given, else the nearest folder upward with a toolctl.toml,
+// else the git root, else the current folder. Symlinks in the result are resolved.
+func FindWorkspace(root string) (string, error) {
+	start, err := filepath.Abs(root)
+	if err == nil {
+		start, err = filepath.EvalSymlinks(start)
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot use the workspace: %w; pass an existing folder with --root", err)
+	}
+	if root != "" {
+		if info, err := os.Stat(start); err != nil || !info.IsDir() {
+			return "", fmt.Errorf("%s is not a folder; pass a folder with --root", root)
+		}
+		return start, nil
+	}
+	for _, marker := range []string{WorkspaceFile, ".git"} {
+		for dir, below := start, ""; dir != below; dir, below = filepath.Dir(dir), dir {
+			if _, err := os.Lstat(filepath.Join(dir, marker)); err == nil {
+				return dir, nil
+			}
+		}
+	}
+	return start, nil
+}

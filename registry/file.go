@@ -1,0 +1,182 @@
+package registry
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+
+	"toolctl/internal/splice"
+)
+
+const (
+	// Version is the newest format that this program reads, and the one that it writes.
+	Version = 1
+	// MaxFileSize is room for some 50,000 entries.
+	MaxFileSize = 16 << 20
+)
+
+// File is one registry file, validated.
+type File struct {
+	Path string `toml:"-"`
+	// Exists is false for a file that is missing or holds no key.
+	Exists bool `toml:"-"`
+
+	Version int               `toml:"version" doc:"The format's version."`
+	MCP     map[string]*Entry `toml:"mcp" doc:"MCP servers, by name."`
+	LSP     map[string]*Entry `toml:"lsp" doc:"Language server profiles, by name."`
+}
+
+// Entry returns the entry of either kind with that name, or nil.
+func (f *File) Entry(name string) *Entry {
+	if entry := f.MCP[name]; entry != nil {
+		return entry
+	}
+	return f.LSP[name]
+}
+
+// Entries lists the MCP servers and then the LSP profiles, each by name.
+func (f *File) Entries() []*Entry {
+	entries := make([]*Entry, 0, len(f.MCP)+len(f.LSP))
+	for _, table := range []map[string]*Entry{f.MCP, f.LSP} {
+		for _, name := range slices.Sorted(maps.Keys(table)) {
+			entries = append(entries, table[name])
+		}
+	}
+	return entries
+}
+
+func (f *File) table(kind Kind) map[string]*Entry {
+	if kind == LSP {
+		return f.LSP
+	}
+	return f.MCP
+}
+
+// Starter is the text that a user begins a registry from.
+const Starter = `version = 1
+
+# [mcp.github]
+# command = "npx"
+# args = ["-y", "@modelcontextprotocol/server-github"]
+# env = { GITHUB_TOKEN = "${secret:github-token}" }
+`
+
+// Load reads a registry file. A missing file is an empty registry.
+func Load(path string) (*File, error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Parse(path, nil)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data)
+}
+
+// Parse validates the content of a registry file. Its error is an *InvalidError.
+func Parse(path string, data []byte) (*File, error) {
+	text, err := ParseText(path, data)
+	if err != nil {
+		return nil, err
+	}
+	return decode(path, text)
+}
+
+// ParseText checks only the syntax, and returns the text ready for Edit. Its error is an *InvalidError.
+func ParseText(path string, data []byte) (*splice.Document, error) {
+	if err := CheckSize(path, data); err != nil {
+		return nil, err
+	}
+	text, err := splice.Parse(splice.TOML, data)
+	if err != nil {
+		return nil, syntaxProblem(path, err)
+	}
+	return text, nil
+}
+
+// CheckSize refuses content past MaxFileSize.
+func CheckSize(path string, data []byte) error {
+	if len(data) <= MaxFileSize {
+		return nil
+	}
+	return &InvalidError{Path: path, Problems: []Problem{{Message: fmt.Sprintf("the file is larger than %d MiB; check that it is a registry", MaxFileSize>>20)}}}
+}
+
+func syntaxProblem(path string, err error) error {
+	problem := Problem{Message: err.Error()}
+	if located, ok := errors.AsType[*splice.Error](err); ok {
+		problem = Problem{Line: located.Line, Message: located.Cause}
+	}
+	problem.Message += "; correct it with toolctl edit"
+	return &InvalidError{Path: path, Problems: []Problem{problem}}
+}
+
+func decode(path string, text Text) (*File, error) {
+	root, _, err := text.Get(nil)
+	if err != nil {
+		return nil, syntaxProblem(path, err)
+	}
+	tree, _ := root.(map[string]any)
+	file := &File{Path: path, Exists: len(tree) > 0, MCP: map[string]*Entry{}, LSP: map[string]*Entry{}}
+	check := &checker{}
+	for key, value := range tree {
+		if version, _ := value.(int64); version > Version && strings.EqualFold(key, "version") {
+			check.report(splice.Path{key}, "format version %d is newer than this toolctl reads (%d); upgrade toolctl", version, Version)
+		}
+	}
+	if len(check.problems) == 0 {
+		check.bind(nil, tree, reflect.ValueOf(file).Elem())
+		check.file(file)
+	}
+	if len(check.problems) == 0 {
+		return file, nil
+	}
+	for i := range check.problems[:min(len(check.problems), maxProblemsShown)] {
+		problem := &check.problems[i]
+		for at := problem.at; problem.Line == 0 && len(at) > 0; at = at[:len(at)-1] {
+			problem.Line = text.Line(spelled(text, at))
+		}
+	}
+	return nil, &InvalidError{Path: path, Problems: check.problems}
+}
+
+// Problem is one fault in a registry file. Its message ends with the next step.
+type Problem struct {
+	Line    int
+	Message string
+	at      splice.Path
+}
+
+// InvalidError lists what is wrong with a registry file.
+type InvalidError struct {
+	Path     string
+	Problems []Problem
+}
+
+const maxProblemsShown = 20
+
+func (e *InvalidError) Error() string {
+	var lines []string
+	for i, problem := range e.Problems {
+		switch {
+		case i == maxProblemsShown:
+			return strings.Join(append(lines, fmt.Sprintf("and %d more", len(e.Problems)-i)), "\n")
+		case problem.Line > 0:
+			lines = append(lines, fmt.Sprintf("%s:%d: %s", e.Path, problem.Line, problem.Message))
+		default:
+			lines = append(lines, fmt.Sprintf("%s: %s", e.Path, problem.Message))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
