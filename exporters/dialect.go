@@ -1,0 +1,237 @@
+package exporters
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"toolctl/internal/splice"
+	"toolctl/registry"
+	"toolctl/secrets"
+)
+
+// MCPDialect describes how an agent spells an MCP server. A key that is empty is one that the agent
+// lacks, except where a default is named. A slash in a key nests it.
+type MCPDialect struct {
+	// Command, Args, Env, Headers and TypeKey default to command, args, env, headers and type.
+	Command, Args, Env, Headers, TypeKey string
+	Cwd                                  string
+	Stdio, HTTP, SSE                     Shape
+	StartupTimeout, CallTimeout          Timeout
+	// Off is the member that switches an entry off.
+	Off splice.Member
+	// Allow and Deny are lists of exact tool names.
+	Allow, Deny string
+	Expands     Expansion
+	// Variables is set for an agent that does not hand its whole environment to a server.
+	Variables Forwarder
+	// StdioOnly and RemoteOnly are further keys that make no sense, or break the file, on the other kind of entry.
+	StdioOnly, RemoteOnly []string
+}
+
+// Shape is how one transport is marked. A remote transport without a URL key is not supported.
+type Shape struct{ Type, URL string }
+
+// Timeout is a key that holds a number of units.
+type Timeout struct {
+	Key  string
+	Unit time.Duration
+	// Least is the smallest value that the agent heeds.
+	Least     time.Duration
+	Fractions bool
+}
+
+// Forwarder makes an agent pass variables of its own environment on to a server.
+type Forwarder interface {
+	// Forward moves the references that the agent can express by name out of entry, which is a copy,
+	// and writes them and entry.PassEnv to fields.
+	Forward(entry *registry.Entry, fields *splice.Object)
+}
+
+// Rendered is an entry in an agent's dialect.
+type Rendered struct {
+	// Fields are ours: they are kept up to date, and a change to them is an edit by hand.
+	Fields splice.Object
+	// Clears lists keys that must not stand beside Fields.
+	Clears []string
+	// Launcher is set if the entry runs toolctl. Why then gives the reason, unless the mode asked for it.
+	Launcher bool
+	Why      string
+}
+
+func (d *MCPDialect) command() string { return cmp.Or(d.Command, "command") }
+func (d *MCPDialect) args() string    { return cmp.Or(d.Args, "args") }
+func (d *MCPDialect) env() string     { return cmp.Or(d.Env, "env") }
+func (d *MCPDialect) headers() string { return cmp.Or(d.Headers, "headers") }
+func (d *MCPDialect) typeKey() string { return cmp.Or(d.TypeKey, "type") }
+
+// Render implements Dialect.
+func (d *MCPDialect) Render(entry *registry.Entry, mode Mode, launcher Launcher) (*Rendered, error) {
+	if !entry.IsEnabled() && d.Off.Key == "" {
+		return nil, nil
+	}
+	why := ""
+	if mode == ModeAuto {
+		rendered, err := d.native(entry, launcher)
+		if err == nil {
+			return rendered, nil
+		}
+		why = err.Error()
+	}
+	rendered, err := d.spell(launcher.entryFor(entry))
+	if err != nil {
+		return nil, fmt.Errorf("cannot write the launcher for %q: %w; install toolctl and keep its files at plain paths", entry.Name, err)
+	}
+	// The launcher enforces the timeouts, but the agent must not give up before it does.
+	_ = d.timeouts(entry, &rendered.Fields)
+	rendered.Launcher, rendered.Why = true, why
+	return rendered, nil
+}
+
+// native writes the entry for the agent to run by itself. Its error is the reason why that would not be exact.
+func (d *MCPDialect) native(entry *registry.Entry, launcher Launcher) (*Rendered, error) {
+	if err := needsLauncher(entry, launcher); err != nil {
+		return nil, err
+	}
+	rendered, err := d.spell(entry)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.timeouts(entry, &rendered.Fields); err != nil {
+		return nil, err
+	}
+	return rendered, d.filters(entry, &rendered.Fields)
+}
+
+// needsLauncher gives the reasons that hold for every agent.
+func needsLauncher(entry *registry.Entry, launcher Launcher) error {
+	isRelative := func(path string) bool { return !filepath.IsAbs(path) && !strings.HasPrefix(path, "${") }
+	switch {
+	case len(entry.References(registry.SecretRef)) > 0:
+		return errors.New("it needs a secret")
+	case len(secrets.Extract(entry.Clone(), func(string, string) bool { return false })) > 0:
+		return errors.New("its definition holds a credential")
+	case entry.OAuth != nil:
+		return errors.New("toolctl holds its login")
+	case entry.Approval == registry.ApprovalAsk:
+		return errors.New("toolctl asks before its tools run")
+	case entry.Cwd != "" && isRelative(entry.Cwd), strings.ContainsAny(entry.Command, `/\`) && isRelative(entry.Command):
+		return errors.New("it has a relative path")
+	case entry.Command != "" && launcher.IsShim != nil && launcher.IsShim(entry.Command):
+		return errors.New("its command is a Windows batch file")
+	}
+	return nil
+}
+
+// spell writes how the server is reached, and whether it is on.
+func (d *MCPDialect) spell(entry *registry.Entry) (*Rendered, error) {
+	entry = entry.Clone()
+	var forwarded splice.Object
+	if d.Variables != nil {
+		d.Variables.Forward(entry, &forwarded)
+	}
+	if err := d.Expands.translate(entry); err != nil {
+		return nil, err
+	}
+	spell := d.remote
+	if entry.Driver() == registry.TransportStdio {
+		spell = d.local
+	}
+	rendered, err := spell(entry)
+	if err != nil {
+		return nil, err
+	}
+	rendered.Fields = append(rendered.Fields, forwarded...)
+	if !entry.IsEnabled() {
+		rendered.Fields = append(rendered.Fields, d.Off)
+	}
+	return rendered, nil
+}
+
+func (d *MCPDialect) local(entry *registry.Entry) (*Rendered, error) {
+	if entry.Cwd != "" && d.Cwd == "" {
+		return nil, errors.New("the agent has no cwd")
+	}
+	var fields splice.Object
+	put(&fields, d.typeKey(), d.Stdio.Type)
+	put(&fields, d.command(), entry.Command)
+	put(&fields, d.args(), entry.Args)
+	put(&fields, d.env(), entry.Env)
+	put(&fields, d.Cwd, entry.Cwd)
+	return &Rendered{Fields: fields, Clears: slices.Concat([]string{d.typeKey(), d.HTTP.URL, d.SSE.URL, d.headers()}, d.RemoteOnly)}, nil
+}
+
+func (d *MCPDialect) remote(entry *registry.Entry) (*Rendered, error) {
+	shape := map[string]Shape{registry.TransportHTTP: d.HTTP, registry.TransportSSE: d.SSE}[entry.Driver()]
+	if shape.URL == "" {
+		return nil, fmt.Errorf("the agent has no %s transport", entry.Driver())
+	}
+	var fields splice.Object
+	put(&fields, d.typeKey(), shape.Type)
+	put(&fields, shape.URL, entry.URL)
+	put(&fields, d.headers(), entry.Headers)
+	return &Rendered{Fields: fields, Clears: slices.Concat([]string{d.typeKey(), d.HTTP.URL, d.SSE.URL, d.command(), d.args(), d.env(), d.Cwd}, d.StdioOnly)}, nil
+}
+
+// timeouts writes those that the agent can express, and reports the others.
+func (d *MCPDialect) timeouts(entry *registry.Entry, fields *splice.Object) error {
+	return cmp.Or(
+		d.StartupTimeout.write("startup_timeout", time.Duration(entry.StartupTimeout), fields),
+		d.CallTimeout.write("call_timeout", time.Duration(entry.CallTimeout), fields))
+}
+
+func (t Timeout) write(name string, limit time.Duration, fields *splice.Object) error {
+	switch {
+	case limit == 0:
+	case t.Key == "":
+		return fmt.Errorf("the agent has no %s", name)
+	case limit < t.Least || limit%t.Unit != 0 && !t.Fractions:
+		return fmt.Errorf("the agent cannot hold a %s of %s", name, limit)
+	case limit%t.Unit != 0:
+		put(fields, t.Key, float64(limit)/float64(t.Unit))
+	default:
+		put(fields, t.Key, int64(limit/t.Unit))
+	}
+	return nil
+}
+
+func (d *MCPDialect) filters(entry *registry.Entry, fields *splice.Object) error {
+	isPattern := func(name string) bool { return strings.ContainsAny(name, `*?[\(`) }
+	switch {
+	case entry.AllowTools != nil && d.Allow == "", len(entry.DenyTools) > 0 && d.Deny == "":
+		return errors.New("the agent has no such tool filter")
+	case slices.ContainsFunc(entry.AllowTools, isPattern), slices.ContainsFunc(entry.DenyTools, isPattern):
+		return errors.New("the agent's tool filter takes no patterns")
+	case entry.AllowTools != nil && len(entry.AllowTools) == 0:
+		return errors.New("agents read an empty allow list as all tools")
+	}
+	put(fields, d.Allow, entry.AllowTools)
+	put(fields, d.Deny, entry.DenyTools)
+	return nil
+}
+
+// put appends a member unless it is empty.
+func put(object *splice.Object, key string, value any) {
+	isEmpty := false
+	switch value := value.(type) {
+	case string:
+		isEmpty = value == ""
+	case []string:
+		isEmpty = len(value) == 0
+	case map[string]string:
+		isEmpty = len(value) == 0
+	case map[string]any:
+		isEmpty = len(value) == 0
+	}
+	if isEmpty {
+		return
+	}
+	if outer, inner, nested := strings.Cut(key, "/"); nested {
+		key, value = outer, splice.Object{{Key: inner, Value: value}}
+	}
+	*object = append(*object, splice.Member{Key: key, Value: value})
+}

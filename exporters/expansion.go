@@ -1,0 +1,68 @@
+package exporters
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"toolctl/registry"
+)
+
+// Expansion describes what an agent substitutes in an entry's values.
+type Expansion struct {
+	// Variable is a format that spells a variable's name, and Workspace spells the workspace's root.
+	Variable, Workspace string
+	// In lists the registry keys under which references are known to work. Nil means all.
+	In []string
+	// Triggers are the pieces of text that the agent would act on. Most agents have no way to escape them.
+	Triggers []string
+}
+
+// translate rewrites the entry's values in the agent's syntax. Its error is the reason why one cannot be.
+func (x Expansion) translate(entry *registry.Entry) (failure error) {
+	entry.Rewrite(func(field registry.Field, value string) string {
+		text, err := x.spell(field.Key, value)
+		failure = cmp.Or(failure, err)
+		return text
+	})
+	return failure
+}
+
+func (x Expansion) spell(key, value string) (string, error) {
+	parts, err := registry.ParseTemplate(value)
+	if err != nil {
+		return "", err
+	}
+	expands := x.In == nil || slices.Contains(x.In, key)
+	var text strings.Builder
+	for _, part := range parts {
+		switch {
+		case part.Kind == registry.Literal:
+			if i := slices.IndexFunc(x.Triggers, func(t string) bool { return strings.Contains(part.Text, t) }); i >= 0 {
+				return "", fmt.Errorf("the agent would expand the literal %s in %s", x.Triggers[i], key)
+			}
+			text.WriteString(part.Text)
+		case part.Kind == registry.EnvRef && expands && x.Variable != "":
+			fmt.Fprintf(&text, x.Variable, part.Text)
+		case part.Kind == registry.WorkspaceRef && expands && x.Workspace != "":
+			text.WriteString(x.Workspace)
+		case part.Kind == registry.WorkspaceRef:
+			return "", errors.New("the agent cannot name the workspace")
+		default:
+			return "", fmt.Errorf("the agent expands no variables in %s", key)
+		}
+	}
+	return text.String(), nil
+}
+
+// soleVariable returns X if value is exactly prefix + ${env:X}.
+func soleVariable(value, prefix string) (string, bool) {
+	rest, found := strings.CutPrefix(value, prefix)
+	parts, _ := registry.ParseTemplate(rest)
+	if !found || len(parts) != 1 || parts[0].Kind != registry.EnvRef {
+		return "", false
+	}
+	return parts[0].Text, true
+}

@@ -1,0 +1,314 @@
+package exporters
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"toolctl/internal/splice"
+	"toolctl/internal/txn"
+	"toolctl/registry"
+	"toolctl/secrets"
+)
+
+// Action is what an export did to one entry.
+type Action string
+
+// The actions of an export.
+const (
+	Added     Action = "added"
+	Updated   Action = "updated"
+	Removed   Action = "removed"
+	Unchanged Action = "unchanged"
+	Skipped   Action = "skipped"
+)
+
+// Change reports one entry of one agent's file.
+type Change struct {
+	Agent  string `json:"agent"`
+	Scope  string `json:"scope"`
+	File   string `json:"file"`
+	Name   string `json:"name"`
+	Action Action `json:"action"`
+	// Via is "native" or "launcher" for an entry that is in the file.
+	Via string `json:"via,omitempty"`
+	Why string `json:"why,omitempty"`
+}
+
+// Setup is what an Exporter needs to know of its surroundings.
+type Setup struct {
+	Agents   Agents
+	StateDir string
+	Launcher Launcher
+	// Force lets entries that are not ours, or were edited by hand, be replaced.
+	Force bool
+}
+
+// Exporter adds edits of agents' files, and of the ledger, to a plan.
+type Exporter struct {
+	Setup
+	Ledger  *Ledger
+	Changes []Change
+	// Notes say what is left for the user to do.
+	Notes []string
+
+	plan      *txn.Plan
+	files     []*agentFile
+	conflicts []error
+}
+
+// New starts an export within the plan. Finish completes it.
+func New(plan *txn.Plan, setup Setup) (*Exporter, error) {
+	ledger, err := openLedger(plan, setup.StateDir)
+	return &Exporter{Setup: setup, Ledger: ledger, plan: plan}, err
+}
+
+// Export brings the entries up to date in the target. An empty mode keeps each entry's, or is auto.
+func (x *Exporter) Export(target Target, entries []*registry.Entry, mode Mode) error {
+	for _, entry := range entries {
+		if entry.Kind != target.Kind {
+			continue
+		}
+		old := x.Ledger.get(target.Path, entry.Name)
+		if old == nil && !entry.IsFor(target.Agent.ID) {
+			continue
+		}
+		record := &Record{File: target.Path, Name: entry.Name, Kind: target.Kind, Workspace: target.Workspace, Mode: cmp.Or(mode, ModeAuto)}
+		if old != nil {
+			record.Agents, record.Mode = old.Agents, cmp.Or(mode, old.Mode)
+		}
+		if !slices.Contains(record.Agents, target.Agent.ID) {
+			record.Agents = append(slices.Clip(record.Agents), target.Agent.ID)
+		}
+		if err := x.sync(target, entry, record); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Withdraw takes our entries out of the target, unless another agent that reads the file still wants them.
+func (x *Exporter) Withdraw(target Target, chosen func(name string) bool) error {
+	for _, old := range x.Ledger.In(target.Path) {
+		if old.Kind != target.Kind || !chosen(old.Name) || !slices.Contains(old.Agents, target.Agent.ID) {
+			continue
+		}
+		record := *old
+		record.Agents = slices.DeleteFunc(slices.Clone(old.Agents), func(id string) bool { return id == target.Agent.ID })
+		var err error
+		if len(record.Agents) > 0 {
+			x.report(target, old.Name, Skipped, nil, "the file is shared, and it is still exported to "+record.Agents[0])
+			err = x.Ledger.put(&record)
+		} else {
+			err = x.sync(target, nil, &record)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Follow carries a change of an entry through to one file that it was exported to. A nil entry was removed.
+func (x *Exporter) Follow(old *Record, entry *registry.Entry) error {
+	target, err := x.targetOf(old)
+	if err != nil {
+		return err
+	}
+	if entry != nil && entry.Kind != old.Kind || old.Workspace != "" && !exists(old.Workspace) {
+		entry = nil
+	}
+	record := *old
+	return x.sync(target, entry, &record)
+}
+
+func (x *Exporter) targetOf(record *Record) (Target, error) {
+	agent, err := x.Agents.Find(record.Agents[0])
+	if err != nil {
+		return Target{}, fmt.Errorf("%s holds %q for an agent that is no longer declared: %w", record.File, record.Name, err)
+	}
+	return agent.target(record.Kind, record.File, record.Workspace), nil
+}
+
+func (x *Exporter) render(target Target, entry *registry.Entry, mode Mode, agents []string) (*Rendered, error) {
+	if entry == nil || !slices.ContainsFunc(agents, entry.IsFor) {
+		return nil, nil
+	}
+	launcher := x.Launcher
+	if target.Workspace != "" {
+		launcher = launcher.portable()
+	}
+	return target.Dialect.Render(entry, mode, launcher)
+}
+
+// sync makes the file hold entry, or not if it is nil, and stores record as what was written.
+func (x *Exporter) sync(target Target, entry *registry.Entry, record *Record) error {
+	file, err := x.open(target)
+	if err != nil {
+		return err
+	}
+	want, err := x.render(target, entry, record.Mode, record.Agents)
+	if err != nil {
+		return err
+	}
+	slot, err := file.slot(record.Name, want, x.Ledger.get(target.Path, record.Name))
+	if err != nil {
+		return err
+	}
+	state := slot.state()
+	switch {
+	case state == NotOurs && want == nil:
+		x.report(target, slot.name, Skipped, nil, "the entry of that name is not ours")
+		return x.Ledger.drop(slot.record)
+	case (state == NotOurs || state == Edited) && !x.Force:
+		x.conflicts = append(x.conflicts, file.conflict(slot.name, state))
+		return nil
+	case want == nil:
+		return x.takeOut(file, slot, entry, record)
+	case state == InSync && !slot.record.InFile() && !want.Launcher && target.Workspace == "":
+		// It must still be there after our entries are removed. A project's entry is a teammate's export.
+		x.report(target, slot.name, Unchanged, want, "the same entry was there already, and stays yours")
+		return nil
+	case state == NotOurs:
+		slot.actual = nil
+	}
+	return x.putIn(file, slot, state, record)
+}
+
+func (x *Exporter) putIn(file *agentFile, slot *slot, state State, record *Record) error {
+	value := slot.updated()
+	record.Fields, record.Parked, record.Before = fieldsOf(plain(slot.want.Fields)), nil, file.scaffold
+	record.Digest = digest(value, record.Fields)
+	action := Unchanged
+	if state != InSync {
+		if action = Updated; state == Missing {
+			action = Added
+		}
+		if err := file.set(slot.name, ordered(value, slot.want.Fields)); err != nil {
+			return err
+		}
+	}
+	x.report(file.Target, slot.name, action, slot.want, slot.want.Why)
+	return x.Ledger.put(record)
+}
+
+// takeOut removes the entry. While it is only switched off, its record stays so that enable brings it back.
+func (x *Exporter) takeOut(file *agentFile, slot *slot, entry *registry.Entry, record *Record) error {
+	why := ""
+	if entry != nil {
+		if why = "it is disabled"; entry.IsEnabled() {
+			why = "its agents list leaves this agent out"
+		}
+	}
+	if slot.present {
+		if err := file.delete(slot.name); err != nil {
+			return err
+		}
+		x.report(file.Target, slot.name, Removed, nil, why)
+	} else if entry != nil {
+		x.report(file.Target, slot.name, Skipped, nil, why)
+	}
+	if entry == nil {
+		return x.Ledger.drop(slot.record)
+	}
+	record.Fields, record.Digest, record.Before, record.Parked = nil, "", nil, nil
+	if slot.record != nil {
+		record.Parked = x.park(file, slot)
+	}
+	return x.Ledger.put(record)
+}
+
+// park keeps the fields that the user added, less credentials, which our state may not hold.
+func (x *Exporter) park(file *agentFile, slot *slot) map[string]any {
+	added := slot.added()
+	var credentials []string
+	for _, field := range fieldsOf(added) {
+		rest := without(added, slices.DeleteFunc(fieldsOf(added), func(other string) bool { return other == field }))
+		if text, _ := json.Marshal(rest); len(secrets.FindCredentials(string(text))) > 0 {
+			credentials = append(credentials, field)
+			x.note("%s: the credential %s that was added to %q left with the entry; toolctl rollback restores it", file.Path, field, slot.name)
+		}
+	}
+	if added = without(added, credentials); len(added) == 0 {
+		return nil
+	}
+	return added
+}
+
+func (x *Exporter) report(target Target, name string, action Action, written *Rendered, why string) {
+	change := Change{Agent: target.Agent.ID, Scope: target.Scope(), File: target.Path, Name: name, Action: action, Why: why}
+	if written != nil {
+		if change.Via = "native"; written.Launcher {
+			change.Via = "launcher"
+		}
+	}
+	x.Changes = append(x.Changes, change)
+}
+
+func (x *Exporter) note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(x.Notes, note) {
+		x.Notes = append(x.Notes, note)
+	}
+}
+
+// Finish reports every conflict at once, or tidies the files that hold no more entries of ours.
+func (x *Exporter) Finish() error {
+	if len(x.conflicts) > 0 {
+		return errors.Join(x.conflicts...)
+	}
+	for _, file := range x.files {
+		if len(file.written) > 0 {
+			x.advise(file)
+		}
+		if file.deleted && !slices.ContainsFunc(x.Ledger.In(file.Path), (*Record).InFile) {
+			if err := file.tidy(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (x *Exporter) advise(file *agentFile) {
+	if faults := file.Unloadable(file.text.Features()); faults != "" {
+		x.note("%s will not load %s while it has %s; take that out", file.Agent.Name, file.Path, faults)
+	}
+	next := file.home.AfterUser
+	if file.Workspace != "" {
+		next = file.home.AfterProject
+	}
+	if next != "" {
+		x.note("%s: %s", file.Agent.Name, next)
+	}
+}
+
+// Print returns the entries as the text of a file for the target, without reading or writing any.
+func (x *Exporter) Print(target Target, entries []*registry.Entry, mode Mode) (string, error) {
+	var members splice.Object
+	for _, entry := range entries {
+		if entry.Kind != target.Kind {
+			continue
+		}
+		want, err := x.render(target, entry, cmp.Or(mode, ModeAuto), []string{target.Agent.ID})
+		if err != nil {
+			return "", err
+		}
+		if want != nil {
+			fresh := slot{want: want}
+			members = append(members, splice.Member{Key: entry.Name, Value: ordered(fresh.updated(), want.Fields)})
+		}
+	}
+	return target.snippet(members)
+}
+
+// Written returns the entries that were planned for a file, for a user who has to add them by hand.
+func (x *Exporter) Written(path string) (string, error) {
+	for _, file := range x.files {
+		if file.Path == path && len(file.written) > 0 {
+			return file.snippet(file.written)
+		}
+	}
+	return "", nil
+}

@@ -1,0 +1,134 @@
+package exporters
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"toolctl/registry"
+)
+
+// Mode chooses between native entries and the launcher.
+type Mode string
+
+// The modes of export.
+const (
+	ModeAuto     Mode = "auto"
+	ModeLauncher Mode = "launcher"
+)
+
+// ParseMode accepts a mode's name. The empty name stays empty: each entry then keeps the mode it has.
+func ParseMode(name string) (Mode, error) {
+	mode := Mode(strings.ToLower(name))
+	if mode != "" && mode != ModeAuto && mode != ModeLauncher {
+		return "", fmt.Errorf("unknown mode %q; choose auto or launcher", name)
+	}
+	return mode, nil
+}
+
+const programName = "toolctl"
+
+// launcherVariables are what the launcher needs to find the registry and the keyring.
+var launcherVariables = []string{
+	"DBUS_SESSION_BUS_ADDRESS", "TOOLCTL_HOME", "TOOLCTL_PASSPHRASE", "XDG_CONFIG_HOME", "XDG_RUNTIME_DIR", "XDG_STATE_HOME",
+}
+
+// Launcher says how an agent starts toolctl.
+type Launcher struct {
+	Command string
+	// Flags and Env lead it to the user's files where they are not in the usual place.
+	Flags []string
+	Env   map[string]string
+	// IsShim reports whether a command is a batch file, which agents cannot start. It is nil off Windows.
+	IsShim func(command string) bool
+}
+
+// NewLauncher describes the running program, which works on the files in dirs.
+func NewLauncher(dirs registry.Dirs) (Launcher, error) {
+	command, err := stablePath()
+	launcher := Launcher{Command: command, Env: dirs.Moved}
+	if dirs.Home != "" {
+		launcher.Flags = []string{"--home", dirs.Home}
+	}
+	if runtime.GOOS == "windows" {
+		launcher.IsShim = func(command string) bool {
+			path, _ := exec.LookPath(command)
+			return slices.Contains([]string{".cmd", ".bat"}, strings.ToLower(filepath.Ext(path)))
+		}
+	}
+	return launcher, err
+}
+
+// stablePath prefers a link to this program over its target, which an upgrade may delete.
+func stablePath() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	running, err := os.Stat(self)
+	if err != nil {
+		return "", err
+	}
+	for _, name := range []string{programName, os.Args[0]} {
+		path, err := exec.LookPath(name)
+		if err != nil {
+			continue
+		}
+		if info, err := os.Stat(path); err == nil && os.SameFile(info, running) {
+			return filepath.Abs(path)
+		}
+	}
+	return self, nil
+}
+
+// portable is the launcher for a project's file, which must be the same on every machine.
+func (Launcher) portable() Launcher {
+	return Launcher{Command: programName}
+}
+
+// entryFor is the definition of `toolctl run` for one entry.
+func (l Launcher) entryFor(entry *registry.Entry) *registry.Entry {
+	launch := &registry.Entry{
+		Name: entry.Name, Kind: entry.Kind, Enabled: entry.Enabled,
+		Command: l.Command, Args: append([]string{"run", entry.Name}, l.Flags...), Env: l.Env,
+		PassEnv: slices.Concat(launcherVariables, entry.PassEnv, entry.References(registry.EnvRef)),
+	}
+	launch = launch.Clone()
+	launch.Rewrite(func(_ registry.Field, value string) string { return registry.Escape(value) })
+	return launch
+}
+
+// argvKeys are the keys that hold a command line, in any dialect.
+var argvKeys = []string{"command", "cmd", "args"}
+
+// launches reports whether an agent's entry runs `toolctl run name`, from whatever path.
+func launches(actual map[string]any, name string) bool {
+	var argv []string
+	for _, key := range argvKeys {
+		argv = append(argv, texts(actual[key])...)
+	}
+	return len(argv) >= 3 && isToolctl(argv[0]) && argv[1] == "run" && argv[2] == name
+}
+
+func isToolctl(command string) bool {
+	return strings.TrimSuffix(strings.ToLower(command[strings.LastIndexAny(command, `/\`)+1:]), ".exe") == programName
+}
+
+// texts reads a string, or the strings of a list.
+func texts(value any) []string {
+	if text, ok := value.(string); ok {
+		return []string{text}
+	}
+	items, _ := value.([]any)
+	var list []string
+	for _, item := range items {
+		if text, ok := item.(string); ok {
+			list = append(list, text)
+		}
+	}
+	return list
+}

@@ -1,0 +1,66 @@
+package exporters
+
+import (
+	"slices"
+
+	"toolctl/internal/splice"
+)
+
+// State compares what an agent's file holds under one name with what it should hold.
+type State string
+
+// The states of an entry in an agent's file.
+const (
+	InSync   State = "in sync"
+	Missing  State = "missing"
+	Outdated State = "outdated"
+	Edited   State = "edited by hand"
+	NotOurs  State = "not ours"
+	// Absent means that the entry is not there and should not be.
+	Absent State = "absent"
+)
+
+// slot is one name in one file, with its three versions: wanted, actual and last written.
+type slot struct {
+	name    string
+	want    *Rendered
+	present bool
+	actual  map[string]any
+	record  *Record
+}
+
+func (s *slot) state() State {
+	switch {
+	case !s.present && s.want == nil:
+		return Absent
+	case !s.present:
+		return Missing
+	case s.want != nil && splice.Equal(s.updated(), s.actual):
+		return InSync
+	case !s.record.InFile() && !launches(s.actual, s.name):
+		return NotOurs
+	case s.record.InFile() && digest(s.actual, s.record.Fields) != s.record.Digest:
+		return Edited
+	}
+	return Outdated
+}
+
+// added is what the user or the agent put into the entry.
+func (s *slot) added() map[string]any {
+	switch {
+	case s.record == nil && launches(s.actual, s.name):
+		return without(s.actual, argvKeys)
+	case s.record == nil:
+		return s.actual
+	case !s.present:
+		return s.record.Parked
+	}
+	return without(s.actual, s.record.Fields)
+}
+
+// updated is the entry as it should be: our fields over whatever was added.
+func (s *slot) updated() map[string]any {
+	ours := plain(s.want.Fields)
+	clears := slices.DeleteFunc(slices.Clone(s.want.Clears), func(key string) bool { return key == "" })
+	return overlay(without(s.added(), clears), ours)
+}
