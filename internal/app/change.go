@@ -1,0 +1,196 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"toolctl/exporters"
+	"toolctl/internal/splice"
+	"toolctl/internal/txn"
+	"toolctl/registry"
+	"toolctl/secrets"
+)
+
+// Options apply to every operation that writes.
+type Options struct {
+	DryRun bool
+	// Force replaces what would otherwise be refused: an entry that exists, is not ours or was edited by hand.
+	Force bool
+}
+
+// Outcome is what an operation did, or with DryRun would do.
+type Outcome struct {
+	// ID is the transaction's number in the history. It is zero if nothing was written.
+	ID      int                `json:"id"`
+	Summary string             `json:"summary"`
+	DryRun  bool               `json:"dryRun"`
+	Files   []string           `json:"files"`
+	Exports []exporters.Change `json:"exports"`
+	// Secrets names the credentials that moved to the store.
+	Secrets []string `json:"secrets"`
+	Notes   []string `json:"notes"`
+	Diff    string   `json:"diff,omitempty"`
+}
+
+// change is one attempt at building a transaction. It opens each part on first use.
+type change struct {
+	*App
+	Options
+	ctx      context.Context
+	plan     *txn.Plan
+	editor   *registry.Editor
+	exporter *exporters.Exporter
+	// newSecrets are stored once the whole plan is known to be valid.
+	newSecrets map[string]string
+	// released are the secrets of removed entries.
+	released []string
+	notes    []string
+}
+
+// change runs build as one transaction. build may run again if an agent writes one of the files meanwhile.
+func (a *App) change(ctx context.Context, summary string, options Options, build func(*change) error) (*Outcome, error) {
+	var c *change
+	var stored []string
+	attempt := func(plan *txn.Plan) error {
+		c = &change{App: a, Options: options, ctx: ctx, plan: plan, newSecrets: map[string]string{}}
+		if err := build(c); err != nil {
+			return err
+		}
+		if c.exporter != nil {
+			if err := c.exporter.Finish(); err != nil {
+				return err
+			}
+		}
+		if options.DryRun || len(c.newSecrets) == 0 {
+			return nil
+		}
+		stored = slices.AppendSeq(stored, maps.Keys(c.newSecrets))
+		return a.Secrets.Set(ctx, c.newSecrets)
+	}
+	outcome, err := a.commit(ctx, summary, options, attempt)
+	if err != nil {
+		if len(stored) > 0 {
+			_ = a.Secrets.Remove(context.WithoutCancel(ctx), stored...) // the first error is the one to explain
+		}
+		return nil, c.explain(err)
+	}
+	outcome.Secrets = append(outcome.Secrets, slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(stored, maps.Keys(c.newSecrets)))))...)
+	outcome.Notes = append(outcome.Notes, c.notes...)
+	if c.exporter != nil {
+		outcome.Exports = append(outcome.Exports, c.exporter.Changes...)
+		outcome.Notes = append(outcome.Notes, c.exporter.Notes...)
+	}
+	return outcome, nil
+}
+
+func (a *App) commit(ctx context.Context, summary string, options Options, build func(*txn.Plan) error) (*Outcome, error) {
+	outcome := &Outcome{Summary: summary, DryRun: options.DryRun, Files: []string{}, Exports: []exporters.Change{}, Secrets: []string{}, Notes: []string{}}
+	if !options.DryRun {
+		result, err := a.Journal.Run(ctx, summary, build)
+		if err != nil {
+			return nil, err
+		}
+		outcome.ID, outcome.Files = result.ID, append(outcome.Files, result.Files...)
+		return outcome, nil
+	}
+	plan, err := txn.Preview(build)
+	if err != nil {
+		return nil, err
+	}
+	diff, err := plan.Diff(a.Short)
+	outcome.Files, outcome.Diff = append(outcome.Files, plan.Files()...), a.Secrets.Redactor().String(diff)
+	return outcome, err
+}
+
+// explain adds, to the refusal of a read-only file, the entries that belong in it.
+func (c *change) explain(err error) error {
+	readOnly, ok := errors.AsType[*txn.ReadOnlyError](err)
+	if !ok || c == nil || c.exporter == nil {
+		return err
+	}
+	if entries, _ := c.exporter.Written(readOnly.Path); entries != "" {
+		return fmt.Errorf("%w\nOr add this to it by hand:\n%s", err, entries)
+	}
+	return err
+}
+
+func (c *change) registry() (*registry.Editor, error) {
+	if c.editor != nil {
+		return c.editor, nil
+	}
+	text, err := c.plan.Open(c.Dirs.Registry(), splice.TOML, txn.Options{})
+	if err != nil {
+		return nil, err
+	}
+	if err := registry.CheckSize(c.Dirs.Registry(), text.Bytes()); err != nil {
+		return nil, err
+	}
+	c.editor, err = registry.Edit(c.Dirs.Registry(), text)
+	return c.editor, err
+}
+
+func (c *change) exports() (*exporters.Exporter, error) {
+	if c.exporter != nil {
+		return c.exporter, nil
+	}
+	launcher, err := exporters.NewLauncher(c.Dirs)
+	if err != nil {
+		return nil, err
+	}
+	c.exporter, err = exporters.New(c.plan, exporters.Setup{Agents: exporters.Builtin(), StateDir: c.Dirs.State, Launcher: launcher, Force: c.Force})
+	return c.exporter, err
+}
+
+// follow carries an entry's new definition, or nil for its removal, through to the files it was exported to.
+func (c *change) follow(name string, entry *registry.Entry) error {
+	exporter, err := c.exports()
+	if err != nil {
+		return err
+	}
+	for _, record := range exporter.Ledger.Of(name) {
+		if err := exporter.Follow(record, entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// protect replaces the entry's literal credentials with references, and reports whether it had any.
+func (c *change) protect(entry *registry.Entry) (found bool, failure error) {
+	alreadyStored := map[string]bool{}
+	extracted := secrets.Extract(entry, func(name, value string) bool {
+		c.Secrets.Redactor().Add(value)
+		if planned, ok := c.newSecrets[name]; ok {
+			return planned != value
+		}
+		stored, err := c.Secrets.Get(c.ctx, name)
+		if err != nil {
+			failure = err
+		}
+		current, exists := stored[name]
+		alreadyStored[name] = exists
+		return exists && current != value
+	})
+	for name, value := range extracted {
+		if !alreadyStored[name] {
+			c.newSecrets[name] = value
+		}
+	}
+	return len(extracted) > 0, failure
+}
+
+func (c *change) note(format string, args ...any) {
+	c.notes = append(c.notes, fmt.Sprintf(format, args...))
+}
+
+// Rollback undoes a transaction, or with id 0 the newest one that still stands.
+func (a *App) Rollback(ctx context.Context, id int, options Options) (*Outcome, error) {
+	summary, build, err := a.Journal.Rollback(id, options.Force)
+	if err != nil {
+		return nil, err
+	}
+	return a.commit(ctx, summary, options, func(plan *txn.Plan) error { return build(ctx, plan) })
+}

@@ -1,0 +1,120 @@
+package app
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"toolctl/exporters"
+	"toolctl/registry"
+	"toolctl/secrets"
+)
+
+// Listing is one entry as list and show report it. Credentials typed into the file by hand are masked.
+type Listing struct {
+	Name        string        `json:"name"`
+	Kind        registry.Kind `json:"kind"`
+	Transport   string        `json:"transport"`
+	Enabled     bool          `json:"enabled"`
+	Target      string        `json:"target"`
+	Description string        `json:"description,omitempty"`
+	// ExportedTo names the agents whose files hold the entry, for the user or this workspace.
+	ExportedTo []string `json:"exportedTo"`
+	Exports    []Export `json:"exports"`
+	Secrets    []string `json:"secrets"`
+	// File is the registry that defines the entry.
+	File       string          `json:"file"`
+	Definition *registry.Entry `json:"definition"`
+}
+
+// Export is one file that holds an entry.
+type Export struct {
+	Agent string         `json:"agent"`
+	File  string         `json:"file"`
+	Mode  exporters.Mode `json:"mode"`
+}
+
+// List describes the named entries, or all. It never opens the secret store or an agent's file.
+func (a *App) List(names ...string) ([]Listing, error) {
+	file, err := a.Registry()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := Select(file, names...)
+	if err != nil {
+		return nil, err
+	}
+	ledger, err := exporters.LoadLedger(a.Dirs.State)
+	if err != nil {
+		return nil, err
+	}
+	listings := make([]Listing, len(entries))
+	for i, entry := range entries {
+		listings[i] = a.describe(entry, ledger)
+		listings[i].File = file.Path
+	}
+	return listings, nil
+}
+
+func (a *App) describe(entry *registry.Entry, ledger *exporters.Ledger) Listing {
+	shown := Masked(entry)
+	listing := Listing{
+		Name: entry.Name, Kind: entry.Kind, Transport: entry.Driver(), Enabled: entry.IsEnabled(),
+		Target: TargetText(shown), Description: entry.Description, Definition: shown,
+		ExportedTo: []string{}, Exports: []Export{}, Secrets: append([]string{}, entry.References(registry.SecretRef)...),
+	}
+	for _, record := range ledger.Of(entry.Name) {
+		if !record.InFile() {
+			continue
+		}
+		for _, agent := range record.Agents {
+			listing.Exports = append(listing.Exports, Export{Agent: agent, File: record.File, Mode: record.Mode})
+			if record.Workspace == "" || record.Workspace == a.Workspace {
+				listing.ExportedTo = append(listing.ExportedTo, agent)
+			}
+		}
+	}
+	slices.Sort(listing.ExportedTo)
+	listing.ExportedTo = slices.Compact(listing.ExportedTo)
+	return listing
+}
+
+// Masked returns a copy of the entry with each literal credential replaced by ***.
+func Masked(entry *registry.Entry) *registry.Entry {
+	masked := entry.Clone()
+	used := entry.References(registry.SecretRef)
+	literals := secrets.Extract(masked, func(name, _ string) bool { return slices.Contains(used, name) })
+	if len(literals) == 0 {
+		return masked
+	}
+	masked.Rewrite(func(_ registry.Field, value string) string {
+		parts, _ := registry.ParseTemplate(value)
+		for i, part := range parts {
+			if _, isLiteral := literals[part.Text]; isLiteral && part.Kind == registry.SecretRef {
+				parts[i] = registry.Part{Text: "***"}
+			}
+		}
+		return parts.String()
+	})
+	return masked
+}
+
+// TargetText is the entry's command line, or its URL.
+func TargetText(entry *registry.Entry) string {
+	if entry.Command == "" {
+		return entry.URL
+	}
+	return CommandLine(append([]string{entry.Command}, entry.Args...))
+}
+
+// CommandLine joins words for showing, and quotes those whose bounds would be unclear.
+func CommandLine(words []string) string {
+	quoted := slices.Clone(words)
+	for i, word := range words {
+		if word == "" || strings.ContainsAny(word, " \t\n\"'") {
+			quoted[i] = shellquote.Join(word)
+		}
+	}
+	return strings.Join(quoted, " ")
+}

@@ -1,0 +1,76 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"toolctl/internal/suggest"
+	"toolctl/registry"
+)
+
+// SecretListing describes one secret without its value.
+type SecretListing struct {
+	Name string `json:"name"`
+	// Stored is false for a secret that an entry refers to but nobody has set.
+	Stored bool     `json:"stored"`
+	UsedBy []string `json:"usedBy"`
+	// ForRollback marks a credential that was in text which toolctl replaced.
+	ForRollback bool `json:"forRollback,omitempty"`
+}
+
+// ListSecrets lists the secrets that are stored or referred to.
+func (a *App) ListSecrets(ctx context.Context) ([]SecretListing, error) {
+	file, err := a.Registry()
+	if err != nil {
+		return nil, err
+	}
+	stored, err := a.Secrets.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(stored)
+	users := usersOf(file)
+	listings := []SecretListing{}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(stored), maps.Keys(users))))) {
+		_, isStored := slices.BinarySearch(stored, name)
+		listings = append(listings, SecretListing{Name: name, Stored: isStored, UsedBy: append([]string{}, users[name]...), ForRollback: isKeptForRollback(name)})
+	}
+	return listings, nil
+}
+
+// RemoveSecrets deletes secrets, and returns notes on the entries that still refer to them.
+func (a *App) RemoveSecrets(ctx context.Context, names []string, options Options) (notes []string, err error) {
+	stored, err := a.Secrets.List(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var users map[string][]string
+	if file, err := a.Registry(); err == nil { // a broken registry must not keep a leaked secret alive
+		users = usersOf(file)
+	}
+	for _, name := range names {
+		if !slices.Contains(stored, name) {
+			return nil, fmt.Errorf("there is no secret named %q; %s", name, suggest.Hint(name, stored, "run toolctl secret list to see the names"))
+		}
+		for _, user := range users[name] {
+			notes = append(notes, fmt.Sprintf("server %q will not start until you run toolctl secret set %s", user, name))
+		}
+	}
+	if options.DryRun {
+		return notes, nil
+	}
+	return notes, a.Secrets.Remove(ctx, names...)
+}
+
+// usersOf maps each secret's name to the entries that refer to it.
+func usersOf(file *registry.File) map[string][]string {
+	users := map[string][]string{}
+	for _, entry := range file.Entries() {
+		for _, name := range entry.References(registry.SecretRef) {
+			users[name] = append(users[name], entry.Name)
+		}
+	}
+	return users
+}
