@@ -1,0 +1,180 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"toolctl/internal/app"
+	"toolctl/registry"
+)
+
+func (p *program) addCommand() *cli.Command {
+	return &cli.Command{
+		Name: "add", Category: groupRegistry, Usage: "register an MCP server or a language server",
+		ArgsUsage: "NAME [-- COMMAND [ARG...]]",
+		Description: "A literal credential in a variable, header, URL or argument moves to the secret store.\n\n" + examples(
+			"add github --env 'GITHUB_TOKEN=${secret:github}' -- npx -y @modelcontextprotocol/server-github",
+			"add tracker --url https://mcp.example.com/mcp --header 'Authorization: Bearer ${secret:tracker}' --to codex,claude",
+			"add --name files --command mcp-server-filesystem --arg '${workspace}'",
+			"add go --lsp --language go -- gopls"),
+		Flags: writeFlags("replace a server of the same name, here and in the agents' files",
+			&cli.StringFlag{Name: "name", Usage: "the server's `NAME`, in place of the first argument"},
+			&cli.StringFlag{Name: "command", Usage: "the `PROGRAM` to start, in place of the words after --"},
+			&cli.StringSliceFlag{Name: "arg", Usage: "an `ARG` for --command; it may start with dashes"},
+			&cli.StringSliceFlag{Name: "env", Aliases: []string{"e"}, Usage: "set a variable for the server, as `KEY=VALUE`"},
+			&cli.StringSliceFlag{Name: "pass-env", Usage: "pass on your `VARIABLE` although it is named like a credential"},
+			&cli.StringFlag{Name: "cwd", Usage: "start the server in `DIR` (default: the workspace)", TakesFile: true},
+			&cli.StringFlag{Name: "url", Usage: "the `URL` of a remote server"},
+			&cli.StringFlag{Name: "transport", Usage: "`NAME` of the transport: stdio, http, sse or a driver's"},
+			&cli.StringSliceFlag{Name: "header", Aliases: []string{"H"}, Usage: "send an HTTP header, as `'KEY: VALUE'`"},
+			&cli.BoolFlag{Name: "lsp", Usage: "register a language server"},
+			&cli.StringSliceFlag{Name: "language", Usage: "a language `ID` that it serves"},
+			&cli.StringSliceFlag{Name: "extension", Usage: "a file extension `EXT` that it serves (known for common languages)"},
+			&cli.StringFlag{Name: "description", Usage: "`TEXT` that says what it is for"},
+			&cli.StringFlag{Name: "startup-timeout", Usage: "allow the handshake this `TIME`, such as 60s"},
+			&cli.StringFlag{Name: "call-timeout", Usage: "allow each call this `TIME`, such as 2m"},
+			&cli.StringSliceFlag{Name: "allow-tool", Usage: "offer only tools that match `PATTERN`"},
+			&cli.StringSliceFlag{Name: "deny-tool", Usage: "hide tools that match `PATTERN`"},
+			&cli.StringSliceFlag{Name: "to", Usage: "also export it to `AGENT,...`"},
+		),
+		Action: p.add,
+	}
+}
+
+func (p *program) add(ctx context.Context, command *cli.Command) error {
+	entry, err := entryFromFlags(command)
+	if err != nil {
+		return usagef(command, "%v", err)
+	}
+	anchorPaths(entry)
+	outcome, err := p.Add(ctx, entry, app.ExportRequest{Agents: listFlag(command, "to")}, writeOptions(command))
+	if err != nil {
+		return err
+	}
+	return p.printOutcome(command, outcome, fmt.Sprintf("Added %s to %s", entry.Name, p.Short(p.Dirs.Registry())))
+}
+
+func entryFromFlags(command *cli.Command) (*registry.Entry, error) {
+	entry := &registry.Entry{
+		Kind: registry.MCP, Name: command.String("name"), Description: command.String("description"),
+		Command: command.String("command"), Cwd: command.String("cwd"), URL: command.String("url"), Transport: command.String("transport"),
+	}
+	for flag, list := range map[string]*[]string{
+		"pass-env": &entry.PassEnv, "language": &entry.Languages, "extension": &entry.Extensions, "allow-tool": &entry.AllowTools, "deny-tool": &entry.DenyTools,
+	} {
+		if command.IsSet(flag) {
+			*list = listFlag(command, flag)
+		}
+	}
+	for flag, limit := range map[string]*registry.Duration{"startup-timeout": &entry.StartupTimeout, "call-timeout": &entry.CallTimeout} {
+		if command.IsSet(flag) {
+			if err := limit.UnmarshalText([]byte(command.String(flag))); err != nil {
+				return nil, fmt.Errorf("--%s: %w", flag, err)
+			}
+		}
+	}
+	var err error
+	if entry.Env, err = pairs(command, "env", "=", "KEY=VALUE"); err != nil {
+		return nil, err
+	}
+	if entry.Headers, err = pairs(command, "header", ":", "'KEY: VALUE'"); err != nil {
+		return nil, err
+	}
+	if err := chooseKind(command, entry); err != nil {
+		return nil, err
+	}
+	return entry, takeWords(command, entry)
+}
+
+func chooseKind(command *cli.Command, entry *registry.Entry) error {
+	foreign, advice := []string{"language", "extension"}, "needs --lsp"
+	if command.Bool("lsp") {
+		entry.Kind = registry.LSP
+		foreign, advice = []string{"url", "transport", "header", "cwd", "allow-tool", "deny-tool"}, "does not go with --lsp"
+	}
+	for _, flag := range foreign {
+		if command.IsSet(flag) {
+			return fmt.Errorf("--%s %s", flag, advice)
+		}
+	}
+	return nil
+}
+
+// takeWords fills in whatever the flags left open from the words NAME COMMAND ARG...
+func takeWords(command *cli.Command, entry *registry.Entry) error {
+	words := command.Args().Slice()
+	if entry.Name == "" {
+		if len(words) == 0 {
+			return errors.New("add needs the server's NAME")
+		}
+		entry.Name, words = words[0], words[1:]
+	}
+	isAddress := len(words) == 1 && (strings.HasPrefix(words[0], "https://") || strings.HasPrefix(words[0], "http://"))
+	switch {
+	case entry.Command != "" && len(words) > 0:
+		return errors.New("give the command either with --command and --arg, or after --")
+	case entry.URL == "" && isAddress:
+		entry.URL = words[0]
+	case len(words) > 0:
+		entry.Command, entry.Args = words[0], words[1:]
+	case entry.Command == "" && entry.URL == "" && entry.Transport == "":
+		return errors.New("add needs a command after --, or --url")
+	}
+	if entry.Args = append(entry.Args, command.StringSlice("arg")...); len(entry.Args) == 0 {
+		entry.Args = nil
+	}
+	return nil
+}
+
+// pairs reads a repeated flag. Its errors do not quote the value, which may be a credential.
+func pairs(command *cli.Command, flag, separator, form string) (map[string]string, error) {
+	values := map[string]string{}
+	for _, pair := range command.StringSlice(flag) {
+		key, value, found := strings.Cut(pair, separator)
+		if key = strings.TrimSpace(key); !found || key == "" {
+			return nil, fmt.Errorf("--%s takes %s", flag, form)
+		}
+		if _, twice := values[key]; twice {
+			return nil, fmt.Errorf("--%s gives %s twice", flag, key)
+		}
+		if flag == "header" {
+			value = strings.TrimSpace(value)
+		}
+		values[key] = value
+	}
+	return values, nil
+}
+
+// anchorPaths makes paths that were typed relative to this folder absolute, since agents start servers elsewhere.
+func anchorPaths(entry *registry.Entry) {
+	entry.Rewrite(func(field registry.Field, value string) string {
+		isTyped := !filepath.IsAbs(value) && !strings.HasPrefix(value, "~") && !strings.Contains(value, "${")
+		slashed := filepath.ToSlash(value)
+		switch {
+		case !isTyped:
+			return value
+		case field.Key == "cwd":
+		case entry.Cwd != "":
+			return value
+		case field.Key == "command" && strings.Contains(slashed, "/") && exists(value):
+		case field.Key == "args" && (strings.HasPrefix(slashed, "./") || strings.HasPrefix(slashed, "../")) && exists(value):
+		default:
+			return value
+		}
+		if absolute, err := filepath.Abs(value); err == nil {
+			return registry.Escape(absolute)
+		}
+		return value
+	})
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

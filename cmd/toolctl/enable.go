@@ -1,0 +1,29 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+)
+
+// switchCommand is enable or disable.
+func (p *program) switchCommand(on bool) *cli.Command {
+	name, usage, done := "disable", "switch servers off, also in every agent", "Disabled "
+	if on {
+		name, usage, done = "enable", "switch servers back on", "Enabled "
+	}
+	return &cli.Command{
+		Name: name, Category: groupRegistry, Usage: usage,
+		ArgsUsage: "NAME...", ArgValidator: takes(1, many), Description: examples(name + " github"),
+		Flags: writeFlags(forceEdited),
+		Action: func(ctx context.Context, command *cli.Command) error {
+			names := command.Args().Slice()
+			outcome, err := p.SetEnabled(ctx, names, on, writeOptions(command))
+			if err != nil {
+				return err
+			}
+			return p.printOutcome(command, outcome, done+strings.Join(names, ", "))
+		},
+	}
+}

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"toolctl/exporters"
+	"toolctl/internal/app"
+)
+
+func (p *program) exportCommand() *cli.Command {
+	return &cli.Command{
+		Name: "export", Category: groupAgents, Usage: "write the servers into agents' own files",
+		ArgsUsage: "AGENT...", ArgValidator: takes(1, many),
+		Description: examples("export codex claude", "export claude --project --only github", "export codex --remove"),
+		Flags: writeFlags("replace entries that are not toolctl's, or were edited by hand",
+			&cli.StringSliceFlag{Name: "only", Usage: "export only the server `NAME`"},
+			&cli.BoolFlag{Name: "project", Usage: "write the workspace's files instead of the user's"},
+			&cli.StringFlag{Name: "mode", Usage: "`MODE` is auto or launcher (default: as last time, else auto)"},
+			&cli.BoolFlag{Name: "remove", Usage: "take toolctl's entries out"},
+			&cli.BoolFlag{Name: "print", Usage: "print the entries instead of writing them"},
+		),
+		Action: p.export,
+	}
+}
+
+func (p *program) export(ctx context.Context, command *cli.Command) error {
+	mode, err := exporters.ParseMode(command.String("mode"))
+	if err != nil {
+		return usagef(command, "%v", err)
+	}
+	request := app.ExportRequest{
+		Agents: splitWords(command.Args().Slice()), Only: listFlag(command, "only"),
+		Project: command.Bool("project"), Mode: mode, Remove: command.Bool("remove"),
+	}
+	if command.Bool("print") {
+		if request.Remove {
+			return usagef(command, "--print does not go with --remove; use --dry-run")
+		}
+		return p.printExport(ctx, command, request)
+	}
+	outcome, err := p.Export(ctx, request, writeOptions(command))
+	if err != nil {
+		return err
+	}
+	return p.printOutcome(command, outcome, "")
+}
+
+func (p *program) printExport(ctx context.Context, command *cli.Command, request app.ExportRequest) error {
+	files, err := p.Print(ctx, request)
+	if err != nil {
+		return err
+	}
+	if command.Bool("json") {
+		return p.printJSON(files)
+	}
+	for _, file := range files {
+		p.notef("%s: %s", file.Agent, p.Short(file.File))
+		p.printf("%s", strings.TrimSuffix(file.Text, "\n"))
+	}
+	return nil
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"toolctl/internal/txn"
+)
+
+func (p *program) historyCommand() *cli.Command {
+	return &cli.Command{
+		Name: "history", Category: groupAgents, Usage: "list the changes that toolctl made, newest first",
+		ArgValidator: takes(0, 0), Description: examples("history", "history --limit 100 --json"),
+		Flags:  []cli.Flag{&cli.UintFlag{Name: "limit", Aliases: []string{"n"}, Value: 20, Usage: "show at most `N`, or all with 0"}, jsonFlag()},
+		Action: p.history,
+	}
+}
+
+func (p *program) history(_ context.Context, command *cli.Command) error {
+	records, err := p.Journal.History(int(command.Uint("limit")))
+	switch {
+	case err != nil:
+		return err
+	case command.Bool("json"):
+		return p.printJSON(append([]txn.Record{}, records...))
+	case len(records) == 0:
+		p.notef("toolctl has changed nothing yet.")
+		return nil
+	}
+	var rows [][]any
+	for _, record := range records {
+		summary := cell{plain, record.Summary}
+		if record.UndoneBy != 0 {
+			summary = cell{grey, fmt.Sprintf("%s (undone by %d)", record.Summary, record.UndoneBy)}
+		}
+		rows = append(rows, []any{record.ID, record.Time.Local().Format(time.DateTime), summary, strings.Join(p.shortAll(record.Files), " ")})
+	}
+	return p.printTable([]string{"ID", "TIME", "CHANGE", "FILES"}, rows)
+}
+
+func (p *program) shortAll(paths []string) []string {
+	short := make([]string, len(paths))
+	for i, path := range paths {
+		short[i] = p.Short(path)
+	}
+	return short
+}
+
+func (p *program) rollbackCommand() *cli.Command {
+	return &cli.Command{
+		Name: "rollback", Aliases: []string{"undo"}, Category: groupAgents, Usage: "undo a change, keeping what others changed since",
+		ArgsUsage: "[ID]", ArgValidator: takes(0, 1),
+		Description: "With no ID it undoes the newest change that still stands.\n\n" + examples("rollback", "rollback 12 --dry-run"),
+		Flags:       writeFlags("also undo entries that were edited since"), Action: p.rollback,
+	}
+}
+
+func (p *program) rollback(ctx context.Context, command *cli.Command) error {
+	id := 0
+	if command.Args().Present() {
+		var err error
+		if id, err = strconv.Atoi(command.Args().First()); err != nil || id < 1 {
+			return usagef(command, "ID is a number from toolctl history")
+		}
+	}
+	outcome, err := p.Rollback(ctx, id, writeOptions(command))
+	if err != nil {
+		return err
+	}
+	return p.printOutcome(command, outcome, strings.Join(append([]string{"Done: " + outcome.Summary}, p.shortAll(outcome.Files)...), "\n  restored "))
+}

@@ -1,0 +1,20 @@
+// Command toolctl registers MCP and language servers once, for every coding agent on the machine.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"toolctl/internal/proc"
+	"toolctl/secrets"
+)
+
+func main() {
+	secrets.Init()
+	proc.Init()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop) // a second signal ends a clean-up that is stuck
+	os.Exit(execute(ctx, os.Args, os.Stdin, os.Stdout, os.Stderr))
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"toolctl/exporters"
+	"toolctl/internal/app"
+)
+
+func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print the result as JSON"} }
+
+func dryRunFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "dry-run", Usage: "show what would change, and change nothing"}
+}
+
+const forceEdited = "also change exported entries that were edited by hand"
+
+// writeFlags are a command's own flags followed by those of every command that changes files.
+func writeFlags(forceUsage string, own ...cli.Flag) []cli.Flag {
+	return append(own, &cli.BoolFlag{Name: "force", Usage: forceUsage}, dryRunFlag(), jsonFlag())
+}
+
+func writeOptions(command *cli.Command) app.Options {
+	return app.Options{DryRun: command.Bool("dry-run"), Force: command.Bool("force")}
+}
+
+// listFlag reads a flag that is repeated, or holds words with commas between them.
+func listFlag(command *cli.Command, name string) []string {
+	return splitWords(command.StringSlice(name))
+}
+
+func splitWords(values []string) []string {
+	return strings.FieldsFunc(strings.Join(values, ","), func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// printOutcome reports a transaction. done is its first line, unless it is empty or nothing changed.
+func (p *program) printOutcome(command *cli.Command, outcome *app.Outcome, done string) error {
+	if command.Bool("json") {
+		return p.printJSON(outcome)
+	}
+	if outcome.ID != 0 && done != "" {
+		p.printf("%s", done)
+	}
+	if err := p.printExports(outcome.Exports); err != nil {
+		return err
+	}
+	p.printDiff(outcome.Diff)
+	for _, name := range outcome.Secrets {
+		p.notef("%s a credential to the secret store as %s.", tense(outcome.DryRun, "Moved", "Would move"), name)
+	}
+	for _, note := range outcome.Notes {
+		p.notef("Note: %s", note)
+	}
+	switch {
+	case len(outcome.Files) == 0 && outcome.ID == 0:
+		p.notef("Nothing to change.")
+	case outcome.DryRun:
+		p.notef("Dry run: nothing was changed.")
+	}
+	return nil
+}
+
+func tense(dryRun bool, did, would string) string {
+	if dryRun {
+		return would
+	}
+	return did
+}
+
+// printExports lists the changes under the file that they are in.
+func (p *program) printExports(changes []exporters.Change) error {
+	colours := map[exporters.Action]colour{
+		exporters.Added: green, exporters.Updated: green, exporters.Removed: red, exporters.Unchanged: grey, exporters.Skipped: yellow,
+	}
+	var headings []string
+	rows := map[string][][]any{}
+	for _, change := range changes {
+		heading := change.Agent + ": " + p.Short(change.File)
+		if rows[heading] == nil {
+			headings = append(headings, heading)
+		}
+		how := strings.Trim(change.Via+": "+change.Why, ": ")
+		rows[heading] = append(rows[heading], []any{cell{colours[change.Action], "  " + string(change.Action)}, change.Name, how})
+	}
+	for _, heading := range headings {
+		p.printf("%s", heading)
+		if err := p.printTable(nil, rows[heading]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+)
+
+// canAsk reports whether a person is there to answer.
+func (c console) canAsk() bool { return isTerminal(c.stdin) && isTerminal(c.stderr) }
+
+// await runs a read that cannot be cancelled, and gives up on it when the context ends.
+func await[T any](ctx context.Context, read func() (T, error)) (value T, err error) {
+	type answer struct {
+		value T
+		err   error
+	}
+	answered := make(chan answer, 1)
+	go func() {
+		value, err := read()
+		answered <- answer{value, err}
+	}()
+	select {
+	case a := <-answered:
+		return a.value, a.err
+	case <-ctx.Done():
+		return value, ctx.Err()
+	}
+}
+
+// ask reads one line from the terminal.
+func (c console) ask(ctx context.Context, question string) (string, error) {
+	fmt.Fprint(c.stderr, c.clean(question), " ")
+	line, err := await(ctx, func() (string, error) { return bufio.NewReader(c.stdin).ReadString('\n') })
+	return strings.TrimSpace(line), err
+}
+
+// agrees asks a question whose answer is no unless the user says yes.
+func (c console) agrees(ctx context.Context, question string) bool {
+	answer, _ := c.ask(ctx, question+" [y/N]")
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
+}
+
+// askHidden reads one line from the terminal without showing it.
+func (c console) askHidden(ctx context.Context, question string) (string, error) {
+	descriptor := int(c.stdin.(*os.File).Fd())
+	state, err := term.GetState(descriptor)
+	if err != nil {
+		return "", err
+	}
+	defer term.Restore(descriptor, state) //nolint:errcheck // after Ctrl-C, echo must come back if it can
+	fmt.Fprint(c.stderr, c.clean(question), " ")
+	defer fmt.Fprintln(c.stderr)
+	value, err := await(ctx, func() ([]byte, error) { return term.ReadPassword(descriptor) })
+	return string(value), err
+}

@@ -1,0 +1,208 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"toolctl/internal/app"
+	"toolctl/internal/suggest"
+)
+
+// version is set by the release build.
+var version string
+
+// program is what every command works with: the streams, and the user's toolctl.
+type program struct {
+	*app.App
+	console
+}
+
+func (p *program) commands() []*cli.Command {
+	return []*cli.Command{
+		p.addCommand(),
+		p.removeCommand(),
+		p.listCommand(),
+		p.showCommand(),
+		p.editCommand(),
+		p.switchCommand(true),
+		p.switchCommand(false),
+		p.secretCommand(),
+		p.exportCommand(),
+		p.runCommand(),
+		p.historyCommand(),
+		p.rollbackCommand(),
+	}
+}
+
+// The headings of the help page.
+const (
+	groupRegistry = "Registry"
+	groupAgents   = "Agents"
+	groupServers  = "Servers"
+)
+
+func (p *program) root() *cli.Command {
+	root := &cli.Command{
+		Name:        "toolctl",
+		Usage:       "register MCP and language servers once, for every coding agent",
+		Description: examples("add memory -- npx -y @modelcontextprotocol/server-memory", "doctor", "export codex claude"),
+		Version:     buildVersion(),
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "home", Usage: "keep all of toolctl's files in `DIR`", Sources: cli.EnvVars("TOOLCTL_HOME"), TakesFile: true},
+			&cli.StringFlag{Name: "root", Usage: "use `DIR` as the workspace", TakesFile: true},
+			&cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "answer yes to confirmations"},
+		},
+		Commands:       p.commands(),
+		Writer:         p.stdout,
+		ErrWriter:      p.stderr,
+		ExitErrHandler: func(context.Context, *cli.Command, error) {},
+	}
+	p.wire(root)
+	return root
+}
+
+// wire gives a command and those below it the behaviour that all share.
+func (p *program) wire(command *cli.Command) {
+	command.DisableSliceFlagSeparator = true // values such as headers hold commas
+	command.OnUsageError = flagError
+	if len(command.Commands) == 0 {
+		command.HideHelpCommand = true // "help" and "h" can be the names of servers
+		command.Before = p.open
+	} else if command.Action == nil {
+		command.Action = chooseSubcommand
+	}
+	for _, below := range command.Commands {
+		p.wire(below)
+	}
+}
+
+// open finds the user's files, and completes a transaction that was cut short.
+func (p *program) open(ctx context.Context, command *cli.Command) (context.Context, error) {
+	if command.Hidden {
+		return ctx, nil
+	}
+	var err error
+	if p.App, err = app.New(command.String("home"), command.String("root"), func(message string) { p.notef("%s", message) }); err != nil {
+		return ctx, err
+	}
+	p.redactor = p.Secrets.Redactor()
+	notes, err := p.Journal.Recover(ctx)
+	for _, note := range notes {
+		p.notef("%s", note)
+	}
+	return ctx, err
+}
+
+// execute runs one command line and returns its exit code.
+func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	p := &program{console: newConsole(stdin, stdout, stderr)}
+	err := p.root().Run(ctx, args)
+	if err == nil {
+		return 0
+	}
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
+	if ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
+	p.notef("toolctl: %v", err)
+	_, isUsage := errors.AsType[usageError](err)
+	_, isUnknownHelpTopic := errors.AsType[cli.ExitCoder](err)
+	if isUsage || isUnknownHelpTopic && strings.HasPrefix(err.Error(), "No help topic") {
+		return 2
+	}
+	return 1
+}
+
+// exitCode ends a command that has already said why.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+// usageError is a command line that makes no sense, whatever the files hold.
+type usageError struct{ error }
+
+func usagef(command *cli.Command, format string, args ...any) error {
+	return usageError{fmt.Errorf("%s\nRun %s --help for its usage.", fmt.Sprintf(format, args...), command.FullName())} //nolint:revive,staticcheck // a sentence for the user
+}
+
+func flagError(_ context.Context, command *cli.Command, err error, _ bool) error {
+	name, isUnknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
+	if !isUnknown {
+		return usagef(command, "%v", err)
+	}
+	var known []string
+	for _, flag := range append(command.VisibleFlags(), command.VisiblePersistentFlags()...) {
+		known = append(known, "--"+flag.Names()[0])
+	}
+	hint := "check its spelling"
+	if command.Name == "add" {
+		hint = "put -- before the server's command"
+	}
+	if len(name) == 1 {
+		return usagef(command, "unknown flag -%s; %s", name, hint)
+	}
+	return usagef(command, "unknown flag --%s; %s", name, suggest.Hint("--"+name, known, hint))
+}
+
+func chooseSubcommand(_ context.Context, command *cli.Command) error {
+	if !command.Args().Present() {
+		if command.Root() == command {
+			return cli.ShowRootCommandHelp(command)
+		}
+		return cli.ShowSubcommandHelp(command)
+	}
+	var known []string
+	for _, below := range command.VisibleCommands() {
+		known = append(known, below.Name)
+	}
+	name := command.Args().First()
+	return usagef(command, "unknown command %q; %s", name, suggest.Hint(name, known, "choose from "+strings.Join(known, ", ")))
+}
+
+// many is the upper bound of a command that takes any number of arguments.
+const many = 1 << 30
+
+// takes checks the number of arguments. It does not quote a surplus one, which may be a pasted secret.
+func takes(least, most int) cli.ArgValidatorFunc {
+	return func(_ context.Context, command *cli.Command) error {
+		switch given := command.NArg(); {
+		case given < least:
+			return usagef(command, "%s needs %s", command.Name, command.ArgsUsage)
+		case given > most && most == 0:
+			return usagef(command, "%s takes no arguments", command.Name)
+		case given > most:
+			return usagef(command, "%s takes only %s", command.Name, command.ArgsUsage)
+		}
+		return nil
+	}
+}
+
+// examples formats command lines for a help page. A line that does not name toolctl is put after it.
+func examples(lines ...string) string {
+	text := "Examples:"
+	for _, line := range lines {
+		if !strings.Contains(line, "toolctl ") {
+			line = "toolctl " + line
+		}
+		text += "\n  " + line
+	}
+	return text
+}
+
+func buildVersion() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return strings.TrimPrefix(info.Main.Version, "v")
+	}
+	return "(devel)"
+}
