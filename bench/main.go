@@ -1,0 +1,74 @@
+//go:build bench
+
+// Bench measures toolctl side by side with its peers and with no tool at all. Run it with `make bench`.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+)
+
+// row is one comparison. Each has a file of its own.
+type row struct {
+	name    string
+	measure func(*lab) ([]result, error)
+}
+
+var rows = []row{
+	{"list", measureList},
+	{"relay", measureRelay},
+}
+
+func main() {
+	var names []string
+	for _, r := range rows {
+		names = append(names, r.name)
+	}
+	chosen := flag.String("rows", strings.Join(names, ","), "the rows to measure, separated by commas")
+	flag.Parse()
+
+	var selected []row
+	for name := range strings.SplitSeq(*chosen, ",") {
+		index := slices.Index(names, name)
+		if index < 0 {
+			fmt.Fprintf(os.Stderr, "bench: there is no row %q; choose from %s\n", name, strings.Join(names, ", "))
+			os.Exit(2)
+		}
+		selected = append(selected, rows[index])
+	}
+	if err := run(selected); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(selected []row) error {
+	dir, err := os.MkdirTemp("", "toolctl-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	l, err := newLab(dir)
+	if err != nil {
+		return err
+	}
+
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	defer table.Flush()
+	fmt.Fprintln(table, "WORK\tTOOLCTL\tAGAINST\tRATIO\tTARGET")
+	for _, r := range selected {
+		fmt.Fprintf(os.Stderr, "measuring %s\n", r.name)
+		results, err := r.measure(l)
+		if err != nil {
+			return fmt.Errorf("%s: %w", r.name, err)
+		}
+		for _, line := range results {
+			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", line.work, line.ours, line.theirs, line.ratio, line.target)
+		}
+	}
+	return nil
+}

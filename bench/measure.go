@@ -1,0 +1,76 @@
+//go:build bench
+
+package main
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// trial does the work once, checks the outcome, and returns how long the work alone took.
+type trial func() (time.Duration, error)
+
+// medians runs the trials in turn, so that a change in the machine's load meets all alike.
+// A tenth as many rounds again come first, and are not counted.
+func medians(rounds int, trials ...trial) ([]time.Duration, error) {
+	samples := make([][]time.Duration, len(trials))
+	warmUp := max(1, rounds/10)
+	for round := range warmUp + rounds {
+		for turn := range trials {
+			which := (round + turn) % len(trials) // none is always first
+			elapsed, err := trials[which]()
+			if err != nil {
+				return nil, err
+			}
+			if round >= warmUp {
+				samples[which] = append(samples[which], elapsed)
+			}
+		}
+	}
+	middle := make([]time.Duration, len(trials))
+	for i, times := range samples {
+		slices.Sort(times)
+		middle[i] = times[len(times)/2]
+	}
+	return middle, nil
+}
+
+// result is a line of the report.
+type result struct{ work, ours, theirs, ratio, target string }
+
+// againstPeer reports toolctl's time, which should be at least target times shorter than the peer's.
+func againstPeer(work string, ours time.Duration, peer string, theirs time.Duration, target float64) result {
+	ratio := float64(theirs) / float64(ours)
+	return result{work, formatTime(ours), peer + " " + formatTime(theirs), fmt.Sprintf("%.1fx faster", ratio),
+		verdict(fmt.Sprintf("at least %gx", target), ratio >= target)}
+}
+
+// againstFloor reports toolctl's time, which should be at most target times that of the same work with
+// no tool in between. A target of 0 means that there is none.
+func againstFloor(work string, ours, floor time.Duration, target float64) result {
+	ratio := float64(ours) / float64(floor)
+	line := result{work, formatTime(ours), "direct " + formatTime(floor), fmt.Sprintf("%.2fx", ratio), "none"}
+	if target > 0 {
+		line.target = verdict(fmt.Sprintf("at most %gx", target), ratio <= target)
+	}
+	return line
+}
+
+func againstMemoryLimit(work string, megabytes, limit float64) result {
+	return result{work: work, ours: fmt.Sprintf("%.1f MB", megabytes), target: verdict(fmt.Sprintf("at most %g MB", limit), megabytes <= limit)}
+}
+
+func verdict(target string, met bool) string {
+	if met {
+		return target + ": met"
+	}
+	return target + ": MISSED"
+}
+
+func formatTime(d time.Duration) string {
+	if d < time.Millisecond {
+		return fmt.Sprintf("%d µs", d.Microseconds())
+	}
+	return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
+}
