@@ -1,0 +1,75 @@
+package exporters
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"toolctl/internal/splice"
+	"toolctl/registry"
+)
+
+var testLauncher = Launcher{Command: "/bin/toolctl", IsShim: func(command string) bool { return command == "shim" }}
+
+func entryOf(t *testing.T, body string) *registry.Entry {
+	t.Helper()
+	file, err := registry.Parse("r.toml", []byte("[mcp.a]\n"+strings.ReplaceAll(body, "; ", "\n")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return file.Entry("a")
+}
+
+func renderFor(t *testing.T, id, body string) *Rendered {
+	t.Helper()
+	agent, err := Builtin().Find(id)
+	if err != nil {
+		t.Fatal(err)
+	}
+	rendered, err := agent.MCP.Dialect.Render(entryOf(t, body), ModeAuto, testLauncher)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return rendered
+}
+
+func TestNativeEntries(t *testing.T) {
+	network, _ := json.Marshal(networkVariables)
+	for _, test := range []struct{ agent, entry, want string }{
+		{"claude", `command="x"; args=["$HOME", "${env:A}/b"]; call_timeout="2s"`, `{"type":"stdio","command":"x","args":["$HOME","${A}/b"],"timeout":2000}`},
+		{"claude", `url="https://h/"; transport="sse"; headers.K="${env:K}"`, `{"type":"sse","url":"https://h/","headers":{"K":"${K}"}}`},
+		{"codex", `command="x"; args=["$${A}"]; cwd="/w"; env={A="${env:A}",B="b"}; pass_env=["C"]`, `{"command":"x","args":["${A}"],"cwd":"/w","env":{"B":"b"},"env_vars":["A","C",` + string(network[1:]) + `}`},
+		{"codex", `url="https://h/"; headers={Authorization="Bearer ${env:T}",K="${env:K}",L="l"}`, `{"url":"https://h/","bearer_token_env_var":"T","env_http_headers":{"K":"K"},"http_headers":{"L":"l"}}`},
+		{"codex", `url="https://h/"; startup_timeout="1500ms"; call_timeout="2m"; deny_tools=["rm"]; enabled=false`, `{"url":"https://h/","startup_timeout_sec":1.5,"tool_timeout_sec":120,"disabled_tools":["rm"],"enabled":false}`},
+	} {
+		var want any
+		if err := json.Unmarshal([]byte(test.want), &want); err != nil {
+			t.Fatal(err)
+		}
+		if got := renderFor(t, test.agent, test.entry); got.Launcher || !splice.Equal(got.Fields, want) {
+			t.Errorf("%s: %s:\ngot  %v (%s)\nwant %s", test.agent, test.entry, got.Fields, got.Why, test.want)
+		}
+	}
+}
+
+func TestWhatAnAgentWouldAlterGoesThroughTheLauncher(t *testing.T) {
+	for _, test := range []struct{ agent, entry, why string }{
+		{"claude", `command="x"; args=["${secret:s}"]`, "needs a secret"},
+		{"claude", `command="x"; args=["$${A}"]`, "expand the literal ${ in args"},
+		{"claude", `command="x"; cwd="/w"`, "no cwd"},
+		{"claude", `command="x"; args=["${workspace}"]`, "workspace"},
+		{"claude", `command="x"; call_timeout="500ms"`, "call_timeout of 500ms"},
+		{"claude", `command="x"; deny_tools=["rm"]`, "tool filter"},
+		{"claude", `command="shim"`, "batch file"},
+		{"claude", `command="bin/x"`, "relative path"},
+		{"codex", `url="https://h/"; transport="sse"`, "no sse transport"},
+		{"codex", `command="x"; env.A="${env:B}"`, "no variables in env"},
+		{"codex", `command="x"; deny_tools=["rm*"]`, "no patterns"},
+		{"codex", `command="x"; allow_tools=[]`, "empty allow list"},
+	} {
+		got := renderFor(t, test.agent, test.entry)
+		if !got.Launcher || !strings.Contains(got.Why, test.why) {
+			t.Errorf("%s: %s: got %v because %q, want the launcher because %q", test.agent, test.entry, got.Fields, got.Why, test.why)
+		}
+	}
+}
