@@ -35,6 +35,8 @@ func (p *program) commands() []*cli.Command {
 		p.secretCommand(),
 		p.exportCommand(),
 		p.runCommand(),
+		p.doctorCommand(),
+		driverCommand(),
 		p.historyCommand(),
 		p.rollbackCommand(),
 	}
