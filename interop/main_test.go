@@ -29,7 +29,7 @@ func buildAndRun(m *testing.M) (err error) {
 		return err
 	}
 	defer os.RemoveAll(bin)
-	if err := testkit.Build(bin, "toolctl/internal/stub/cmd/stub-server"); err != nil {
+	if err := testkit.Build(bin, "toolctl/cmd/toolctl", "toolctl/internal/stub/cmd/stub-server"); err != nil {
 		return err
 	}
 	m.Run()
