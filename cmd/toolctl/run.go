@@ -3,6 +3,9 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/urfave/cli/v3"
 
@@ -23,6 +26,8 @@ func (p *program) runCommand() *cli.Command {
 }
 
 func (p *program) run(ctx context.Context, command *cli.Command) error {
+	// A write to an agent that has gone must fail, not kill us. Ignoring the signal would pass on to the server.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	options := gateway.Options{Driver: stdio.Driver{}, In: p.stdin, Out: p.stdout, Log: p.stderr, Redact: p.redactor.Bytes}
 	options.Target.Name = command.Args().First()
 	target, err := p.targetToRun(ctx, options.Target.Name)
@@ -30,7 +35,10 @@ func (p *program) run(ctx context.Context, command *cli.Command) error {
 		return gateway.Refuse(ctx, options, err)
 	}
 	options.Target = target
-	return gateway.Run(ctx, options)
+	if err := gateway.Run(ctx, options); err != nil {
+		return fmt.Errorf("server %q: %w", target.Name, err)
+	}
+	return nil
 }
 
 func (p *program) targetToRun(ctx context.Context, name string) (plugins.Target, error) {
@@ -43,7 +51,7 @@ func (p *program) targetToRun(ctx context.Context, name string) (plugins.Target,
 		return plugins.Target{}, err
 	}
 	if entries[0].Driver() != registry.TransportStdio {
-		return plugins.Target{}, fmt.Errorf("there is no driver for the transport %s", entries[0].Driver())
+		return plugins.Target{}, fmt.Errorf("server %q: run starts only MCP servers on stdio, not %s; see toolctl show %s", name, entries[0].Driver(), name)
 	}
 	launch, err := p.Resolver().Resolve(ctx, entries[0])
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"toolctl/internal/wire"
 	"toolctl/plugins"
@@ -104,8 +105,9 @@ func (r *relay) refusePending() {
 }
 
 func (r *relay) describe(failure error) string {
-	text := fmt.Sprintf("toolctl: server %q: %v", r.Target.Name, failure)
-	text = r.log.clean([]byte(text))
+	// The caller's reason may name the server already.
+	subject := fmt.Sprintf("server %q: ", r.Target.Name)
+	text := r.log.clean([]byte("toolctl: " + subject + strings.TrimPrefix(failure.Error(), subject)))
 	if tail := r.log.tail(); tail != "" && r.down.isSet() {
 		text += "\nIts last output:\n" + tail
 	}

@@ -46,7 +46,7 @@ func newServerLog(sink io.Writer, redact func([]byte) []byte) *serverLog {
 func (l *serverLog) clean(text []byte) string {
 	redacted := l.hide(text)
 	plain := strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\t' && r != '\n' {
+		if (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && r != '\t' && r != '\n' {
 			return ' '
 		}
 		return r

@@ -38,6 +38,7 @@ type Process struct {
 
 	tree     *tree
 	stop     func()
+	widen    func()
 	exitCode int
 	exited   chan struct{}
 	ended    chan struct{}
@@ -70,6 +71,7 @@ func Start(spec Spec) (*Process, error) {
 		Stderr: &output{file: logRead},
 		tree:   started,
 		stop:   sync.OnceFunc(func() { close(stopping) }),
+		widen:  sync.OnceFunc(func() { widen(inWrite); widen(outRead) }),
 		exited: make(chan struct{}),
 		ended:  make(chan struct{}),
 	}
@@ -99,6 +101,10 @@ func (p *Process) supervise(stopping <-chan struct{}, outputs ...*os.File) {
 	}
 	close(p.ended)
 }
+
+// WidenPipes lets large messages cross in fewer steps. It is for processes that have shown the need,
+// because all of a user's pipes share one allowance. Only the first call does anything.
+func (p *Process) WidenPipes() { p.widen() }
 
 // Pid is the id of the tree's first process.
 func (p *Process) Pid() int { return p.tree.pid }

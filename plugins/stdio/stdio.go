@@ -18,6 +18,8 @@ import (
 const (
 	// maxLogLine bounds a line of stderr or noise.
 	maxLogLine = 64 << 10
+	// largeMessage is what an ordinary pipe holds.
+	largeMessage = 64 << 10
 	// exitPatience is how long a server that has closed its input or output may take to exit,
 	// so that its own exit code is reported.
 	exitPatience = 2 * time.Second
@@ -103,6 +105,9 @@ func (c *conn) Send(ctx context.Context, message []byte) error {
 // write passes on the turn, which the caller holds.
 func (c *conn) write(message []byte) error {
 	defer func() { <-c.turn }()
+	if len(message) > largeMessage {
+		c.process.WidenPipes()
+	}
 	if err := c.input.WriteLine(message); err != nil {
 		go c.endUnlessExiting("input")
 		return fmt.Errorf("the server no longer reads its input: %w", err)
@@ -159,6 +164,9 @@ func (c *conn) relayStdout() {
 		if err != nil {
 			c.endUnlessExiting("output")
 			return
+		}
+		if len(line) > largeMessage {
+			c.process.WidenPipes()
 		}
 		c.deliver(line)
 	}
