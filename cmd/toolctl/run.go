@@ -50,6 +50,9 @@ func (p *program) targetToRun(ctx context.Context, name string) (plugins.Target,
 	if err != nil {
 		return plugins.Target{}, err
 	}
+	if !entries[0].IsEnabled() {
+		return plugins.Target{}, fmt.Errorf("server %q: it is disabled; run toolctl enable %s", name, name)
+	}
 	if entries[0].Driver() != registry.TransportStdio {
 		return plugins.Target{}, fmt.Errorf("server %q: run starts only MCP servers on stdio, not %s; see toolctl show %s", name, entries[0].Driver(), name)
 	}
