@@ -10,6 +10,9 @@ import (
 	"toolctl/plugins"
 )
 
+// mayFillPipe is the size above which a send can have to wait.
+const mayFillPipe = 4 << 10
+
 // forward passes the agent's messages to the server until the input ends.
 func (r *relay) forward() {
 	// Closing the connection ends a blocked send, and a driver has less to do for a context that never ends.
@@ -56,6 +59,11 @@ func (r *relay) send(ctx context.Context, batch []byte) {
 	if !r.down.isSet() {
 		if err := r.conn.Send(ctx, batch); err != nil {
 			r.sendFailed(batch, err)
+		}
+		if len(batch) > mayFillPipe {
+			// After waiting for the pipe, this goroutine may be on the thread that polled, and it is about to block
+			// in a read of stdin. Unless another thread is woken to poll, the reply lies unseen for up to 10 ms.
+			go func() {}()
 		}
 	}
 	if r.down.isSet() {
