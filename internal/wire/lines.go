@@ -8,6 +8,7 @@ import (
 
 const (
 	firstBufferSize = 4 << 10
+	smallBufferSize = 64 << 10
 	// keptBufferSize is the most that stays allocated after a long line has gone by.
 	keptBufferSize = 4 << 20
 )
@@ -70,8 +71,11 @@ func (r *LineReader) fill() {
 	unread := r.buffer[r.start:r.end]
 	switch size := len(r.buffer); {
 	case len(unread) == size:
-		// Growing fourfold leaves little garbage, and pages that are never written cost nothing.
-		if size = max(4*size, firstBufferSize); size >= r.limit {
+		// Growing in few steps leaves little garbage, and pages that are never written cost nothing.
+		if size = max(4*size, firstBufferSize); size > smallBufferSize {
+			size = max(size, keptBufferSize)
+		}
+		if size >= r.limit {
 			size = r.limit + len("\r\n")
 		}
 		r.buffer = make([]byte, size)
