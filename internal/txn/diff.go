@@ -2,7 +2,6 @@ package txn
 
 import (
 	"bytes"
-	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -45,18 +44,12 @@ func (f *File) diff(name string) (string, error) {
 		whole.To = "/dev/null"
 	}
 	var counted, linesAbove, linesAdded int
-	for rest := out.spans; len(rest) > 0; {
-		start, end := windowStart(f.data, rest[0].Start), windowEnd(f.data, rest[0].End)
-		n := 1
-		for ; n < len(rest) && windowStart(f.data, rest[n].Start) <= end; n++ {
-			end = windowEnd(f.data, rest[n].End)
-		}
-		spans := slices.Clone(rest[:n])
-		for i := range spans {
-			spans[i].Start -= start
-			spans[i].End -= start
-		}
-		before, after := string(f.data[start:end]), string(splice.Apply(f.data[start:end], spans))
+	windows := group(f.data, out.spans, func(s splice.Span) (int, int) {
+		return windowStart(f.data, s.Start), windowEnd(f.data, s.End)
+	})
+	for _, window := range windows {
+		start, end := window.Start, window.End
+		before, after := string(f.data[start:end]), window.Text
 		if start > 0 && f.data[start-1] != '\n' {
 			before, after = "…"+before, "…"+after
 		}
@@ -74,7 +67,7 @@ func (f *File) diff(name string) (string, error) {
 		}
 		whole.Hunks = append(whole.Hunks, part.Hunks...)
 		linesAdded += strings.Count(after, "\n") - strings.Count(before, "\n")
-		counted, rest = start, rest[n:]
+		counted = start
 	}
 	if len(whole.Hunks) == 0 {
 		return "--- " + whole.From + "\n+++ " + whole.To + "\n", nil
@@ -83,19 +76,17 @@ func (f *File) diff(name string) (string, error) {
 }
 
 // windowStart goes back from a span over its context lines. It cuts a long
-// line only at a key: a secret without its key, or half of one, would escape masking.
+// line only before a key: a secret without its key would escape masking.
 func windowStart(data []byte, at int) int {
 	for range udiff.DefaultContextLines + 1 {
 		floor := max(0, at-longLine)
 		newline := bytes.LastIndexByte(data[floor:at], '\n')
-		if newline < 0 && floor == 0 {
-			return 0
-		}
 		if newline < 0 {
-			if colon := bytes.Index(data[floor:at], []byte(`":`)); colon >= 0 {
-				return max(0, bytes.LastIndexByte(data[:floor+colon], '"'))
+			start := previousCut(data, floor)
+			for key := keyBefore(data, start); key != ""; key = keyBefore(data, start) {
+				start = previousCut(data, start-len(key))
 			}
-			return bytes.LastIndexByte(data[:at], '\n') + 1
+			return start
 		}
 		at = floor + newline
 	}
@@ -108,14 +99,8 @@ func windowEnd(data []byte, at int) int {
 	for range udiff.DefaultContextLines + 1 {
 		ceiling := min(len(data), at+longLine)
 		newline := bytes.IndexByte(data[at:ceiling], '\n')
-		if newline < 0 && ceiling < len(data) {
-			if comma := bytes.LastIndex(data[at:ceiling], []byte(`,"`)); comma >= 0 {
-				return at + comma + 1
-			}
-			newline = bytes.IndexByte(data[at:], '\n')
-		}
 		if newline < 0 {
-			return len(data)
+			return nextCut(data, ceiling)
 		}
 		at += newline + 1
 	}

@@ -1,11 +1,9 @@
 package txn
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"toolctl/internal/splice"
 )
@@ -35,24 +33,35 @@ func (l *entryLog) note(doc *splice.Document, path splice.Path) error {
 	}
 	path = slices.Clone(path)
 	for n := range path {
-		if key := pathKey(path[:n]); !l.containers[key] {
-			l.containers[key] = true
-			look, err := json.Marshal(doc.Vacancy(path[:n]))
-			if err != nil {
-				return err
-			}
-			l.vacancies = append(l.vacancies, &vacancy{Path: path[:n], Look: literal(string(look))})
+		l.containers[pathKey(path[:n])] = true
+	}
+	if len(path) > 0 {
+		container := path[:len(path)-1]
+		if look := doc.Vacancy(container); look != (splice.Vacancy{}) {
+			l.vacancies = append(l.vacancies, &vacancy{Path: container, Look: look})
 		}
 	}
 	before, err := meaningAt(doc, path)
 	if err != nil {
 		return err
 	}
-	fragment, _ := doc.Fragment(path)
-	l.entries = append(l.entries, &entry{Path: path, Before: before, Old: literal(fragment)})
+	e := &entry{Path: path, Before: before}
+	if fragment, ok := doc.Fragment(path); ok {
+		e.Old = literal(e.lead() + fragment)
+	}
+	l.entries = append(l.entries, e)
 	l.noted[pathKey(path)] = true
 	l.stale = l.stale || l.containers[pathKey(path)]
 	return nil
+}
+
+// lead goes before an entry's fragment, which may be a bare value, to show the
+// vault its key.
+func (e *entry) lead() string {
+	if len(e.Path) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%q: ", e.Path[len(e.Path)-1])
 }
 
 // describeEntries adds the entries whose meaning changed to c.
@@ -71,7 +80,7 @@ func (f *File) describeEntries(c *change) error {
 		if unlogged {
 			paths, err = changedPaths(original, f.doc)
 			if err != nil {
-				return err
+				return nil //nolint:nilerr // So too with duplicate keys.
 			}
 		} else {
 			for _, e := range log.entries {
@@ -176,10 +185,6 @@ func appendMeaning(out []byte, value any) []byte {
 		return append(out, ']')
 	case string:
 		return fmt.Appendf(out, "%q", value)
-	case json.Number:
-		if number, err := value.Float64(); err == nil && strings.ContainsAny(string(value), ".eE") {
-			return appendMeaning(out, number)
-		}
 	case float64:
 		// Agents rewrite 30 as 30.0 and back.
 		if whole := int64(value); float64(whole) == value {

@@ -246,13 +246,13 @@ func (f *File) describe() (*change, error) {
 		c.PrunedDirs = f.prune
 	}
 	shift := 0
-	for _, s := range out.spans {
+	for _, s := range widen(f.data, out.spans) {
 		kept := &span{Start: s.Start + shift, End: s.Start + shift + len(s.Text)}
 		if old := f.data[s.Start:s.End]; len(old) > 0 {
 			key := keyBefore(f.data, s.Start)
 			kept.Old, kept.Lead = literal(key+string(old)), len(key)
 		}
-		if f.replaced && out.exists {
+		if f.replaced && f.exact == nil && out.exists {
 			kept.Anchor = newAnchor(out.data, kept.Start, kept.End)
 		}
 		c.Spans = append(c.Spans, kept)

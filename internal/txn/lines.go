@@ -19,8 +19,8 @@ func splitLines(data []byte) []string {
 	for line := range bytes.Lines(data) {
 		rest := string(line)
 		for long := len(line) > longLine; long; {
-			cut := bytes.Index(line, []byte(`,"`)) + 1
-			if cut == 0 {
+			cut := nextCut(line, 1)
+			if cut == len(line) {
 				break
 			}
 			lines, rest, line = append(lines, rest[:cut]), rest[cut:], line[cut:]

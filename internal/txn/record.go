@@ -100,9 +100,8 @@ type entry struct {
 
 // A vacancy is how a container looked before we put an entry in it.
 type vacancy struct {
-	Path splice.Path `json:"path"`
-	// Look is a splice.Vacancy as JSON. It may hold comments, so it is text.
-	Look text `json:"look"`
+	Path splice.Path    `json:"path"`
+	Look splice.Vacancy `json:"look"`
 }
 
 func digest(data []byte) string {

@@ -3,7 +3,6 @@ package txn
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -228,18 +227,14 @@ func (f *File) undoEntry(e *entry, force bool) error {
 	case e.Before == "":
 		return f.Delete(e.Path)
 	default:
-		return f.edit(e.Path, func() error { return f.doc.Restore(e.Path, e.Old.String()) })
+		return f.edit(e.Path, func() error { return f.doc.Restore(e.Path, strings.TrimPrefix(e.Old.String(), e.lead())) })
 	}
 }
 
 // vacate gives back the containers that we made or filled, innermost first.
 func (f *File) vacate(c *change) error {
 	for _, v := range slices.Backward(c.Vacancies) {
-		var look splice.Vacancy
-		if err := json.Unmarshal([]byte(v.Look.String()), &look); err != nil {
-			return fmt.Errorf("%s: %w", f.path, errDamaged)
-		}
-		if err := f.Vacate(v.Path, look); err != nil {
+		if err := f.Vacate(v.Path, v.Look); err != nil {
 			return err
 		}
 	}

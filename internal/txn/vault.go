@@ -3,10 +3,8 @@ package txn
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode/utf8"
 )
 
@@ -61,9 +59,6 @@ func texts(changes ...*change) []*text {
 		}
 		for _, e := range c.Entries {
 			all = append(all, &e.Old)
-		}
-		for _, v := range c.Vacancies {
-			all = append(all, &v.Look)
 		}
 	}
 	return slices.DeleteFunc(all, func(t *text) bool { return len(*t) == 0 })
@@ -127,17 +122,4 @@ func (j *Journal) reveal(ctx context.Context, all []*text) error {
 		*piece = storedPiece{Text: value}
 	}
 	return nil
-}
-
-// keyAtEnd matches a key that awaits its value, or a flag its argument.
-var keyAtEnd = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:(?:"[^"\n]*"|'[^'\n]*'|[\w.-]+)\s*[:=]|["']-[\w-]+["']\s*,)\s*\z`)
-})
-
-// keyBefore returns the key to which the text at offset belongs, if that text
-// starts with a bare value. The vault knows a credential by its key. Taking
-// the whole line instead would drag in the neighbours' credentials.
-func keyBefore(data []byte, offset int) string {
-	const reach = 256
-	return string(keyAtEnd().Find(data[max(0, offset-reach):offset]))
 }
