@@ -22,7 +22,7 @@ type entryLog struct {
 func pathKey(path splice.Path) string { return fmt.Sprintf("%q", []string(path)) }
 
 // note is called before the entry at path is edited.
-func (l *entryLog) note(doc *splice.Document, path splice.Path) error {
+func (l *entryLog) note(doc *splice.Document, syntax splice.Syntax, path splice.Path) error {
 	if l.noted == nil {
 		l.noted, l.containers = map[string]bool{}, map[string]bool{}
 	}
@@ -47,7 +47,7 @@ func (l *entryLog) note(doc *splice.Document, path splice.Path) error {
 	}
 	e := &entry{Path: path, Before: before}
 	if fragment, ok := doc.Fragment(path); ok {
-		e.Old = literal(e.lead() + fragment)
+		e.Old = literal(e.lead(syntax) + fragment)
 	}
 	l.entries = append(l.entries, e)
 	l.noted[pathKey(path)] = true
@@ -55,10 +55,10 @@ func (l *entryLog) note(doc *splice.Document, path splice.Path) error {
 	return nil
 }
 
-// lead goes before an entry's fragment, which may be a bare value, to show the
-// vault its key.
-func (e *entry) lead() string {
-	if len(e.Path) == 0 {
+// lead goes before an entry's fragment, to show the vault its key. A TOML
+// fragment has its own.
+func (e *entry) lead(syntax splice.Syntax) string {
+	if len(e.Path) == 0 || syntax == splice.TOML {
 		return ""
 	}
 	return fmt.Sprintf("%q: ", e.Path[len(e.Path)-1])
@@ -91,7 +91,7 @@ func (f *File) describeEntries(c *change) error {
 		}
 		log = entryLog{}
 		for _, path := range paths {
-			if err := log.note(original, path); err != nil {
+			if err := log.note(original, f.syntax, path); err != nil {
 				return err
 			}
 		}

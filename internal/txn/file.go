@@ -119,7 +119,7 @@ func (f *File) edit(path splice.Path, apply func() error) error {
 	if f.doc == nil {
 		return f.unparsed()
 	}
-	if err := f.log.note(f.doc, path); err != nil {
+	if err := f.log.note(f.doc, f.syntax, path); err != nil {
 		return f.locate(err)
 	}
 	f.cached, f.remove = nil, false

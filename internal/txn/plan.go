@@ -37,7 +37,7 @@ func (p *Plan) Open(path string, syntax splice.Syntax, options Options) (*File, 
 	if err != nil {
 		return nil, err
 	}
-	target, err := resolve(path)
+	target, err := resolve(path, maxLinks)
 	if err != nil {
 		return nil, fileError(path, "read", err)
 	}
@@ -103,14 +103,16 @@ func (p *Plan) build(edit func(*Plan) error) error {
 	return nil
 }
 
+const maxLinks = 40
+
 // resolve follows symlinks like filepath.EvalSymlinks, but also into files and
 // folders that do not exist yet.
-func resolve(path string) (string, error) {
+func resolve(path string, links int) (string, error) {
 	target, err := filepath.EvalSymlinks(path)
 	if !errors.Is(err, fs.ErrNotExist) || filepath.Dir(path) == path {
 		return target, err
 	}
-	dir, err := resolve(filepath.Dir(path))
+	dir, err := resolve(filepath.Dir(path), links)
 	if err != nil {
 		return "", err
 	}
@@ -122,10 +124,10 @@ func resolve(path string) (string, error) {
 	if !filepath.IsAbs(link) {
 		link = filepath.Join(dir, link)
 	}
-	if link == target {
+	if links == 0 {
 		return "", errors.New("the symlink leads back to itself")
 	}
-	return resolve(link)
+	return resolve(link, links-1)
 }
 
 // missingDirs lists dir and its parents as far as they are missing, outermost first.

@@ -133,7 +133,7 @@ func contentDigest(data []byte, exists bool) string {
 func (f *File) undoExactly(c *change) error {
 	// The same entries describe the way back, should this rollback be undone.
 	for _, e := range c.Entries {
-		if err := f.log.note(f.doc, e.Path); err != nil {
+		if err := f.log.note(f.doc, f.syntax, e.Path); err != nil {
 			return f.locate(err)
 		}
 	}
@@ -227,7 +227,7 @@ func (f *File) undoEntry(e *entry, force bool) error {
 	case e.Before == "":
 		return f.Delete(e.Path)
 	default:
-		return f.edit(e.Path, func() error { return f.doc.Restore(e.Path, strings.TrimPrefix(e.Old.String(), e.lead())) })
+		return f.edit(e.Path, func() error { return f.doc.Restore(e.Path, strings.TrimPrefix(e.Old.String(), e.lead(f.syntax))) })
 	}
 }
 
