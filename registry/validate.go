@@ -4,7 +4,6 @@ import (
 	"errors"
 	"maps"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -179,7 +178,7 @@ func (c entryChecker) choices() {
 	oneOf("root_strategy", c.RootStrategy, ProjectRoot, WorkspaceRoots)
 	patterns := func(key string, patterns []string) {
 		for _, pattern := range patterns {
-			if _, err := path.Match(pattern, ""); err != nil {
+			if _, err := matchTool(pattern, ""); err != nil {
 				c.fault(key, "%s: %q is not a pattern; use * for any text, and close each [", key, pattern)
 			}
 		}

@@ -32,6 +32,7 @@ func (p *program) commands() []*cli.Command {
 		p.editCommand(),
 		p.switchCommand(true),
 		p.switchCommand(false),
+		p.approveCommand(),
 		p.secretCommand(),
 		p.exportCommand(),
 		p.runCommand(),

@@ -30,35 +30,36 @@ func (p *program) run(ctx context.Context, command *cli.Command) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	options := gateway.Options{Driver: stdio.Driver{}, In: p.stdin, Out: p.stdout, Log: p.stderr, Redact: p.redactor.Bytes}
 	options.Target.Name = command.Args().First()
-	target, err := p.targetToRun(ctx, options.Target.Name)
+	entry, target, err := p.targetToRun(ctx, options.Target.Name)
 	if err != nil {
 		return gateway.Refuse(ctx, options, err)
 	}
 	options.Target = target
+	options.Driver = gateway.Enforce(options.Driver, entry, p.approvals(command, entry))
 	if err := gateway.Run(ctx, options); err != nil {
 		return fmt.Errorf("server %q: %w", target.Name, err)
 	}
 	return nil
 }
 
-func (p *program) targetToRun(ctx context.Context, name string) (plugins.Target, error) {
+func (p *program) targetToRun(ctx context.Context, name string) (*registry.Entry, plugins.Target, error) {
 	file, err := p.Registry()
 	if err != nil {
-		return plugins.Target{}, err
+		return nil, plugins.Target{}, err
 	}
 	entries, err := app.Select(file, name)
 	if err != nil {
-		return plugins.Target{}, err
+		return nil, plugins.Target{}, err
 	}
 	if !entries[0].IsEnabled() {
-		return plugins.Target{}, fmt.Errorf("server %q: it is disabled; run toolctl enable %s", name, name)
+		return nil, plugins.Target{}, fmt.Errorf("server %q: it is disabled; run toolctl enable %s", name, name)
 	}
 	if entries[0].Driver() != registry.TransportStdio {
-		return plugins.Target{}, fmt.Errorf("server %q: run starts only MCP servers on stdio, not %s; see toolctl show %s", name, entries[0].Driver(), name)
+		return nil, plugins.Target{}, fmt.Errorf("server %q: run starts only MCP servers on stdio, not %s; see toolctl show %s", name, entries[0].Driver(), name)
 	}
 	launch, err := p.Resolver().Resolve(ctx, entries[0])
 	if err != nil {
-		return plugins.Target{}, err
+		return nil, plugins.Target{}, err
 	}
-	return plugins.TargetOf(launch), nil
+	return entries[0], plugins.TargetOf(launch), nil
 }

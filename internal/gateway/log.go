@@ -45,16 +45,20 @@ func newServerLog(sink io.Writer, redact func([]byte) []byte) *serverLog {
 // clean redacts text and removes whatever a terminal would act on.
 func (l *serverLog) clean(text []byte) string {
 	redacted := l.hide(text)
-	plain := strings.Map(func(r rune) rune {
-		if (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && r != '\t' && r != '\n' {
-			return ' '
-		}
-		return r
-	}, ansi.Strip(redacted))
+	plain := plainText(redacted)
 	if plain == redacted {
 		return plain
 	}
 	return l.hide([]byte(plain)) // A colour code may have split a secret.
+}
+
+func plainText(text string) string {
+	return strings.Map(func(r rune) rune {
+		if (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && r != '\t' && r != '\n' {
+			return ' '
+		}
+		return r
+	}, ansi.Strip(text))
 }
 
 func (l *serverLog) hide(text []byte) string {

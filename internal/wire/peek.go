@@ -39,6 +39,9 @@ func (e Envelope) Calls(method string) bool {
 func (e Envelope) isMessage() bool { return e.versioned && (e.Method != nil || e.ID != nil) }
 
 func (e *Envelope) note(key, value []byte) {
+	if bytes.IndexByte(key, '\\') >= 0 {
+		key = []byte(gjson.Parse(`"` + string(key) + `"`).Str)
+	}
 	switch string(key) {
 	case "jsonrpc":
 		e.versioned = string(value) == `"2.0"`

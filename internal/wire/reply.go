@@ -12,6 +12,7 @@ import (
 // The JSON-RPC error codes that toolctl itself answers with.
 const (
 	CodeInvalidRequest = -32600
+	CodeInvalidParams  = -32602
 	CodeInternalError  = -32603
 )
 
@@ -20,8 +21,23 @@ func ErrorResponse(id []byte, code int, message string) []byte {
 	if !json.Valid(id) {
 		id = []byte("null")
 	}
-	text, _ := json.Marshal(message) // A string always encodes.
-	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, id, code, text)
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, id, code, Quote(message))
+}
+
+// Response builds the response that carries a raw result.
+func Response(id, result []byte) []byte {
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":%s}`, id, result)
+}
+
+// Cancellation builds the notification that withdraws a request.
+func Cancellation(id []byte, reason string) []byte {
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%s,"reason":%s}}`, id, Quote(reason))
+}
+
+// Quote returns text as a JSON string.
+func Quote(text string) []byte {
+	quoted, _ := json.Marshal(text) // A string always encodes.
+	return quoted
 }
 
 // Key is the same for all spellings of an id, such as 1 and 1.0: a peer decodes an id and writes it its own way.

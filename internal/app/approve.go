@@ -1,0 +1,98 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"toolctl/registry"
+)
+
+// SetApproved adds tools, given by name or pattern, to a server's approved_tools, or takes them out.
+func (a *App) SetApproved(ctx context.Context, name string, tools []string, approved bool, options Options) (*Outcome, error) {
+	verb := "approve "
+	if !approved {
+		verb = "approve --revoke "
+	}
+	return a.change(ctx, verb+name+" "+strings.Join(tools, " "), options, func(c *change) error {
+		editor, err := c.registry()
+		if err != nil {
+			return err
+		}
+		entries, err := Select(editor.File, name)
+		if err != nil {
+			return err
+		}
+		entry := entries[0].Clone()
+		if entry.Kind != registry.MCP {
+			return fmt.Errorf("server %q: it is a language server, and only MCP servers have approvals", name)
+		}
+		entry.ApprovedTools = slices.Clone(entry.ApprovedTools)
+		if approved {
+			c.approve(entry, tools)
+		} else if err := revoke(entry, tools); err != nil {
+			return err
+		}
+		if entry.Approval != registry.ApprovalAsk {
+			c.note(`server %q asks for no approval; to have it ask, set approval = "ask" with toolctl edit`, name)
+		}
+		if slices.Equal(entry.ApprovedTools, entries[0].ApprovedTools) {
+			return nil
+		}
+		if err := entry.Validate(); err != nil {
+			return err
+		}
+		return editor.Put(entry) // No agent's file holds approvals, so there is nothing to carry through.
+	})
+}
+
+func (c *change) approve(entry *registry.Entry, tools []string) {
+	for _, tool := range tools {
+		if !slices.Contains(entry.ApprovedTools, tool) {
+			entry.ApprovedTools = append(entry.ApprovedTools, tool)
+		}
+		if tool == registry.ToolPattern(tool) && !entry.Offers(tool) {
+			c.note("tool %q stays turned off by allow_tools or deny_tools", tool)
+		}
+	}
+}
+
+// revoke takes out whatever the tools name or cover, and fails if a wider pattern would keep one approved.
+func revoke(entry *registry.Entry, tools []string) error {
+	entry.ApprovedTools = slices.DeleteFunc(entry.ApprovedTools, func(approved string) bool {
+		return slices.ContainsFunc(tools, func(tool string) bool { return tool == approved || registry.MatchesTool(tool, approved) })
+	})
+	for _, tool := range tools {
+		for _, pattern := range entry.ApprovedTools {
+			if registry.MatchesTool(pattern, tool) {
+				return fmt.Errorf("server %q: the pattern %q would still approve %q; revoke that pattern too", entry.Name, pattern, tool)
+			}
+		}
+	}
+	if len(entry.ApprovedTools) == 0 {
+		entry.ApprovedTools = nil
+	}
+	return nil
+}
+
+// Latest returns a function that gives the entry as the registry has it now, at the cost of one stat if nothing
+// changed. While the registry is broken or lacks the entry, it gives the last good one.
+func (a *App) Latest(entry *registry.Entry) func() *registry.Entry {
+	var mu sync.Mutex
+	var seen os.FileInfo
+	return func() *registry.Entry {
+		mu.Lock()
+		defer mu.Unlock()
+		now, err := os.Stat(a.Dirs.Registry())
+		if err != nil || seen != nil && os.SameFile(seen, now) && seen.ModTime().Equal(now.ModTime()) && seen.Size() == now.Size() {
+			return entry
+		}
+		if file, err := a.Registry(); err == nil && file.Entry(entry.Name) != nil {
+			entry, seen = file.Entry(entry.Name), now
+		}
+		return entry
+	}
+}

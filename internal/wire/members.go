@@ -1,0 +1,109 @@
+package wire
+
+import (
+	"bytes"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// member locates one member of an object: its key begins at start, and its value is [value:end].
+type member struct {
+	key               string
+	start, value, end int
+}
+
+// members yields an object's members with their keys decoded, as far as it is well formed.
+func members(object []byte) iter.Seq[member] {
+	return func(yield func(member) bool) {
+		for at, opener := 0, byte('{'); at < len(object) && object[at] == opener; opener = ',' {
+			start := skipSpace(object, at+1)
+			keyEnd := skipValue(object, start)
+			if keyEnd < 0 || object[start] != '"' {
+				return
+			}
+			value := skipSpace(object, skipSpace(object, keyEnd)+1)
+			end := skipValue(object, value)
+			if end < 0 || !yield(member{gjson.ParseBytes(object[start:keyEnd]).Str, start, value, end}) {
+				return
+			}
+			at = skipSpace(object, end)
+		}
+	}
+}
+
+// Fields returns the raw values of an object's keys, with nil for those that are absent. It is not clear if a key
+// stands twice or in other letter case, since parsers differ on which value counts then.
+func Fields(object []byte, keys ...string) (values [][]byte, isClear bool) {
+	values, isClear = make([][]byte, len(keys)), true
+	for m := range members(object) {
+		if i := slices.IndexFunc(keys, func(key string) bool { return strings.EqualFold(key, m.key) }); i >= 0 {
+			isClear = isClear && values[i] == nil && m.key == keys[i]
+			values[i] = object[m.value:m.end]
+		}
+	}
+	return values, isClear
+}
+
+// Text decodes a raw value, and reports whether it is a string.
+func Text(value []byte) (string, bool) {
+	parsed := gjson.ParseBytes(value)
+	return parsed.Str, parsed.Type == gjson.String
+}
+
+// Replace returns a copy of the object in which change has replaced each value of the key. No other byte differs.
+func Replace(object []byte, key string, change func(value []byte) []byte) []byte {
+	var changed []byte
+	copied := 0
+	for m := range members(object) {
+		if m.key == key {
+			changed = append(append(changed, object[copied:m.value]...), change(object[m.value:m.end])...)
+			copied = m.end
+		}
+	}
+	return append(changed, object[copied:]...)
+}
+
+// With returns a copy of the object in which the key, which must need no escapes, has the raw value. Nil removes it.
+func With(object []byte, key string, value []byte) []byte {
+	var kept [][]byte
+	for m := range members(object) {
+		if m.key != key {
+			kept = append(kept, object[m.start:m.end])
+		}
+	}
+	if value != nil {
+		kept = append(kept, append([]byte(`"`+key+`":`), value...))
+	}
+	return enclose("{", kept, "}")
+}
+
+// Sift passes a message, or each element of an array, through change, which returns nil to drop it.
+// It returns nil if all were dropped, and the text itself if none changed.
+func Sift(text []byte, change func(element []byte) []byte) []byte {
+	if len(text) == 0 || text[0] != '[' {
+		return change(text)
+	}
+	var kept [][]byte
+	same := true
+	for element := range Messages(text) {
+		changed := change(element)
+		same = same && bytes.Equal(changed, element)
+		if changed != nil {
+			kept = append(kept, changed)
+		}
+	}
+	switch {
+	case same:
+		return text
+	case kept == nil:
+		return nil
+	}
+	return enclose("[", kept, "]")
+}
+
+func enclose(opener string, parts [][]byte, closer string) []byte {
+	return slices.Concat([]byte(opener), bytes.Join(parts, []byte(",")), []byte(closer))
+}
