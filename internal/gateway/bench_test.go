@@ -15,6 +15,7 @@ import (
 	"toolctl/internal/stub"
 	"toolctl/plugins"
 	"toolctl/plugins/stdio"
+	"toolctl/registry"
 )
 
 // TestMain lets the test binary be the stub, and the relay in front of it.
@@ -24,8 +25,9 @@ func TestMain(m *testing.M) {
 	case "stub":
 		os.Exit(stub.Main(nil))
 	case "relay":
+		driver := Enforce(stdio.Driver{}, rules(os.Args[2]), Approvals{})
 		target := plugins.Target{Command: os.Args[0], Args: []string{"stub"}}
-		if err := Run(context.Background(), Options{Driver: stdio.Driver{}, Target: target, In: os.Stdin, Out: os.Stdout, Log: os.Stderr}); err != nil {
+		if err := Run(context.Background(), Options{Driver: driver, Target: target, In: os.Stdin, Out: os.Stdout, Log: os.Stderr}); err != nil {
 			panic(err)
 		}
 	default:
@@ -34,11 +36,24 @@ func TestMain(m *testing.M) {
 }
 
 // BenchmarkCall takes turns between direct and relayed calls, so that both meet the same load, and compares medians.
-func BenchmarkCall(b *testing.B) {
+func BenchmarkCall(b *testing.B) { benchmarkCall(b, "none") }
+
+func BenchmarkFilteredCall(b *testing.B) { benchmarkCall(b, "filter") }
+
+func BenchmarkTimedCall(b *testing.B) { benchmarkCall(b, "timeout") }
+
+func rules(kind string) *registry.Entry {
+	return map[string]*registry.Entry{
+		"none": {}, "filter": {DenyTools: []string{"delete_*"}}, "timeout": {CallTimeout: registry.Duration(time.Minute)},
+	}[kind]
+}
+
+func benchmarkCall(b *testing.B, kind string) {
+	b.Helper()
 	for _, size := range []int{100, 1 << 20} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			request := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":12,"method":"tools/call","params":{"name":"echo","arguments":{"text":%q}}}`+"\n", strings.Repeat("x", size))
-			callers := []func() time.Duration{caller(b, "stub", request), caller(b, "relay", request)}
+			callers := []func() time.Duration{caller(b, request, "stub"), caller(b, request, "relay", kind)}
 			var times [2][]time.Duration
 			for b.Loop() {
 				for i, call := range callers {
@@ -57,10 +72,10 @@ func BenchmarkCall(b *testing.B) {
 	}
 }
 
-func caller(b *testing.B, role string, request []byte) func() time.Duration {
+func caller(b *testing.B, request []byte, args ...string) func() time.Duration {
 	b.Helper()
 	self, _ := os.Executable()
-	command := exec.Command(self, role)
+	command := exec.Command(self, args...)
 	in, _ := command.StdinPipe()
 	out, _ := command.StdoutPipe()
 	if err := command.Start(); err != nil {

@@ -1,0 +1,169 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const askingServerMark = "TOOLCTL_TEST_ASKING_SERVER"
+
+// TestAskingServer is not a test, but the SDK's server that the test binary plays for the tests below.
+// Its tool confirm has a question of its own.
+func TestAskingServer(*testing.T) {
+	if os.Getenv(askingServerMark) == "" {
+		return
+	}
+	server := mcp.NewServer(&mcp.Implementation{Name: "asking"}, nil)
+	for _, name := range []string{"read", "write", "confirm", "files.delete"} {
+		tool := &mcp.Tool{Name: name, InputSchema: map[string]any{"type": "object"}}
+		server.AddTool(tool, func(_ context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			if name == "confirm" && call.Params.RequestState == "" {
+				return &mcp.CallToolResult{RequestState: "mine", InputRequests: mcp.InputRequestMap{"sure": &mcp.ElicitParams{Message: "Sure?"}}}, nil
+			}
+			text := fmt.Sprintf("ran %s [%s] %d", name, call.Params.RequestState, len(call.Params.InputResponses))
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}, nil
+		})
+	}
+	_ = server.Run(context.Background(), &mcp.StdioTransport{})
+	os.Exit(0)
+}
+
+// guarded is the SDK's client in front of toolctl run.
+type guarded struct {
+	*mcp.ClientSession
+	t    *testing.T
+	home string
+}
+
+func connectGuarded(t *testing.T, version string, options *mcp.ClientOptions) guarded {
+	t.Helper()
+	g := guarded{t: t, home: t.TempDir()}
+	self, _ := os.Executable()
+	entry := fmt.Sprintf(`[mcp.notes]
+command = %q
+args = ["-test.run=^TestAskingServer$"]
+env = { %s = "1" }
+deny_tools = ["*delete"]
+approval = "ask"
+approved_tools = ["read"]
+call_timeout = "5m"
+`, self, askingServerMark)
+	if err := os.WriteFile(filepath.Join(g.home, "registry.toml"), []byte(entry), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var err error
+	g.ClientSession, err = mcp.NewClient(&mcp.Implementation{Name: "test"}, options).Connect(
+		t.Context(), &mcp.CommandTransport{Command: g.toolctl("run", "notes")}, &mcp.ClientSessionOptions{ProtocolVersion: version})
+	if err != nil || g.InitializeResult().ProtocolVersion != version {
+		t.Fatalf("no connection in %s: %v", version, err)
+	}
+	t.Cleanup(func() { _ = g.Close() })
+	return g
+}
+
+func (g guarded) toolctl(args ...string) *exec.Cmd {
+	command := exec.Command("toolctl", append([]string{"--home", g.home}, args...)...)
+	command.Dir, command.Env = g.home, []string{"HOME=" + g.home, "TOOLCTL_STORE=file", "GORACE=atexit_sleep_ms=0"}
+	return command
+}
+
+func (g guarded) mustRun(args ...string) string {
+	g.t.Helper()
+	out, err := g.toolctl(args...).CombinedOutput()
+	if err != nil {
+		g.t.Fatalf("%v: %s", err, out)
+	}
+	return string(out)
+}
+
+func (g guarded) wantCall(tool, want string) {
+	g.t.Helper()
+	result, err := g.CallTool(g.t.Context(), &mcp.CallToolParams{Name: tool, Arguments: map[string]any{"path": "a.txt"}})
+	got := fmt.Sprint(err)
+	if err == nil {
+		got = result.Content[0].(*mcp.TextContent).Text
+	}
+	if !strings.Contains(got, want) || err == nil && result.IsError == strings.HasPrefix(want, "ran ") {
+		g.t.Errorf("%s gave %q, want %q", tool, got, want)
+	}
+}
+
+func inBothEras(t *testing.T, test func(t *testing.T, version string)) {
+	t.Helper()
+	for _, version := range []string{"2025-11-25", "2026-07-28"} {
+		t.Run(version, func(t *testing.T) { test(t, version) })
+	}
+}
+
+func TestTheUserDecidesThroughElicitation(t *testing.T) {
+	inBothEras(t, func(t *testing.T, version string) {
+		var g guarded
+		var choice atomic.Value
+		var questions atomic.Int32
+		g = connectGuarded(t, version, &mcp.ClientOptions{
+			ElicitationHandler: func(_ context.Context, question *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+				if question.Params.Message == "Sure?" {
+					return &mcp.ElicitResult{Action: "accept"}, nil
+				}
+				questions.Add(1)
+				if !strings.Contains(question.Params.Message, `{"path":"a.txt"}`) {
+					t.Errorf("the question %q lacks the arguments", question.Params.Message)
+				}
+				g.wantCall("read", "ran read") // Other calls go on meanwhile.
+				if choice.Load() == "" {
+					return &mcp.ElicitResult{Action: "cancel"}, nil
+				}
+				return &mcp.ElicitResult{Action: "accept", Content: map[string]any{"decision": choice.Load()}}, nil
+			},
+		})
+		if list, err := g.ListTools(t.Context(), nil); err != nil || len(list.Tools) != 3 {
+			t.Errorf("listed %v, %v", list, err)
+		}
+		for _, step := range []struct {
+			tool, choice, want string
+			questions          int32
+		}{
+			{"files.delete", "Allow once", "turned off", 0},
+			{"write", "Deny", "denied by the user", 1},
+			{"write", "", "approve notes write", 1},
+			{"write", "Allow once", "ran write [] 0", 1},
+			{"confirm", "Allow once", "ran confirm [mine] 1", 1},
+			{"confirm", "Deny", "denied by the user", 1},
+			{"write", "Allow always", "ran write [] 0", 1},
+			{"write", "Deny", "ran write", 0},
+		} {
+			choice.Store(step.choice)
+			g.wantCall(step.tool, step.want)
+			if asked := questions.Swap(0); asked != step.questions {
+				t.Errorf("%+v: asked %d times", step, asked)
+			}
+		}
+		if shown := g.mustRun("show", "notes"); !strings.Contains(shown, `["read", "write"]`) {
+			t.Errorf("the approval is not stored:\n%s", shown)
+		}
+	})
+}
+
+func TestARunningLauncherFollowsApprove(t *testing.T) {
+	inBothEras(t, func(t *testing.T, version string) {
+		g := connectGuarded(t, version, nil)
+		g.wantCall("write", "cannot ask")
+		g.mustRun("approve", "notes", "write")
+		g.wantCall("write", "ran write")
+		g.mustRun("approve", "--revoke", "notes", "write")
+		g.wantCall("write", "approve notes write")
+		if err := os.WriteFile(filepath.Join(g.home, "registry.toml"), []byte("[broken"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		g.wantCall("read", "ran read")
+		g.wantCall("write", "cannot ask")
+	})
+}
