@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -148,6 +149,24 @@ func TestTheUserDecidesThroughElicitation(t *testing.T) {
 		}
 		if shown := g.mustRun("show", "notes"); !strings.Contains(shown, `["read", "write"]`) {
 			t.Errorf("the approval is not stored:\n%s", shown)
+		}
+	})
+}
+
+func TestApprovalsGivenAtOnceAreAllStored(t *testing.T) {
+	inBothEras(t, func(t *testing.T, version string) {
+		g := connectGuarded(t, version, &mcp.ClientOptions{
+			ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+				return &mcp.ElicitResult{Action: "accept", Content: map[string]any{"decision": "Allow always"}}, nil
+			},
+		})
+		var calls sync.WaitGroup
+		for _, tool := range []string{"write", "confirm", "write", "confirm"} {
+			calls.Go(func() { g.wantCall(tool, "ran "+tool) })
+		}
+		calls.Wait()
+		if shown := g.mustRun("show", "notes"); strings.Count(shown, `"write"`) != 1 || strings.Count(shown, `"confirm"`) != 1 {
+			t.Errorf("each approval should be stored once:\n%s", shown)
 		}
 	})
 }

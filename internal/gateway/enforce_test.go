@@ -35,10 +35,12 @@ func newTap(t *testing.T, entry registry.Entry) *tap {
 	p.conn, _ = Enforce(p, &entry, approvals).Open(t.Context(), plugins.Target{}, func(event plugins.Event) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
+		text := string(event.Data)
 		if event.Kind == plugins.Failed {
-			p.client = append(p.client, fmt.Sprintf("failed %s: %v", event.Data, event.Fault))
-		} else if event.Kind == plugins.Message {
-			p.client = append(p.client, string(event.Data))
+			text = fmt.Sprintf("failed %s: %v", event.Data, event.Fault)
+		}
+		if event.Kind != plugins.Stderr {
+			p.client = append(p.client, text)
 		}
 	})
 	return p
