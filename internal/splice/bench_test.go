@@ -42,7 +42,7 @@ func benchmarkSet(b *testing.B, syntax Syntax, text string) {
 }
 
 func BenchmarkSetInSmallFile(b *testing.B) {
-	for _, syntax := range []Syntax{JSON, TOML} {
+	for _, syntax := range []Syntax{JSON, TOML, YAML} {
 		b.Run(string(syntax), func(b *testing.B) { benchmarkSet(b, syntax, serverFile(b, syntax, "", 5)) })
 	}
 }
@@ -57,6 +57,7 @@ func BenchmarkSetGetDelete(b *testing.B) {
 	}{
 		{"object", JSON, ""}, {"list", JSON, `{"servers": []}`}, {"tables", TOML, ""}, {"inline", TOML, "servers = {}"},
 		{"dotted", TOML, "servers.a = 1"}, {"array of tables", TOML, "[[servers]]"},
+		{"yaml map", YAML, ""}, {"yaml list", YAML, "servers: []"}, {"yaml brackets", YAML, "servers: {a: 1}"},
 	} {
 		for _, servers := range []int{1000, 4000} {
 			b.Run(fmt.Sprint(form.name, "/", servers), func(b *testing.B) {

@@ -1,4 +1,4 @@
-// Package splice edits JSON, JSONC and TOML files that belong to other
+// Package splice edits JSON, JSONC, TOML and YAML files that belong to other
 // programs, changing only the bytes of the entries it is asked to change.
 //
 // Parse keeps the file as a lossless tree whose text points into the caller's
@@ -20,12 +20,16 @@ const (
 	JSON  Syntax = "json" // refuses comments and trailing commas
 	JSONC Syntax = "jsonc"
 	TOML  Syntax = "toml"
+	YAML  Syntax = "yaml"
 )
 
 // Limits on what is read and written.
 const (
 	MaxSize  = 256 << 20 // bytes in a file
 	MaxDepth = 200       // levels of nesting
+
+	MaxYAMLSize = 8 << 20 // bytes in a YAML file
+	MaxAliased  = 100_000 // values that the aliases of a YAML file stand for
 )
 
 // Path leads from the root to a value. A step into an array selects the
@@ -102,6 +106,8 @@ func Parse(syntax Syntax, data []byte) (*Document, error) {
 		d.tree, err = parseJSON(src)
 	case TOML:
 		d.tree, err = parseTOML(src)
+	case YAML:
+		d.tree, err = parseYAML(src)
 	default:
 		err = fmt.Errorf("unknown syntax %q", syntax)
 	}
@@ -155,6 +161,9 @@ func (d *Document) Keys(path Path) ([]string, error) {
 	at, err := d.find(path)
 	if at == nil {
 		return nil, err
+	}
+	if isNull(at) {
+		return []string{}, nil
 	}
 	if at.shape() == scalar {
 		return nil, d.notContainer(at, path)
@@ -217,6 +226,10 @@ type Vacancy struct {
 	Implied bool `json:"implied,omitempty"`
 	// Space ended the empty container or the blank document.
 	Space string `json:"space,omitempty"`
+	// Null says that a null stood in place of the empty container.
+	Null bool `json:"null,omitempty"`
+	// Spelling is how YAML wrote that null or the empty brackets.
+	Spelling string `json:"spelling,omitempty"`
 }
 
 // Vacancy describes container as it is now. Take it before the first insertion.
@@ -230,14 +243,18 @@ func (d *Document) Vacancy(container Path) Vacancy {
 	}
 	space, empty := at.vacant()
 	t, isTable := at.(*table)
-	return Vacancy{Missing: len(container) - depth, Empty: empty, Implied: isTable && t.isImplied(), Space: space}
+	v := Vacancy{Missing: len(container) - depth, Empty: empty, Implied: isTable && t.isImplied(), Space: space, Null: isNull(at)}
+	if r, ok := at.(respeller); ok && (empty || v.Null) && isSpelling(r.spelling(), v.Null) {
+		v.Spelling = r.spelling()
+	}
+	return v
 }
 
 // Vacate gives container its earlier look if it is empty again, and removes the
 // empty parents that did not exist. One that has gained a comment stays.
 func (d *Document) Vacate(container Path, v Vacancy) error {
 	existed := len(container) - v.Missing
-	if existed < 0 || v.Missing < 0 || len(bytes.Trim([]byte(v.Space), whitespace)) > 0 {
+	if existed < 0 || v.Missing < 0 || len(bytes.Trim([]byte(v.Space), whitespace)) > 0 || !isSpelling(v.Spelling, v.Null) {
 		return errors.New("the record of the empty container is damaged")
 	}
 	for depth := len(container); depth >= existed; depth-- {
@@ -255,8 +272,11 @@ func (d *Document) Vacate(container Path, v Vacancy) error {
 			return nil
 		}
 		switch {
-		case depth == existed && v.Empty:
+		case depth == existed && (v.Empty || v.Null):
 			at.setSpace(v.Space)
+			if r, ok := at.(respeller); ok {
+				r.respell(v.Spelling, v.Null)
+			}
 		case at.hasComments():
 			return nil
 		case depth > existed:

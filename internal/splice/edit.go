@@ -11,7 +11,7 @@ const nameKey = "name"
 
 var errRoot = errors.New("the path is empty: name an entry")
 
-// Set makes path hold value, creating missing parents as objects. On an
+// Set makes path hold value, creating missing or null parents as objects. On an
 // existing object it changes only the members that differ. An array element
 // gets its "name" member from the path if value has none.
 func (d *Document) Set(path Path, value any) error {
@@ -30,6 +30,11 @@ func (d *Document) Set(path Path, value any) error {
 		if _, err := d.tree.root().value(); err != nil {
 			return err
 		}
+		if top, ok := d.tree.root().(yamlNode); ok {
+			if err := top.checkMembers(members); err != nil {
+				return err
+			}
+		}
 		return d.confirm(path, value, mergeMembers(d.tree.root(), members))
 	}
 	if err := d.keepsName(path, value); err != nil {
@@ -38,6 +43,9 @@ func (d *Document) Set(path Path, value any) error {
 	parent, depth, err := d.descend(path[:len(path)-1])
 	if err != nil {
 		return err
+	}
+	if depth > 0 && isNull(parent) {
+		parent, depth, _ = d.descend(path[:depth-1])
 	}
 	if parent.shape() == scalar {
 		return d.notContainer(parent, path[:depth])
@@ -54,6 +62,11 @@ func (d *Document) Set(path Path, value any) error {
 	// A duplicate key must be found before anything has changed.
 	if _, _, err := d.Get(path); err != nil {
 		return err
+	}
+	if y, ok := parent.(yamlNode); ok {
+		if err := y.checkMerge(path[depth], value); err != nil {
+			return err
+		}
 	}
 	return d.confirm(path, value, merge(parent, path[depth], value))
 }
@@ -157,7 +170,10 @@ func (d *Document) entry(path Path) (node, error) {
 // end of its line. Comments above it stay.
 func (d *Document) Delete(path Path) error {
 	parent, err := d.entry(path)
-	if parent != nil {
+	if y, ok := parent.(yamlNode); ok {
+		err = y.checkRemove(path[len(path)-1])
+	}
+	if parent != nil && err == nil {
 		parent.remove(path[len(path)-1])
 	}
 	return err

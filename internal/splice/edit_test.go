@@ -27,7 +27,9 @@ func edited(t testing.TB, d *Document) string {
 	t.Helper()
 	spans, err := d.Spans()
 	if err != nil {
-		t.Fatalf("Spans of %q: %v", d.src.data, err)
+		var out output
+		d.tree.write(&out)
+		t.Fatalf("Spans of %q: %v\nin %q", d.src.data, err, out.pending)
 	}
 	return string(Apply(d.src.data, spans))
 }
@@ -145,7 +147,7 @@ func TestRefusedEditsChangeNothing(t *testing.T) {
 		{JSON, "{}", "given twice", set(Object{{"k", 1}, {"k", 2}}, "a")},
 		{JSON, "{}", "limit of 200 levels", set(deep, "a")},
 		{JSON, "{}", "path is empty", remove()},
-		{JSON, `{"s": null}`, `line 1, column 2: "s" holds a single value`, set(1, "s", "a")},
+		{JSON, `{"s": true}`, `line 1, column 2: "s" holds a single value`, set(1, "s", "a")},
 		{JSON, `[]`, "must be an object of that name", set(Object{{"name", "b"}}, "a")},
 		{JSON, `[{"name":"a"}]`, "must be an object of that name", set("b", "a", "name")},
 		{JSON, "{\"a\": 1,\n\"\\u0061\": 2}", "on line 1 and again on line 2", remove("a")},

@@ -14,6 +14,8 @@ type flow struct {
 	owner  *member
 	// margin is the indentation of a TOML value that has no parent.
 	margin string
+	// yaml is set for every YAML value, in brackets or not. These are always opened.
+	yaml *yamlValue
 
 	opened      bool
 	first, last *member
@@ -35,6 +37,9 @@ type member struct {
 }
 
 func (f *flow) shape() shape {
+	if f.yaml != nil {
+		return f.yaml.shape
+	}
 	switch f.text[0] {
 	case '{':
 		return object
@@ -112,7 +117,14 @@ func (m *member) step() (string, bool) {
 	if m.key != nil {
 		return m.key[0], true
 	}
-	return elementName(inline{flow: m.value})
+	return elementName(m.value.node())
+}
+
+func (f *flow) node() node {
+	if f.yaml != nil {
+		return yamlNode{flow: f}
+	}
+	return inline{flow: f}
 }
 
 func elementName(element node) (string, bool) {
@@ -163,6 +175,16 @@ func (f *flow) add(key []string, value any) {
 	f.open(false)
 	st := f.style()
 	m := &member{key: key}
+	f.place(m, st)
+	if key != nil {
+		m.head = append(st.appendKey(nil, key...), st.colon...)
+	}
+	f.setValue(m, st.appendValue(nil, value))
+	f.link(m)
+}
+
+// place sets the trivia and commas around m, which is about to be appended.
+func (f *flow) place(m *member, st style) {
 	comments, space := splitSpace(f.tail)
 	lead := st.space
 	switch {
@@ -173,7 +195,7 @@ func (f *flow) add(key []string, value any) {
 		} else {
 			space = []byte(st.newline + f.indent())
 		}
-	case f.first == nil && st.toml && key != nil:
+	case f.first == nil && st.toml && m.key != nil:
 		space = []byte(" ")
 	case f.first == nil:
 		lead = string(space)
@@ -185,11 +207,6 @@ func (f *flow) add(key []string, value any) {
 	} else if f.last != nil {
 		f.last.comma = []byte(",")
 	}
-	if key != nil {
-		m.head = append(st.appendKey(nil, key...), st.colon...)
-	}
-	f.setValue(m, st.appendValue(nil, value))
-	f.link(m)
 }
 
 func (f *flow) triviaAfter(m *member) *[]byte {

@@ -59,6 +59,11 @@ func readFragment(into *source, fragment string) (saved *savedEntry, err error) 
 	if saved.doc, err = Parse(into.syntax, []byte(fragment)); err != nil {
 		return nil, err
 	}
+	if into.syntax == YAML {
+		if saved.path, err = yamlFragmentPath(saved.doc); err != nil {
+			return nil, err
+		}
+	}
 	value, found, err := saved.doc.Get(saved.path)
 	if err != nil {
 		return nil, err

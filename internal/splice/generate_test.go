@@ -44,6 +44,8 @@ func (g generator) file(syntax Syntax) string {
 	switch {
 	case g.IntN(30) == 0:
 		text = g.trivia(syntax)
+	case syntax == YAML:
+		text = g.yamlFile()
 	case syntax == TOML:
 		text = g.tomlFile()
 	default:
@@ -60,6 +62,8 @@ func (g generator) file(syntax Syntax) string {
 
 func (g generator) trivia(syntax Syntax) string {
 	switch {
+	case syntax == YAML:
+		return pick(g, "", "", " ", "\n ", " # c\n  ", "\n\n # d\n ")
 	case syntax == JSON || g.IntN(4) > 0:
 		return pick(g, "", "", " ", "\n", "\n  ", "\n\t", "  \n\n ")
 	case syntax == TOML:
@@ -76,6 +80,9 @@ func (g generator) spelledKey(syntax Syntax, key string) string {
 }
 
 func (g generator) flow(syntax Syntax, value any) string {
+	if syntax == YAML && !isContainer(canonical(value)) {
+		return string(spellYAML(value, true))
+	}
 	var items []string
 	brackets := "[]"
 	switch v := value.(type) {

@@ -99,20 +99,24 @@ func (n inline) value() (any, error) {
 	case object:
 		return objectValue(n)
 	case array:
-		elements := []any{}
-		for m := n.flow.first; m != nil; m = m.next {
-			element, err := inline{flow: m.value}.value()
-			if err != nil {
-				return nil, err
-			}
-			elements = append(elements, element)
-		}
-		return elements, nil
+		return elementValues(n.flow)
 	}
 	if n.flow.src.syntax == TOML {
 		return tomlScalar(n.flow.text), nil
 	}
 	return jsonScalar(n.flow.text), nil
+}
+
+func elementValues(f *flow) (any, error) {
+	elements := []any{}
+	for m := f.first; m != nil; m = m.next {
+		element, err := m.value.node().value()
+		if err != nil {
+			return nil, err
+		}
+		elements = append(elements, element)
+	}
+	return elements, nil
 }
 
 func objectValue(n node) (any, error) {

@@ -12,9 +12,10 @@ import (
 
 	"github.com/BurntSushi/toml"
 	"github.com/tailscale/hujson"
+	"go.yaml.in/yaml/v3"
 )
 
-var syntaxes = []Syntax{JSON, JSONC, TOML}
+var syntaxes = []Syntax{JSON, JSONC, TOML, YAML}
 
 // reference reads text with a parser that shares no code with this package.
 func reference(syntax Syntax, text string) (any, error) {
@@ -22,6 +23,11 @@ func reference(syntax Syntax, text string) (any, error) {
 	if syntax == TOML {
 		value := map[string]any{}
 		_, err := toml.Decode(text, &value)
+		return Plain(value), err
+	}
+	if syntax == YAML {
+		value := map[string]any{}
+		err := yaml.Unmarshal([]byte(text), &value)
 		return Plain(value), err
 	}
 	data := []byte(text + "\n")
@@ -223,11 +229,14 @@ func TestProperties(t *testing.T) {
 func TestPropertiesOfNamedLists(t *testing.T) {
 	for seed := range uint64(600) {
 		g := newGenerator(seed)
-		syntax := pick(g, JSONC, TOML, TOML)
+		syntax := pick(g, JSONC, TOML, TOML, YAML, YAML)
 		first := Object{{nameKey, "first"}}
 		text := g.flow(syntax, Object{{"s", []any{first}}})
 		if syntax == TOML {
 			text = pick(g, "s = "+g.flow(TOML, []any{first}), g.line("[[s]]")+g.line("name = 'first'")+g.line("[s.env.a]"))
+		}
+		if syntax == YAML {
+			text = pick(g, text, "s:\n- name: first\n", "s:\n    -   name: first # c\n    # d\n    - uses: x/y", "s:\n -\n  name: first\n")
 		}
 		d := parse(t, syntax, text)
 		model, _, err := d.Get(Path{"s"})

@@ -43,6 +43,8 @@ type source struct {
 	features Features
 	// lengths maps the first byte of a large value to its length, so that it is scanned once.
 	lengths map[*byte]int
+	// steps holds how far a YAML file indents a mapping and a list under a key.
+	steps map[shape]int
 	// newlinesBefore[i] counts the newlines in the first i blocks.
 	newlinesBefore []int
 }

@@ -29,7 +29,7 @@ func baseStyle(src *source) style {
 	if src.syntax == TOML {
 		return style{toml: true, newline: src.newline, unit: "  ", colon: " = ", space: " "}
 	}
-	return style{multiline: true, newline: src.newline, unit: "  ", colon: ": ", space: " "}
+	return style{multiline: src.syntax != YAML, newline: src.newline, unit: "  ", colon: ": ", space: " "}
 }
 
 // indent returns the indentation of the line on which f starts.
@@ -37,6 +37,8 @@ func (f *flow) indent() string {
 	switch {
 	case f.parent == nil:
 		return f.margin
+	case f.parent.isBlock():
+		return string(spaces(f.parent.yaml.column))
 	case hasNewline(f.owner.lead):
 		return lastIndent(f.owner.lead)
 	}
@@ -46,7 +48,7 @@ func (f *flow) indent() string {
 // style copies the habits of f's members, and of its parents where it has none.
 func (f *flow) style() style {
 	st := baseStyle(f.src)
-	if f.parent != nil {
+	if f.parent != nil && !f.parent.isBlock() {
 		st = f.parent.style()
 	}
 	outer := f.indent()
@@ -73,7 +75,7 @@ func (f *flow) style() style {
 	comments, _ := splitSpace(f.tail)
 	st.multiline = hasNewline(model.lead) || endsInLineComment(comments)
 	st.trailingComma = f.last.comma != nil
-	if head := f.last.head; head != nil && !st.toml {
+	if head := f.last.head; head != nil && !st.toml && f.yaml == nil {
 		st.colon, st.space = ": ", " "
 		if bytes.HasSuffix(head, []byte(":")) {
 			st.colon, st.space = ":", ""

@@ -142,12 +142,12 @@ func written(v any, syntax Syntax, depth int) (any, error) {
 			err = errInvalidText
 		}
 	case float64:
-		if syntax != TOML && (math.IsNaN(v) || math.IsInf(v, 0)) {
+		if syntax != TOML && syntax != YAML && (math.IsNaN(v) || math.IsInf(v, 0)) {
 			err = errors.New("JSON has no infinite or undefined numbers")
 		}
 	case time.Time:
 		if syntax != TOML {
-			err = errors.New("JSON has no dates")
+			err = errors.New("only TOML has dates")
 		}
 	case nil:
 		if syntax == TOML {
