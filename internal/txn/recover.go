@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Recover finishes or undoes a transaction that was interrupted, and says what
@@ -254,17 +256,14 @@ const scratchSuffix = ".undo"
 // tidy removes the working files and locks, then those of the folders that are empty.
 func (w *writer) tidy(folders func(*change) []string) error {
 	var dirs []string
+	// Freeing a file's blocks waits for the disk, so the files share the wait.
+	var removals errgroup.Group
 	for i, c := range w.changes {
-		before, after := w.spares(i)
-		for _, path := range []string{w.staged(i), w.staged(i) + scratchSuffix, after, before} {
-			if !exists(path) {
-				continue
-			}
-			if err := w.disk.remove(path); err != nil {
-				return err
-			}
-		}
+		removals.Go(func() error { return w.removeWorkingFiles(i) })
 		dirs = append(dirs, folders(c)...)
+	}
+	if err := removals.Wait(); err != nil {
+		return err
 	}
 	if err := w.releaseLocks(); err != nil {
 		return err
@@ -276,6 +275,19 @@ func (w *writer) tidy(folders func(*change) []string) error {
 		}
 		// ErrExist is a folder that is not empty.
 		if err := w.disk.remove(dir); err != nil && !errors.Is(err, fs.ErrExist) && !forbidden(err) && !mounted(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *writer) removeWorkingFiles(i int) error {
+	before, after := w.spares(i)
+	for _, path := range []string{w.staged(i), w.staged(i) + scratchSuffix, after, before} {
+		if !exists(path) {
+			continue
+		}
+		if err := w.disk.remove(path); err != nil {
 			return err
 		}
 	}
