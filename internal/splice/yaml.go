@@ -39,7 +39,10 @@ func parseYAML(src *source) (*yamlTree, error) {
 		r.value(t.top, content, 0)
 	}
 	t.after = src.data[r.at:]
-	t.ended = r.peek() != 0
+	if t.ended = r.peek() == '.'; !t.ended && r.peek() != 0 {
+		r.trivia()
+		r.fail(unusualYAML)
+	}
 	if r.err != nil {
 		return nil, r.err
 	}
@@ -114,6 +117,9 @@ func yamlError(src *source, err error) error {
 	}
 	if strings.HasPrefix(cause, "exceeded max depth") {
 		return &Error{line, 1, tooDeep()}
+	}
+	if strings.HasSuffix(cause, "cannot start any token") {
+		cause = "indent with spaces, not tabs, and put text that starts with @, % or ` in quotes"
 	}
 	return &Error{line, 1, "invalid YAML on or below this line: " + cause}
 }

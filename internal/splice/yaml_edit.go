@@ -204,7 +204,7 @@ func (f *flow) writeYAML(out *output) {
 // indentation that would make it part of a block scalar at the end of f.
 func (f *flow) separated(trivia []byte) []byte {
 	leaf := f.lastLeaf()
-	if !leaf.yaml.literal {
+	if at := f.src.origin(leaf.text); !leaf.yaml.literal || at >= 0 && f.src.origin(trivia) == at+len(leaf.text) {
 		return trivia
 	}
 	header, body := splitLine(leaf.text)

@@ -48,6 +48,9 @@ func (r *yamlReader) next() int {
 	for i := r.at; ; {
 		end := skipYAMLTrivia(r.text, i)
 		r.src.features.Comments = r.src.features.Comments || !isSpace(r.text[i:end])
+		if end > i && r.text[i] == '#' && i > r.src.start && !isSpace(r.text[i-1:i]) {
+			r.fail("a comment needs a space before its #")
+		}
 		rest := r.text[end:]
 		switch {
 		case end > r.src.start && r.text[end-1] != '\n':
@@ -108,11 +111,16 @@ func (r *yamlReader) properties(n *yaml.Node) []byte {
 		case c == '&' && anchor:
 			r.take(r.next() + 1 + len(n.Anchor))
 			anchor = false
-		case c == '!' && (tagged || n.Kind == yaml.ScalarNode && !isOmitted(n)):
+		case c == '!' && tagged:
 			for r.trivia(); r.at < len(r.text) && !isSpace(r.text[r.at:r.at+1]); {
 				r.at++
 			}
 			tagged = false
+		case c == '!' && isSpace(r.text[r.next()+1:min(r.next()+2, len(r.text))]):
+			// The library does not say which value a lone ! belongs to.
+			r.trivia()
+			r.fail(unusualYAML)
+			return nil
 		default:
 			return r.text[start:r.at]
 		}
@@ -131,6 +139,13 @@ func (r *yamlReader) value(f *flow, n *yaml.Node, depth int) {
 		if y.scalar = yamlScalar(n); !isOmitted(n) {
 			y.space = r.trivia()
 			f.text = r.take(r.scalarEnd(y, n))
+		} else if f.parent != nil && !f.parent.isBlock() {
+			// A comma right after the colon would join the key.
+			if rest := r.text[r.at:]; bytes.HasPrefix(rest, []byte(" ")) && !bytes.HasPrefix(rest, []byte(" #")) {
+				y.space = r.take(r.at + 1)
+			} else {
+				f.parent.yaml.sealed = true
+			}
 		}
 	default:
 		r.collection(f, n, depth+1)
@@ -205,7 +220,8 @@ func (r *yamlReader) scalarEnd(y *yamlValue, n *yaml.Node) int {
 	if y.literal {
 		i = lineEnd(text, i)
 		// Blank lines that count towards the value belong to it.
-		for range strings.Count(n.Value[len(strings.TrimRight(n.Value, whitespace)):], "\n") - 1 {
+		content := strings.TrimRight(n.Value, whitespace)
+		for range strings.Count(n.Value[len(content):], "\n") - min(1, len(content)) {
 			i = lineEnd(text, i+1+bytes.IndexByte(text[i:], '\n'))
 		}
 		y.endsFile = i == len(text)
