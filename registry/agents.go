@@ -2,18 +2,98 @@ package registry
 
 import (
 	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
 	"strings"
 
+	"toolctl/internal/splice"
 	"toolctl/internal/suggest"
 )
 
-// AgentIDs are the built-in names that an entry's agents list may hold.
-var AgentIDs = []string{
+// BuiltinAgents are the agents that need no declaration. The last two take only LSP profiles.
+var BuiltinAgents = []string{
 	"claude", "claude-desktop", "codex", "gemini", "qwen", "copilot", "opencode", "cline", "amp", "crush", "vscode",
 	"cursor", "windsurf", "devin", "zed", "goose", "kiro", "junie", "continue", "eonyx", "indusagi", "helix", "neovim",
+}
+
+// Agent declares one more agent, which reads the same dialect as a built-in one.
+type Agent struct {
+	Path        string `toml:"path" doc:"The user's file: an absolute path, or one that starts with ~/."`
+	ProjectPath string `toml:"project_path" doc:"The project's file, relative to the workspace."`
+	Dialect     string `toml:"dialect" doc:"The built-in agent whose file format it shares."`
+}
+
+// AgentIDs lists the built-in agents and those that the file declares.
+func (f *File) AgentIDs() []string {
+	return slices.Concat(BuiltinAgents, slices.Sorted(maps.Keys(f.Agents)))
 }
 
 // UnknownAgent is the error for an agent's name that is not among the known ones.
 func UnknownAgent(id string, known []string) error {
 	return fmt.Errorf("unknown agent %q; %s", id, suggest.Hint(id, known, "choose from "+strings.Join(known, ", ")))
+}
+
+// leftOut marks a name in an agents list as one that does not get the entry.
+const leftOut = "!"
+
+func isLeftOut(word string) bool { return strings.HasPrefix(word, leftOut) }
+
+// isForOthers reports whether the agents that the list does not name get the entry.
+func (e *Entry) isForOthers() bool {
+	return e.Agents == nil || len(e.Agents) > 0 && !slices.ContainsFunc(e.Agents, func(word string) bool { return !isLeftOut(word) })
+}
+
+// IsFor reports whether the entry's agents list admits the agent.
+func (e *Entry) IsFor(agent string) bool {
+	return !slices.Contains(e.Agents, leftOut+agent) && (e.isForOthers() || slices.Contains(e.Agents, agent))
+}
+
+// SetFor changes the agents list for one agent and no other.
+func (e *Entry) SetFor(agent string, admitted bool) {
+	if e.IsFor(agent) == admitted {
+		return
+	}
+	forOthers := e.isForOthers()
+	list := slices.DeleteFunc(append([]string{}, e.Agents...), func(word string) bool {
+		return strings.TrimPrefix(word, leftOut) == agent || !forOthers && isLeftOut(word)
+	})
+	switch {
+	case forOthers && !admitted:
+		list = append(list, leftOut+agent)
+	case !forOthers && admitted:
+		list = append(list, agent)
+	case forOthers && len(list) == 0:
+		list = nil
+	}
+	e.Agents = list
+}
+
+// agents checks the declared agents, and returns the names of all.
+func (c *checker) agents(file *File) []string {
+	dialects := BuiltinAgents[:len(BuiltinAgents)-2]
+	for _, id := range slices.Sorted(maps.Keys(file.Agents)) {
+		agent := file.Agents[id]
+		agent.Dialect = strings.ToLower(strings.TrimSpace(agent.Dialect))
+		at := func(key string) splice.Path { return splice.Path{"agent", id, key} }
+		switch {
+		case CheckName(id) != nil || id != strings.ToLower(id) || slices.Contains(BuiltinAgents, id):
+			c.report(at("")[:2], "agent %q needs a name of its own, in lower-case letters, digits and -", id)
+		case !slices.Contains(dialects, agent.Dialect):
+			c.report(at("dialect"), "agent %q: dialect: %v", id, UnknownAgent(agent.Dialect, dialects))
+		case !filepath.IsAbs(agent.Path) && !strings.HasPrefix(filepath.ToSlash(agent.Path), "~/"):
+			c.report(at("path"), "agent %q needs the path of its file; write an absolute one, or one that starts with ~/", id)
+		case agent.ProjectPath != "" && !filepath.IsLocal(agent.ProjectPath):
+			c.report(at("project_path"), "agent %q: project_path must stay inside the workspace; write a relative path", id)
+		}
+	}
+	return file.AgentIDs()
+}
+
+func (c *checker) agentsList(entry *Entry, known []string) {
+	for _, word := range entry.Agents {
+		if id := strings.TrimPrefix(word, leftOut); !slices.Contains(known, id) {
+			entryChecker{c, entry}.fault("agents", "%v", UnknownAgent(id, known))
+		}
+	}
 }

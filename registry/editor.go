@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -34,6 +35,10 @@ func Edit(path string, text Text) (*Editor, error) {
 
 // Put adds the entry, or replaces the one of that name.
 func (e *Editor) Put(entry *Entry) error {
+	check := &checker{}
+	if check.agentsList(entry, e.AgentIDs()); len(check.problems) > 0 {
+		return errors.New(check.problems[0].Message)
+	}
 	old := e.Entry(entry.Name)
 	if old != nil && old.Kind != entry.Kind {
 		if err := e.Remove(old); err != nil {

@@ -58,7 +58,7 @@ type Entry struct {
 	OAuth         *OAuth   `toml:"oauth" json:"oauth,omitempty" for:"mcp" doc:"Settings for toolctl login."`
 	Source        *Source  `toml:"source" json:"source,omitempty" for:"mcp" doc:"The catalog record that the entry was installed from."`
 
-	Agents  []string `toml:"agents" json:"agents,omitzero" doc:"The agents that get this entry. Absent: all."`
+	Agents  []string `toml:"agents" json:"agents,omitzero" doc:"The agents that get this entry. Absent: all. \"!NAME\" leaves one out."`
 	Enabled *bool    `toml:"enabled" json:"enabled,omitempty" doc:"false turns the entry off."`
 }
 
@@ -79,9 +79,6 @@ type Source struct {
 
 // IsEnabled reports whether the entry is on. It is unless the file says otherwise.
 func (e *Entry) IsEnabled() bool { return e.Enabled == nil || *e.Enabled }
-
-// IsFor reports whether the entry's agents list admits the agent.
-func (e *Entry) IsFor(agent string) bool { return e.Agents == nil || slices.Contains(e.Agents, agent) }
 
 // Driver names the transport that reaches the entry, with defaults applied.
 func (e *Entry) Driver() string {

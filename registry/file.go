@@ -30,6 +30,7 @@ type File struct {
 	Version int               `toml:"version" doc:"The format's version."`
 	MCP     map[string]*Entry `toml:"mcp" doc:"MCP servers, by name."`
 	LSP     map[string]*Entry `toml:"lsp" doc:"Language server profiles, by name."`
+	Agents  map[string]*Agent `toml:"agent" doc:"Further agents, by name. Only in the user's registry."`
 }
 
 // Entry returns the entry of either kind with that name, or nil.

@@ -21,6 +21,8 @@ const (
 type Part struct {
 	Kind PartKind
 	Text string
+	// Fallback is the ":-TEXT" after a variable's name, which stands in when it is unset or empty.
+	Fallback string
 }
 
 // Template is a value split into literal text and references.
@@ -52,13 +54,14 @@ func ParseTemplate(value string) (Template, error) {
 
 func parseReference(body string) (Part, bool) {
 	scheme, name, _ := strings.Cut(body, ":")
+	variable, _, _ := strings.Cut(name, ":-")
 	switch {
 	case body == "workspace":
 		return Part{Kind: WorkspaceRef}, true
 	case scheme == "secret" && CheckSecretName(name) == nil:
-		return Part{SecretRef, name}, true
-	case scheme == "env" && IsVariableName(name):
-		return Part{EnvRef, name}, true
+		return Part{Kind: SecretRef, Text: name}, true
+	case scheme == "env" && IsVariableName(variable) && !strings.Contains(name, "${"):
+		return Part{Kind: EnvRef, Text: variable, Fallback: name[len(variable):]}, true
 	}
 	return Part{}, false
 }
@@ -78,7 +81,7 @@ func (t Template) withLiteral(text string) Template {
 		t[last].Text += text
 		return t
 	}
-	return append(t, Part{Literal, text})
+	return append(t, Part{Text: text})
 }
 
 // String is the inverse of ParseTemplate. A literal that ends in `$` cannot stand before a reference.
@@ -91,7 +94,7 @@ func (t Template) String() string {
 		case SecretRef:
 			text.WriteString("${secret:" + part.Text + "}")
 		case EnvRef:
-			text.WriteString("${env:" + part.Text + "}")
+			text.WriteString("${env:" + part.Text + part.Fallback + "}")
 		case WorkspaceRef:
 			text.WriteString("${workspace}")
 		}
@@ -105,14 +108,27 @@ func Escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 // References lists the distinct names that the entry refers to with one kind of reference.
 func (e *Entry) References(kind PartKind) []string {
 	var names []string
+	for _, part := range e.parts() {
+		if part.Kind == kind && !slices.Contains(names, part.Text) {
+			names = append(names, part.Text)
+		}
+	}
+	return names
+}
+
+// Requires reports whether the entry refers to the variable without a fallback.
+func (e *Entry) Requires(variable string) bool {
+	return slices.Contains(e.parts(), Part{Kind: EnvRef, Text: variable})
+}
+
+func (e *Entry) parts() Template {
+	var all Template
 	e.Rewrite(func(_ Field, value string) string {
-		parts, _ := ParseTemplate(value) // a validated entry has no bad reference
-		for _, part := range parts {
-			if part.Kind == kind && !slices.Contains(names, part.Text) {
-				names = append(names, part.Text)
-			}
+		if strings.Contains(value, "${") {
+			parts, _ := ParseTemplate(value) // a validated entry has no bad reference
+			all = append(all, parts...)
 		}
 		return value
 	})
-	return names
+	return all
 }

@@ -46,12 +46,14 @@ func (c *checker) file(file *File) {
 			entry.Name, entry.Kind = name, kind
 		}
 	}
+	known := c.agents(file)
 	for _, entry := range file.Entries() {
 		if entry.Kind == LSP && file.MCP[entry.Name] != nil {
 			c.report(splice.Path{string(LSP), entry.Name}, "%q names both an MCP server and an LSP profile; rename one", entry.Name)
 		}
 		if !unbound[entry.Name] {
 			c.entry(entry)
+			c.agentsList(entry, known)
 		}
 	}
 }
@@ -186,9 +188,5 @@ func (c entryChecker) choices() {
 	patterns("allow_tools", c.AllowTools)
 	patterns("deny_tools", c.DenyTools)
 	patterns("approved_tools", c.ApprovedTools)
-	for _, agent := range c.Agents {
-		if !slices.Contains(AgentIDs, agent) {
-			c.fault("agents", "%v", UnknownAgent(agent, AgentIDs))
-		}
-	}
+
 }

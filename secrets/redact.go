@@ -68,6 +68,9 @@ func (r *Redactor) String(text string) string {
 // Bytes is String for bytes. It never changes data.
 func (r *Redactor) Bytes(data []byte) []byte { return []byte(r.String(string(data))) }
 
+// Knows reports whether text holds one of the added values.
+func (r *Redactor) Knows(text string) bool { return len(r.find(text)) > 0 }
+
 func (r *Redactor) find(text string) (ranges [][2]int) {
 	if r == nil {
 		return nil

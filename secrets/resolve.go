@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -109,7 +110,7 @@ func (r Resolver) Resolve(ctx context.Context, entry *registry.Entry) (*Launch, 
 		if foldName(name) == PassphraseVariable {
 			return nil, fmt.Errorf("%s is never passed to a server; remove the reference to it", PassphraseVariable)
 		}
-		if _, found := variables[foldName(name)]; !found {
+		if _, found := variables[foldName(name)]; !found && entry.Requires(name) {
 			missing.Variables = append(missing.Variables, name)
 		}
 	}
@@ -131,7 +132,7 @@ func (r Resolver) Resolve(ctx context.Context, entry *registry.Entry) (*Launch, 
 			case registry.EnvRef:
 				value := variables[foldName(part.Text)].value
 				r.watch(part.Text, value)
-				return value
+				return cmp.Or(value, strings.TrimPrefix(part.Fallback, ":-"))
 			default:
 				return workspace
 			}
