@@ -1,10 +1,10 @@
 // Package exporters owns the table of agents and their dialects, the plans that export entries to agents'
-// files and remove them, and the record of which entries are ours. It never sees a value from the keyring.
+// files, remove them and import them, and drift. It never sees a value from the keyring.
 package exporters
 
 import (
-	"fmt"
-	"os"
+	"maps"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,59 +14,79 @@ import (
 	"toolctl/registry"
 )
 
+// Evidence says how well an agent's row is known.
+type Evidence string
+
+// The kinds of evidence.
+const (
+	// Connected: the test suite has the real agent connect to exported servers.
+	Connected Evidence = "connects"
+	// Loaded: the test suite has the real agent load exported entries.
+	Loaded Evidence = "loads"
+	// ReadAbout: the row comes from the agent's documentation or source.
+	ReadAbout Evidence = "read only"
+	Declared  Evidence = "declared"
+)
+
 // Agent is one row of the table: a program that keeps servers in files of its own.
 type Agent struct {
 	ID, Name string
+	Evidence Evidence
+	// Program on PATH, or Folder in the home, shows that it is installed, as does the folder of its file.
+	// Program is empty where unrelated programs have the same name.
+	Program, Folder string
 	// MCP says where and how the agent keeps MCP servers.
 	MCP *Home
+	// like is the built-in agent whose dialect a declared one shares.
+	like string
 }
 
 // Home is where an agent keeps one kind of entry.
 type Home struct {
 	Format
-	// User lists the files that may hold the user's entries. The first that exists is used, else the first.
+	// ProjectFormat is set where a project's file has another shape than the user's.
+	ProjectFormat *Format
+	// User lists the files that may hold the user's entries. New ones go to the first that exists, else the first.
 	User func(Host) []string
-	// Project is the same, relative to the workspace, with forward slashes.
+	// Installs means that each of those files belongs to a separate installation, and each that is there gets all.
+	Installs bool
+	// Project lists a project's files like User, relative to the workspace. A later one may be a pattern.
 	Project []string
+	// OwnFile means that the first of those is toolctl's alone, and always gets the new entries.
+	OwnFile bool
 	// UserLock is the lock that the agent itself takes on the user's file.
 	UserLock txn.LockKind
 	// AfterUser and AfterProject say what is left to do before a new entry is active.
 	AfterUser, AfterProject string
+	// Check looks at what an export would do to the agent's other entries and files.
+	Check func(*inspection)
 }
 
 // Format is the shape of an agent's file.
 type Format struct {
 	Syntax    splice.Syntax
 	Container splice.Path
+	// List means that a new container is a list of entries with names.
+	List bool
+	// NeedsContainer means that the agent refuses a file without one.
+	NeedsContainer bool
+	// Header is what a new file needs beside the container.
+	Header splice.Object
+	// Elsewhere lists further containers that the agent reads in the file, given the workspace.
+	Elsewhere func(workspace string) []splice.Path
 	Dialect   Dialect
 	// Accepts lists the habits of hand-edited files that the agent itself can load.
 	Accepts splice.Features
 }
 
-// Dialect turns registry entries into an agent's.
+// Dialect translates between registry entries and an agent's.
 type Dialect interface {
 	// Render returns nil for an entry that the agent's file should not hold.
 	Render(entry *registry.Entry, mode Mode, launcher Launcher) (*Rendered, error)
-}
-
-// Host is the machine whose agents are meant. Tests describe other systems with it.
-type Host struct {
-	OS, Home string
-	Getenv   func(string) string
-}
-
-func (h Host) home(parts ...string) string {
-	return filepath.Join(append([]string{h.Home}, parts...)...)
-}
-
-// dir is the folder that the variable names, or otherwise if it is not set.
-func (h Host) dir(variable, otherwise string) string {
-	if value := h.Getenv(variable); value != "" {
-		if absolute, err := filepath.Abs(value); err == nil {
-			return absolute
-		}
-	}
-	return otherwise
+	// Flatten brings an entry in any layout that the agent accepts into the one that Render writes.
+	Flatten(value map[string]any) map[string]any
+	// Read takes a flattened entry. Its error says why the entry cannot be imported.
+	Read(value map[string]any, host Host) (*Reading, error)
 }
 
 // Target is one file of one agent.
@@ -77,7 +97,9 @@ type Target struct {
 	Path  string
 	// Workspace is the project that the file belongs to, and empty for the user's file.
 	Workspace string
-	home      *Home
+	// siblings are the other files that the same installation may read in the same scope.
+	siblings []string
+	home     *Home
 }
 
 // Scope is "user" or "project".
@@ -88,7 +110,19 @@ func (t Target) Scope() string {
 	return "user"
 }
 
+// Exists reports whether the file is there.
+func (t Target) Exists() bool { return exists(t.Path) }
+
 func (t Target) at(name string) splice.Path { return append(slices.Clip(t.Container), name) }
+
+// withSiblings lists the target, and a target for each of its siblings.
+func (t Target) withSiblings() []Target {
+	all := []Target{t}
+	for _, path := range t.siblings {
+		all = append(all, t.Agent.target(t.Kind, path, t.Workspace))
+	}
+	return all
+}
 
 func (t Target) fileOptions() txn.Options {
 	if t.Workspace != "" {
@@ -98,33 +132,98 @@ func (t Target) fileOptions() txn.Options {
 }
 
 // Targets returns the agent's files for the user, or for a workspace if one is given.
-func (a *Agent) Targets(host Host, workspace string) ([]Target, error) {
-	var candidates []string
-	if workspace == "" {
-		candidates = a.MCP.User(host)
-	} else {
-		for _, relative := range a.MCP.Project {
-			candidates = append(candidates, filepath.Join(workspace, filepath.FromSlash(relative)))
+// There are none if the agent has no such scope.
+func (a *Agent) Targets(host Host, workspace string) []Target {
+	candidates := a.MCP.candidates(host, workspace)
+	if len(candidates) == 0 {
+		return nil
+	}
+	var targets []Target
+	if a.MCP.Installs && workspace == "" {
+		for _, path := range candidates {
+			if exists(filepath.Dir(path)) {
+				targets = append(targets, a.target(registry.MCP, path, ""))
+			}
+		}
+		if len(targets) > 0 {
+			return targets
 		}
 	}
-	if len(candidates) == 0 {
-		return nil, fmt.Errorf("%s has no project file; export without --project", a.Name)
+	chosen := max(0, slices.IndexFunc(candidates, exists))
+	if a.MCP.OwnFile {
+		chosen = 0
 	}
-	path := candidates[max(0, slices.IndexFunc(candidates, exists))]
-	return []Target{a.target(registry.MCP, path, workspace)}, nil
+	target := a.target(registry.MCP, candidates[chosen], workspace)
+	target.siblings = slices.Delete(candidates, chosen, chosen+1)
+	return []Target{target}
+}
+
+func (h *Home) candidates(host Host, workspace string) []string {
+	if workspace == "" {
+		return h.User(host)
+	}
+	var paths []string
+	for _, relative := range h.Project {
+		if !strings.Contains(relative, "*") {
+			paths = append(paths, under(workspace, relative))
+			continue
+		}
+		paths = append(paths, slices.DeleteFunc(matching(workspace, relative), func(path string) bool { return slices.Contains(paths, path) })...)
+	}
+	return paths
 }
 
 func (a *Agent) target(kind registry.Kind, path, workspace string) Target {
-	return Target{Format: a.MCP.Format, Agent: a, Kind: kind, Path: path, Workspace: workspace, home: a.MCP}
+	target := Target{Format: a.MCP.Format, Agent: a, Kind: kind, Path: path, Workspace: workspace, home: a.MCP}
+	if workspace != "" && a.MCP.ProjectFormat != nil {
+		target.Format = *a.MCP.ProjectFormat
+	}
+	return target
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
+// Installed reports whether the agent seems to be on this machine.
+func (a *Agent) Installed(host Host) bool {
+	for _, path := range a.MCP.User(host) {
+		if dir := filepath.Dir(path); exists(path) || dir != host.Home && exists(dir) {
+			return true
+		}
+	}
+	if a.Folder != "" && exists(host.home(a.Folder)) {
+		return true
+	}
+	_, err := exec.LookPath(a.Program)
 	return err == nil
 }
 
 // Agents is a list of agents.
 type Agents []*Agent
+
+// WithDeclared returns the built-in agents and those of a validated registry.
+func WithDeclared(declared map[string]*registry.Agent) Agents {
+	agents := Builtin()
+	for _, id := range slices.Sorted(maps.Keys(declared)) {
+		agent, _ := agents.declare(id, declared[id])
+		agents = append(agents, agent)
+	}
+	return agents
+}
+
+func (as Agents) declare(id string, declared *registry.Agent) (*Agent, error) {
+	like, err := as.Find(declared.Dialect)
+	if err != nil {
+		return nil, err
+	}
+	home := &Home{Format: like.MCP.Format, User: func(h Host) []string {
+		if rest, found := strings.CutPrefix(filepath.ToSlash(declared.Path), "~/"); found {
+			return []string{h.home(rest)}
+		}
+		return []string{filepath.Clean(declared.Path)}
+	}}
+	if declared.ProjectPath != "" {
+		home.Project = []string{declared.ProjectPath}
+	}
+	return &Agent{ID: id, Name: id, Evidence: Declared, MCP: home, like: like.ID}, nil
+}
 
 // Find returns the agent with that id, in any letter case.
 func (as Agents) Find(id string) (*Agent, error) {

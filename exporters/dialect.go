@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,18 +20,32 @@ import (
 type MCPDialect struct {
 	// Command, Args, Env, Headers and TypeKey default to command, args, env, headers and type.
 	Command, Args, Env, Headers, TypeKey string
-	Cwd                                  string
-	Stdio, HTTP, SSE                     Shape
-	StartupTimeout, CallTimeout          Timeout
+	// Argv means that Command holds the arguments too.
+	Argv bool
+	// NameKey repeats the entry's name inside it.
+	NameKey, Cwd     string
+	Stdio, HTTP, SSE Shape
+	// Bare is the transport of a URL that has no type. The default is http.
+	Bare                        string
+	StartupTimeout, CallTimeout Timeout
 	// Off is the member that switches an entry off.
 	Off splice.Member
 	// Allow and Deny are lists of exact tool names.
-	Allow, Deny string
-	Expands     Expansion
+	Allow, Deny    string
+	EmptyAllowsAll bool
+	Expands        Expansion
 	// Variables is set for an agent that does not hand its whole environment to a server.
 	Variables Forwarder
 	// StdioOnly and RemoteOnly are further keys that make no sense, or break the file, on the other kind of entry.
 	StdioOnly, RemoteOnly []string
+	// Private lists keys without which the server would not work, and that have no equal in the registry.
+	Private []string
+	// DropsEnv matches the names that the agent discards from an entry's variables.
+	DropsEnv func(name string) bool
+	// Defaults are members that the agent needs, but whose values are the user's to change.
+	Defaults, StdioDefaults splice.Object
+	// Layouts is Flatten, for an agent that has more than one.
+	Layouts func(map[string]any) map[string]any
 }
 
 // Shape is how one transport is marked. A remote transport without a URL key is not supported.
@@ -50,12 +65,16 @@ type Forwarder interface {
 	// Forward moves the references that the agent can express by name out of entry, which is a copy,
 	// and writes them and entry.PassEnv to fields.
 	Forward(entry *registry.Entry, fields *splice.Object)
+	// Recall is the reverse.
+	Recall(source *reader, entry *registry.Entry)
 }
 
 // Rendered is an entry in an agent's dialect.
 type Rendered struct {
 	// Fields are ours: they are kept up to date, and a change to them is an edit by hand.
 	Fields splice.Object
+	// Defaults are written only where the entry lacks them.
+	Defaults splice.Object
 	// Clears lists keys that must not stand beside Fields.
 	Clears []string
 	// Launcher is set if the entry runs toolctl. Why then gives the reason, unless the mode asked for it.
@@ -145,7 +164,11 @@ func (d *MCPDialect) spell(entry *registry.Entry) (*Rendered, error) {
 	if err != nil {
 		return nil, err
 	}
+	if d.NameKey != "" {
+		rendered.Fields = slices.Insert(rendered.Fields, 0, splice.Member{Key: d.NameKey, Value: entry.Name})
+	}
 	rendered.Fields = append(rendered.Fields, forwarded...)
+	rendered.Defaults = slices.Concat(rendered.Defaults, d.Defaults)
 	if !entry.IsEnabled() {
 		rendered.Fields = append(rendered.Fields, d.Off)
 	}
@@ -156,13 +179,23 @@ func (d *MCPDialect) local(entry *registry.Entry) (*Rendered, error) {
 	if entry.Cwd != "" && d.Cwd == "" {
 		return nil, errors.New("the agent has no cwd")
 	}
+	for _, name := range slices.Sorted(maps.Keys(entry.Env)) {
+		if d.DropsEnv != nil && d.DropsEnv(name) {
+			return nil, fmt.Errorf("the agent would drop the variable %s", name)
+		}
+	}
 	var fields splice.Object
 	put(&fields, d.typeKey(), d.Stdio.Type)
-	put(&fields, d.command(), entry.Command)
-	put(&fields, d.args(), entry.Args)
+	if d.Argv {
+		put(&fields, d.command(), append([]string{entry.Command}, entry.Args...))
+	} else {
+		put(&fields, d.command(), entry.Command)
+		put(&fields, d.args(), entry.Args)
+	}
 	put(&fields, d.env(), entry.Env)
 	put(&fields, d.Cwd, entry.Cwd)
-	return &Rendered{Fields: fields, Clears: slices.Concat([]string{d.typeKey(), d.HTTP.URL, d.SSE.URL, d.headers()}, d.RemoteOnly)}, nil
+	clears := slices.Concat([]string{"url", d.HTTP.URL, d.SSE.URL, d.headers()}, d.RemoteOnly)
+	return &Rendered{Fields: fields, Defaults: d.StdioDefaults, Clears: clears}, nil
 }
 
 func (d *MCPDialect) remote(entry *registry.Entry) (*Rendered, error) {
@@ -174,7 +207,7 @@ func (d *MCPDialect) remote(entry *registry.Entry) (*Rendered, error) {
 	put(&fields, d.typeKey(), shape.Type)
 	put(&fields, shape.URL, entry.URL)
 	put(&fields, d.headers(), entry.Headers)
-	return &Rendered{Fields: fields, Clears: slices.Concat([]string{d.typeKey(), d.HTTP.URL, d.SSE.URL, d.command(), d.args(), d.env(), d.Cwd}, d.StdioOnly)}, nil
+	return &Rendered{Fields: fields, Clears: slices.Concat([]string{d.HTTP.URL, d.SSE.URL, d.command(), d.args(), d.env(), d.Cwd}, d.StdioOnly)}, nil
 }
 
 // timeouts writes those that the agent can express, and reports the others.
@@ -207,7 +240,7 @@ func (d *MCPDialect) filters(entry *registry.Entry, fields *splice.Object) error
 	case slices.ContainsFunc(entry.AllowTools, isPattern), slices.ContainsFunc(entry.DenyTools, isPattern):
 		return errors.New("the agent's tool filter takes no patterns")
 	case entry.AllowTools != nil && len(entry.AllowTools) == 0:
-		return errors.New("agents read an empty allow list as all tools")
+		return errors.New("some agents read an empty allow list as all tools")
 	}
 	put(fields, d.Allow, entry.AllowTools)
 	put(fields, d.Deny, entry.DenyTools)

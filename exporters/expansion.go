@@ -16,8 +16,15 @@ type Expansion struct {
 	Variable, Workspace string
 	// In lists the registry keys under which references are known to work. Nil means all.
 	In []string
+	// OnlyIn means that the agent is known to leave the other keys alone.
+	OnlyIn bool
+	// Fallbacks means that ${NAME:-TEXT} works.
+	Fallbacks bool
 	// Triggers are the pieces of text that the agent would act on. Most agents have no way to escape them.
-	Triggers []string
+	Triggers         []string
+	DoublesBackslash bool
+	// Reads finds the references on import. Nil means that all text is literal.
+	Reads Notation
 }
 
 // translate rewrites the entry's values in the agent's syntax. Its error is the reason why one cannot be.
@@ -40,12 +47,17 @@ func (x Expansion) spell(key, value string) (string, error) {
 	for _, part := range parts {
 		switch {
 		case part.Kind == registry.Literal:
-			if i := slices.IndexFunc(x.Triggers, func(t string) bool { return strings.Contains(part.Text, t) }); i >= 0 {
+			if i := slices.IndexFunc(x.Triggers, func(t string) bool { return strings.Contains(part.Text, t) }); i >= 0 && (expands || !x.OnlyIn) {
 				return "", fmt.Errorf("the agent would expand the literal %s in %s", x.Triggers[i], key)
 			}
+			if x.DoublesBackslash {
+				part.Text = strings.ReplaceAll(part.Text, `\`, `\\`)
+			}
 			text.WriteString(part.Text)
+		case part.Fallback != "" && (!x.Fallbacks || strings.ContainsAny(part.Fallback, "$`\\\"'")):
+			return "", errors.New("the agent has no such fallback for a variable")
 		case part.Kind == registry.EnvRef && expands && x.Variable != "":
-			fmt.Fprintf(&text, x.Variable, part.Text)
+			fmt.Fprintf(&text, x.Variable, part.Text+part.Fallback)
 		case part.Kind == registry.WorkspaceRef && expands && x.Workspace != "":
 			text.WriteString(x.Workspace)
 		case part.Kind == registry.WorkspaceRef:
@@ -61,7 +73,7 @@ func (x Expansion) spell(key, value string) (string, error) {
 func soleVariable(value, prefix string) (string, bool) {
 	rest, found := strings.CutPrefix(value, prefix)
 	parts, _ := registry.ParseTemplate(rest)
-	if !found || len(parts) != 1 || parts[0].Kind != registry.EnvRef {
+	if !found || len(parts) != 1 || parts[0].Kind != registry.EnvRef || parts[0].Fallback != "" {
 		return "", false
 	}
 	return parts[0].Text, true

@@ -40,8 +40,11 @@ type Change struct {
 // Setup is what an Exporter needs to know of its surroundings.
 type Setup struct {
 	Agents   Agents
+	Host     Host
 	StateDir string
-	Launcher Launcher
+	// Workspace is the current one, whose files may hide or clash with the user's.
+	Workspace string
+	Launcher  Launcher
 	// Force lets entries that are not ours, or were edited by hand, be replaced.
 	Force bool
 }
@@ -67,16 +70,21 @@ func New(plan *txn.Plan, setup Setup) (*Exporter, error) {
 
 // Export brings the entries up to date in the target. An empty mode keeps each entry's, or is auto.
 func (x *Exporter) Export(target Target, entries []*registry.Entry, mode Mode) error {
+	// Imported entries move to their new names first, since that may free a name for another.
+	var moving, staying []*registry.Entry
 	for _, entry := range entries {
-		if entry.Kind != target.Kind {
-			continue
+		switch old := x.Ledger.get(x.placeOf(target, entry.Name).Path, entry.Name); {
+		case entry.Kind != target.Kind:
+		case old != nil && old.At != nil:
+			moving = append(moving, entry)
+		default:
+			staying = append(staying, entry)
 		}
-		old := x.Ledger.get(target.Path, entry.Name)
-		if old == nil && !entry.IsFor(target.Agent.ID) {
-			continue
-		}
-		record := &Record{File: target.Path, Name: entry.Name, Kind: target.Kind, Workspace: target.Workspace, Mode: cmp.Or(mode, ModeAuto)}
-		if old != nil {
+	}
+	for _, entry := range append(moving, staying...) {
+		target := x.placeOf(target, entry.Name)
+		record := newRecord(target, entry.Name, cmp.Or(mode, ModeAuto))
+		if old := x.Ledger.get(target.Path, entry.Name); old != nil {
 			record.Agents, record.Mode = old.Agents, cmp.Or(mode, old.Mode)
 		}
 		if !slices.Contains(record.Agents, target.Agent.ID) {
@@ -89,8 +97,27 @@ func (x *Exporter) Export(target Target, entries []*registry.Entry, mode Mode) e
 	return nil
 }
 
+// placeOf is the sibling that already holds our entry of that name, or else the target.
+func (x *Exporter) placeOf(target Target, name string) Target {
+	for _, path := range target.siblings {
+		if x.Ledger.get(path, name) != nil && x.Ledger.get(target.Path, name) == nil && exists(path) {
+			return target.Agent.target(target.Kind, path, target.Workspace)
+		}
+	}
+	return target
+}
+
 // Withdraw takes our entries out of the target, unless another agent that reads the file still wants them.
 func (x *Exporter) Withdraw(target Target, chosen func(name string) bool) error {
+	for _, target := range target.withSiblings() {
+		if err := x.withdraw(target, chosen); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *Exporter) withdraw(target Target, chosen func(name string) bool) error {
 	for _, old := range x.Ledger.In(target.Path) {
 		if old.Kind != target.Kind || !chosen(old.Name) || !slices.Contains(old.Agents, target.Agent.ID) {
 			continue
@@ -126,8 +153,11 @@ func (x *Exporter) Follow(old *Record, entry *registry.Entry) error {
 
 func (x *Exporter) targetOf(record *Record) (Target, error) {
 	agent, err := x.Agents.Find(record.Agents[0])
+	if err != nil && record.Like != "" {
+		agent, err = x.Agents.declare(record.Agents[0], &registry.Agent{Dialect: record.Like})
+	}
 	if err != nil {
-		return Target{}, fmt.Errorf("%s holds %q for an agent that is no longer declared: %w", record.File, record.Name, err)
+		return Target{}, fmt.Errorf("%s: the record of %q is damaged: %w", record.File, record.Name, err)
 	}
 	return agent.target(record.Kind, record.File, record.Workspace), nil
 }
@@ -171,7 +201,7 @@ func (x *Exporter) sync(target Target, entry *registry.Entry, record *Record) er
 		// It must still be there after our entries are removed. A project's entry is a teammate's export.
 		x.report(target, slot.name, Unchanged, want, "the same entry was there already, and stays yours")
 		return nil
-	case state == NotOurs:
+	case state == NotOurs && !slot.blocked:
 		slot.actual = nil
 	}
 	return x.putIn(file, slot, state, record)
@@ -179,16 +209,18 @@ func (x *Exporter) sync(target Target, entry *registry.Entry, record *Record) er
 
 func (x *Exporter) putIn(file *agentFile, slot *slot, state State, record *Record) error {
 	value := slot.updated()
-	record.Fields, record.Parked, record.Before = fieldsOf(plain(slot.want.Fields)), nil, file.scaffold
+	record.Fields, record.Parked, record.At, record.Before = fieldsOf(plain(slot.want.Fields)), nil, nil, file.scaffold
 	record.Digest = digest(value, record.Fields)
 	action := Unchanged
 	if state != InSync {
 		if action = Updated; state == Missing {
 			action = Added
 		}
-		if err := file.set(slot.name, ordered(value, slot.want.Fields)); err != nil {
+		if err := file.set(slot, value); err != nil {
 			return err
 		}
+	} else if slot.record == nil || !slices.Contains(slot.record.Agents, file.Agent.ID) {
+		file.written = append(file.written, splice.Member{Key: slot.name, Value: ordered(value, nil)}) // new to this agent
 	}
 	x.report(file.Target, slot.name, action, slot.want, slot.want.Why)
 	return x.Ledger.put(record)
@@ -203,7 +235,7 @@ func (x *Exporter) takeOut(file *agentFile, slot *slot, entry *registry.Entry, r
 		}
 	}
 	if slot.present {
-		if err := file.delete(slot.name); err != nil {
+		if err := file.delete(slot); err != nil {
 			return err
 		}
 		x.report(file.Target, slot.name, Removed, nil, why)
@@ -213,7 +245,7 @@ func (x *Exporter) takeOut(file *agentFile, slot *slot, entry *registry.Entry, r
 	if entry == nil {
 		return x.Ledger.drop(slot.record)
 	}
-	record.Fields, record.Digest, record.Before, record.Parked = nil, "", nil, nil
+	record.Fields, record.Digest, record.At, record.Before, record.Parked = nil, "", nil, nil, nil
 	if slot.record != nil {
 		record.Parked = x.park(file, slot)
 	}
@@ -253,11 +285,9 @@ func (x *Exporter) note(format string, args ...any) {
 	}
 }
 
-// Finish reports every conflict at once, or tidies the files that hold no more entries of ours.
+// Finish checks that the new entries will be active, tidies the files that hold no more of ours,
+// and reports every conflict at once.
 func (x *Exporter) Finish() error {
-	if len(x.conflicts) > 0 {
-		return errors.Join(x.conflicts...)
-	}
 	for _, file := range x.files {
 		if len(file.written) > 0 {
 			x.advise(file)
@@ -268,10 +298,15 @@ func (x *Exporter) Finish() error {
 			}
 		}
 	}
-	return nil
+	return errors.Join(x.conflicts...)
 }
 
 func (x *Exporter) advise(file *agentFile) {
+	inspect := &inspection{file, x}
+	inspect.checkLayers()
+	if file.home.Check != nil {
+		file.home.Check(inspect)
+	}
 	if faults := file.Unloadable(file.text.Features()); faults != "" {
 		x.note("%s will not load %s while it has %s; take that out", file.Agent.Name, file.Path, faults)
 	}

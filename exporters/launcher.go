@@ -107,11 +107,16 @@ var argvKeys = []string{"command", "cmd", "args"}
 
 // launches reports whether an agent's entry runs `toolctl run name`, from whatever path.
 func launches(actual map[string]any, name string) bool {
+	argv := argvOf(actual)
+	return len(argv) >= 3 && isToolctl(argv[0]) && argv[1] == "run" && argv[2] == name
+}
+
+func argvOf(actual map[string]any) []string {
 	var argv []string
 	for _, key := range argvKeys {
 		argv = append(argv, texts(actual[key])...)
 	}
-	return len(argv) >= 3 && isToolctl(argv[0]) && argv[1] == "run" && argv[2] == name
+	return argv
 }
 
 func isToolctl(command string) bool {

@@ -30,6 +30,10 @@ type Record struct {
 	Agents    []string `json:"agents"`
 	Workspace string   `json:"workspace,omitempty"`
 	Mode      Mode     `json:"mode"`
+	// Like is the dialect of a declared agent, which may be undeclared before its entries are removed.
+	Like string `json:"like,omitempty"`
+	// At is where an imported entry stands until the next export, if not under its name in the container.
+	At splice.Path `json:"at,omitempty"`
 	// Fields are the fields that we wrote, and Digest is their meaning at the time.
 	// Both are empty while the entry is switched off in an agent that has no switch.
 	Fields []string `json:"fields,omitempty"`
@@ -37,6 +41,18 @@ type Record struct {
 	// Parked holds what the user had added to such an entry.
 	Parked map[string]any `json:"parked,omitempty"`
 	Before *Scaffold      `json:"before,omitempty"`
+}
+
+func newRecord(target Target, name string, mode Mode) *Record {
+	return &Record{File: target.Path, Name: name, Kind: target.Kind, Workspace: target.Workspace, Mode: mode, Like: target.Agent.like}
+}
+
+// place is the entry's path in its file.
+func (r *Record) place(target Target) splice.Path {
+	if r.At != nil {
+		return r.At
+	}
+	return target.at(r.Name)
 }
 
 // InFile reports whether we left the entry in the agent's file.

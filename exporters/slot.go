@@ -16,6 +16,8 @@ const (
 	Outdated State = "outdated"
 	Edited   State = "edited by hand"
 	NotOurs  State = "not ours"
+	// Unreadable is the state of a whole file that does not parse, or of a name that stands twice.
+	Unreadable State = "unreadable"
 	// Absent means that the entry is not there and should not be.
 	Absent State = "absent"
 )
@@ -27,6 +29,10 @@ type slot struct {
 	present bool
 	actual  map[string]any
 	record  *Record
+	// misplaced is where actual stands, if it was imported under another name.
+	misplaced splice.Path
+	// blocked is set if it cannot move to its name, because another entry has that.
+	blocked bool
 }
 
 func (s *slot) state() State {
@@ -35,7 +41,9 @@ func (s *slot) state() State {
 		return Absent
 	case !s.present:
 		return Missing
-	case s.want != nil && splice.Equal(s.updated(), s.actual):
+	case s.blocked && s.want != nil:
+		return NotOurs
+	case s.want != nil && s.misplaced == nil && splice.Equal(s.updated(), s.actual):
 		return InSync
 	case !s.record.InFile() && !launches(s.actual, s.name):
 		return NotOurs
@@ -62,5 +70,10 @@ func (s *slot) added() map[string]any {
 func (s *slot) updated() map[string]any {
 	ours := plain(s.want.Fields)
 	clears := slices.DeleteFunc(slices.Clone(s.want.Clears), func(key string) bool { return key == "" })
-	return overlay(without(s.added(), clears), ours)
+	added := without(s.added(), clears)
+	// A type that the user spelled out stays, as long as the transport does.
+	if wasLocal := len(argvOf(s.actual)) > 0; s.actual != nil && wasLocal != (len(argvOf(ours)) > 0) {
+		added = without(added, []string{"type"})
+	}
+	return overlay(overlay(plain(s.want.Defaults), added), ours)
 }

@@ -1,0 +1,69 @@
+package exporters
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Host is the machine whose agents are meant. Tests describe other systems with it.
+type Host struct {
+	OS, Home string
+	Getenv   func(string) string
+}
+
+func (h Host) home(relative string) string { return under(h.Home, relative) }
+
+// override is the path that the variable names, or otherwise if it is not set.
+func (h Host) override(variable, otherwise string) string {
+	if value := h.Getenv(variable); value != "" {
+		if absolute, err := filepath.Abs(value); err == nil {
+			return absolute
+		}
+	}
+	return otherwise
+}
+
+func (h Host) xdg(relative string) string {
+	return under(h.override("XDG_CONFIG_HOME", h.home(".config")), relative)
+}
+
+func (h Host) appData(relative string) string {
+	return under(h.override("APPDATA", h.home("AppData/Roaming")), relative)
+}
+
+func (h Host) localAppData(relative string) string {
+	return under(h.override("LOCALAPPDATA", h.home("AppData/Local")), relative)
+}
+
+// desktop is where desktop applications keep their settings.
+func (h Host) desktop(relative string) string {
+	return h.byOS(h.xdg(relative), h.home("Library/Application Support/"+relative), h.appData(relative))
+}
+
+func (h Host) byOS(linux, darwin, windows string) string {
+	switch h.OS {
+	case "darwin":
+		return darwin
+	case "windows":
+		return windows
+	}
+	return linux
+}
+
+// under joins a folder and a path that is written with forward slashes.
+func under(dir, relative string) string { return filepath.Join(dir, filepath.FromSlash(relative)) }
+
+// matching lists the paths that a pattern finds under dir, whatever dir's own name holds.
+func matching(dir, pattern string) []string {
+	names, _ := fs.Glob(os.DirFS(dir), pattern) // the patterns are constants
+	for i, name := range names {
+		names[i] = under(dir, name)
+	}
+	return names
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -1,0 +1,217 @@
+package exporters
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"toolctl/internal/splice"
+	"toolctl/registry"
+	"toolctl/secrets"
+)
+
+// Found is one entry of an agent's file.
+type Found struct {
+	// Reading is nil if the entry cannot be imported, and Problem then says why.
+	*Reading
+	Problem error
+	Target  Target
+	// Name is the entry's name in that file.
+	Name string
+	// Ours is set for an entry that toolctl exported or adopted, or that runs toolctl.
+	Ours bool
+
+	at    splice.Path
+	value map[string]any
+}
+
+// Scan reads every entry that the agent finds through the target. It goes on past a file that it cannot read.
+func (x *Exporter) Scan(target Target) (found []*Found, unreadable []error) {
+	for _, target := range target.withSiblings() {
+		if !exists(target.Path) {
+			continue
+		}
+		file, err := x.open(target)
+		if err != nil {
+			unreadable = append(unreadable, err)
+			continue
+		}
+		ours := map[string]bool{}
+		for _, record := range x.Ledger.In(target.Path) {
+			ours[strings.Join(record.place(target), "\x00")] = record.InFile()
+		}
+		containers := []splice.Path{target.Container}
+		if target.Elsewhere != nil {
+			containers = append(containers, target.Elsewhere(x.Workspace)...)
+		}
+		for _, container := range containers {
+			entries, err := scan(file.text, target, container, x.Host)
+			if err != nil {
+				unreadable = append(unreadable, err)
+			}
+			for _, entry := range entries {
+				entry.Ours = entry.Ours || ours[strings.Join(entry.at, "\x00")]
+			}
+			found = append(found, entries...)
+		}
+	}
+	return found, unreadable
+}
+
+// readable is what scanning needs of a file in a plan, or of a pasted snippet.
+type readable interface {
+	Get(splice.Path) (any, bool, error)
+	Keys(splice.Path) ([]string, error)
+}
+
+func scan(text readable, target Target, container splice.Path, host Host) ([]*Found, error) {
+	names, err := text.Keys(container)
+	if err != nil {
+		return nil, err
+	}
+	var entries []*Found
+	seen := map[string]bool{}
+	for _, name := range names {
+		if seen[name] {
+			continue
+		}
+		seen[name] = true
+		found := &Found{Target: target, Name: name, at: append(slices.Clip(container), name)}
+		value, _, err := text.Get(found.at)
+		table, _ := value.(map[string]any)
+		if found.value, found.Problem = target.Dialect.Flatten(table), err; err == nil {
+			found.Reading, found.Problem = target.Dialect.Read(found.value, host)
+		}
+		if errors.Is(found.Problem, errNotAServer) {
+			continue
+		}
+		if found.Problem != nil {
+			found.Reading = nil
+		}
+		argv := argvOf(found.value)
+		found.Ours = len(argv) > 0 && isToolctl(argv[0])
+		entries = append(entries, found)
+	}
+	return entries, nil
+}
+
+// Adopt makes a found entry ours as it stands, so that the next export replaces it with entry.
+// A setting in which the two differ stays the agent's own.
+func (x *Exporter) Adopt(found *Found, entry *registry.Entry) error {
+	target := found.Target
+	if target.Agent == nil || x.Holds(target, entry.Name) {
+		return nil
+	}
+	keys := slices.Clone(found.launch)
+	theirs, ours := plain(found.Entry.Table()), plain(entry.Table())
+	for setting, key := range found.settings {
+		if theirs[setting] != nil && splice.Equal(theirs[setting], ours[setting]) {
+			keys = append(keys, key)
+		}
+	}
+	record := newRecord(target, entry.Name, ModeAuto)
+	record.Agents = []string{target.Agent.ID}
+	record.Fields = slices.DeleteFunc(fieldsOf(found.value), func(field string) bool {
+		return !slices.ContainsFunc(keys, func(key string) bool { return field == key || strings.HasPrefix(field, key+"/") })
+	})
+	record.Digest = digest(found.value, record.Fields)
+	if !slices.Equal(found.at, target.at(entry.Name)) {
+		record.At = found.at
+	}
+	return x.Ledger.put(record)
+}
+
+// ScanText reads the servers in text of any agent's format, or in the snippet that a server's README gives.
+func ScanText(name string, data []byte, host Host) ([]*Found, error) {
+	document, err := parseSnippet(name, string(data))
+	if err != nil {
+		return nil, err
+	}
+	snippet := &MCPDialect{
+		HTTP: typedHTTP, SSE: typedSSE, Bare: byPath, Cwd: "cwd", Off: disabledTrue, Layouts: clineLayouts,
+		Expands: Expansion{Reads: snippetNames}, Private: []string{"envFile", "headersHelper"},
+	}
+	formats := []Format{{Container: splice.Path{"mcpServers"}, Dialect: snippet}, {Container: splice.Path{"mcp", "servers"}, Dialect: snippet}}
+	if servers, _, _ := document.Get(formats[0].Container); isList(servers) {
+		formats[0] = continueDev().MCP.Format
+	}
+	for _, agent := range Builtin() {
+		formats = append(formats, agent.MCP.Format)
+	}
+	for _, format := range append(formats, Format{Dialect: snippet}) {
+		if found, _ := scan(document, Target{Format: format, Path: name}, format.Container, host); len(found) > 0 {
+			return found, nil
+		}
+	}
+	return nil, fmt.Errorf(`%s holds no servers; give text such as {"mcpServers": {"NAME": {"command": "..."}}}`, name)
+}
+
+func isList(value any) bool {
+	_, ok := value.([]any)
+	return ok
+}
+
+// parseSnippet takes text as it is copied from a page: in a code fence, or without its outer braces.
+func parseSnippet(name, text string) (*splice.Document, error) {
+	text = strings.TrimPrefix(text, "\ufeff")
+	if before, fenced, found := strings.Cut(text, "```"); found && strings.TrimSpace(before) == "" {
+		_, fenced, _ = strings.Cut(fenced, "\n")
+		fenced, _, _ = strings.Cut(fenced, "```")
+		text = before + "\n" + fenced // the fence's line still counts
+	}
+	syntax := splice.YAML
+	switch start := firstStatement(text); {
+	case strings.HasPrefix(start, `"`):
+		syntax, text = splice.JSONC, "{"+text+"\n}"
+	case strings.HasPrefix(start, "{"), strings.HasPrefix(start, "/"):
+		syntax = splice.JSONC
+	case strings.HasPrefix(start, "["), strings.Contains(strings.Split(start, ":")[0], "="):
+		syntax = splice.TOML
+	}
+	document, err := splice.Parse(syntax, []byte(text))
+	if located, ok := errors.AsType[*splice.Error](err); ok {
+		return nil, fmt.Errorf("%s:%d:%d: %s; correct it and import again", name, located.Line, located.Column, located.Cause)
+	}
+	return document, err
+}
+
+func firstStatement(text string) string {
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			return line
+		}
+	}
+	return ""
+}
+
+// Holds reports whether the target's file has an entry of ours for that name.
+func (x *Exporter) Holds(target Target, name string) bool {
+	return x.Ledger.get(target.Path, name).InFile()
+}
+
+// Copies lists the agents' files, and the backups beside them, that hold one of the values.
+func (x *Exporter) Copies(values []string) []string {
+	if len(values) == 0 {
+		return nil
+	}
+	paths := matching(x.Host.override("CLAUDE_CONFIG_DIR", x.Host.home(".claude")), "backups/*")
+	for _, agent := range x.Agents {
+		for _, path := range slices.Concat(agent.MCP.candidates(x.Host, ""), agent.MCP.candidates(x.Host, x.Workspace)) {
+			paths = append(paths, matching(filepath.Dir(path), filepath.Base(path)+"*")...)
+		}
+	}
+	var known secrets.Redactor
+	known.Add(values...)
+	slices.Sort(paths)
+	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool {
+		info, err := os.Stat(path)
+		if err != nil || !info.Mode().IsRegular() || info.Size() > splice.MaxSize {
+			return true
+		}
+		data, _ := os.ReadFile(path)
+		return !known.Knows(string(data))
+	})
+}

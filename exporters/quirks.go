@@ -1,0 +1,139 @@
+package exporters
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"toolctl/internal/splice"
+	"toolctl/registry"
+)
+
+// This file holds what single agents do in ways of their own.
+
+// networkVariables are what a server behind a proxy needs, and Codex withholds unless they are named.
+var networkVariables = []string{
+	"HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE",
+}
+
+// codexVariables names variables in keys of their own, since Codex expands nothing.
+type codexVariables struct{}
+
+func (codexVariables) Forward(entry *registry.Entry, fields *splice.Object) {
+	if entry.Driver() == registry.TransportStdio {
+		names := slices.Clone(entry.PassEnv)
+		for name, value := range entry.Env {
+			if variable, ok := soleVariable(value, ""); ok && variable == name {
+				names = append(names, name)
+				delete(entry.Env, name)
+			}
+		}
+		slices.Sort(names)
+		names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return slices.Contains(networkVariables, name) })
+		put(fields, "env_vars", append(names, networkVariables...))
+		return
+	}
+	byVariable := map[string]string{}
+	for name, value := range entry.Headers {
+		if variable, ok := soleVariable(value, "Bearer "); ok && strings.EqualFold(name, "Authorization") {
+			put(fields, "bearer_token_env_var", variable)
+			delete(entry.Headers, name)
+		} else if variable, ok := soleVariable(value, ""); ok {
+			byVariable[name] = variable
+			delete(entry.Headers, name)
+		}
+	}
+	put(fields, "env_http_headers", byVariable)
+}
+
+func (codexVariables) Recall(source *reader, entry *registry.Entry) {
+	if entry.URL == "" {
+		items, _ := source.take("env_vars").([]any)
+		for _, item := range items {
+			if table, ok := item.(map[string]any); ok {
+				item = table["name"]
+			}
+			if name, _ := item.(string); name != "" && !slices.Contains(networkVariables, name) {
+				entry.PassEnv = append(entry.PassEnv, name)
+			}
+		}
+		return
+	}
+	if variable := source.text("bearer_token_env_var"); variable != "" {
+		entry.Headers["Authorization"] = "Bearer ${env:" + variable + "}"
+	}
+	for name, variable := range source.table("env_http_headers") {
+		entry.Headers[name] = "${env:" + variable + "}"
+	}
+}
+
+// geminiVariables names in env the variables that Gemini CLI withholds for looking like secrets.
+type geminiVariables struct{}
+
+func (geminiVariables) Forward(entry *registry.Entry, _ *splice.Object) {
+	withheld := []string{"TOKEN", "KEY", "SECRET", "PASSWORD", "PASSWD", "AUTH", "CREDENTIAL", "CREDS", "PRIVATE", "CERT"}
+	for _, name := range entry.PassEnv {
+		_, isSet := entry.Env[name]
+		if !isSet && slices.ContainsFunc(withheld, func(word string) bool { return strings.Contains(strings.ToUpper(name), word) }) {
+			if entry.Env == nil {
+				entry.Env = map[string]string{}
+			}
+			entry.Env[name] = "${env:" + name + "}"
+		}
+	}
+}
+
+func (geminiVariables) Recall(*reader, *registry.Entry) {}
+
+// loaderVariables matches the variables that steer which code a program loads. Gemini CLI and Goose each
+// discard some of them; going through the launcher for all is never wrong.
+func loaderVariables(name string) bool {
+	name = strings.ToUpper(name)
+	hasPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+	return slices.ContainsFunc([]string{"LD_", "DYLD_", "PYTHONPATH", "PYTHONHOME", "PYTHONSTARTUP", "RUBY", "GEM_", "PERL", "APPINIT_"}, hasPrefix) ||
+		slices.Contains([]string{
+			"PATH", "PATHEXT", "SYSTEMROOT", "WINDIR", "COMSPEC", "NODE_OPTIONS", "NODE_PATH", "CLASSPATH", "JAVA_TOOL_OPTIONS", "BASH_ENV", "ENV",
+			"GO111MODULE", "GOROOT", "SESSIONNAME", "TEMP", "TMP", "LOCALAPPDATA", "USERPROFILE", "HOMEDRIVE", "HOMEPATH",
+		}, name)
+}
+
+// lifted returns value with the members of the table under key moved up beside it.
+func lifted(value map[string]any, key string) map[string]any {
+	inner, ok := value[key].(map[string]any)
+	if !ok {
+		return value
+	}
+	return overlay(without(value, []string{key}), inner)
+}
+
+// renamed returns value with an older key under its present name.
+func renamed(value map[string]any, older, present string, convert func(any) any) map[string]any {
+	if value[older] == nil || value[present] != nil {
+		return value
+	}
+	value = maps.Clone(value)
+	value[present] = convert(value[older])
+	delete(value, older)
+	return value
+}
+
+func same(value any) any { return value }
+
+func clineLayouts(value map[string]any) map[string]any {
+	return renamed(lifted(value, "transport"), "transportType", "type", same)
+}
+
+func zedLayouts(value map[string]any) map[string]any {
+	return renamed(lifted(value, "command"), "path", "command", same)
+}
+
+func opencodeLayouts(value map[string]any) map[string]any {
+	return renamed(value, "disabled", "enabled", func(disabled any) any { return disabled != true })
+}
+
+func codexLayouts(value map[string]any) map[string]any {
+	return renamed(value, "startup_timeout_ms", "startup_timeout_sec", func(milliseconds any) any {
+		count, _ := milliseconds.(int64)
+		return float64(count) / 1000
+	})
+}

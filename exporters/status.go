@@ -1,0 +1,91 @@
+package exporters
+
+import (
+	"cmp"
+	"slices"
+
+	"toolctl/registry"
+)
+
+// Status is the state of one name in one agent's file.
+type Status struct {
+	Name  string `json:"name"`
+	Agent string `json:"agent"`
+	Scope string `json:"scope"`
+	File  string `json:"file"`
+	State State  `json:"state"`
+	// Drift is set where the file is one that toolctl exports to, and an export would change it or be refused.
+	Drift bool `json:"drift"`
+	// Detail is why the file is Unreadable.
+	Detail string `json:"detail,omitempty"`
+}
+
+// Manages reports whether anything was exported to the target.
+func (x *Exporter) Manages(target Target) bool {
+	return slices.ContainsFunc(target.withSiblings(), func(t Target) bool {
+		for _, record := range x.Ledger.byFile[t.Path] {
+			if record.Kind == t.Kind && slices.Contains(record.Agents, t.Agent.ID) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// Status compares a target with the entries. It also lists the entries in the file that are not ours.
+// Drift is reported if expected is set.
+func (x *Exporter) Status(target Target, entries []*registry.Entry, expected bool) []Status {
+	var statuses []Status
+	known := map[string]bool{}
+	report := func(in Target, name string, state State, drifts bool, detail string) {
+		known[name] = true
+		statuses = append(statuses, Status{name, in.Agent.ID, in.Scope(), in.Path, state, drifts && expected, detail})
+	}
+	found, unreadable := x.Scan(target)
+	if len(unreadable) > 0 {
+		report(target, "", Unreadable, true, unreadable[0].Error())
+		return statuses
+	}
+	compare := func(in Target, name string, entry *registry.Entry) {
+		switch slot, err := x.compare(in, name, entry); {
+		case err != nil:
+			report(in, name, Unreadable, true, err.Error())
+		case slot.state() != Absent:
+			state := slot.state()
+			report(in, name, state, state != InSync && (state != NotOurs || slot.want != nil), "")
+		}
+	}
+	for _, entry := range entries {
+		if entry.Kind == target.Kind {
+			compare(x.placeOf(target, entry.Name), entry.Name, entry)
+			known[entry.Name] = true
+		}
+	}
+	for _, in := range target.withSiblings() {
+		for _, record := range x.Ledger.In(in.Path) {
+			if !known[record.Name] && record.Kind == target.Kind {
+				compare(in, record.Name, nil)
+			}
+		}
+	}
+	for _, entry := range found {
+		if !known[entry.Name] && (!entry.Ours || launches(entry.value, entry.Name)) {
+			report(entry.Target, entry.Name, NotOurs, false, "")
+		}
+	}
+	return statuses
+}
+
+func (x *Exporter) compare(target Target, name string, entry *registry.Entry) (*slot, error) {
+	file, err := x.open(target)
+	if err != nil {
+		return nil, err
+	}
+	record := x.Ledger.get(target.Path, name)
+	known := cmp.Or(record, &Record{Mode: ModeAuto})
+	want, err := x.render(target, entry, known.Mode, append(slices.Clip(known.Agents), target.Agent.ID))
+	if err != nil {
+		return nil, err
+	}
+	return file.slot(name, want, record)
+}
