@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v3"
+
+	"toolctl/internal/app"
 )
 
 // switchCommand is enable or disable.
@@ -15,11 +17,11 @@ func (p *program) switchCommand(on bool) *cli.Command {
 	}
 	return &cli.Command{
 		Name: name, Category: groupRegistry, Usage: usage,
-		ArgsUsage: "NAME...", ArgValidator: takes(1, many), Description: examples(name + " github"),
-		Flags: writeFlags(forceEdited),
+		ArgsUsage: "NAME...", ArgValidator: takes(1, many), Description: examples(name+" github", name+" github --agent codex"),
+		Flags: writeFlags(forceEdited, &cli.StringSliceFlag{Name: "agent", Usage: "only for `AGENT`"}),
 		Action: func(ctx context.Context, command *cli.Command) error {
 			names := command.Args().Slice()
-			outcome, err := p.SetEnabled(ctx, names, on, writeOptions(command))
+			outcome, err := p.SetEnabled(ctx, app.Switch{Names: names, On: on, Agents: listFlag(command, "agent")}, writeOptions(command))
 			if err != nil {
 				return err
 			}

@@ -13,9 +13,10 @@ import (
 func (p *program) exportCommand() *cli.Command {
 	return &cli.Command{
 		Name: "export", Category: groupAgents, Usage: "write the servers into agents' own files",
-		ArgsUsage: "AGENT...", ArgValidator: takes(1, many),
-		Description: examples("export codex claude", "export claude --project --only github", "export codex --remove"),
+		ArgsUsage:   "AGENT... | --all",
+		Description: examples("export codex claude", "export --all", "export claude --project --only github", "export codex --remove"),
 		Flags: writeFlags("replace entries that are not toolctl's, or were edited by hand",
+			&cli.BoolFlag{Name: "all", Usage: "export to every installed agent"},
 			&cli.StringSliceFlag{Name: "only", Usage: "export only the server `NAME`"},
 			&cli.BoolFlag{Name: "project", Usage: "write the workspace's files instead of the user's"},
 			&cli.StringFlag{Name: "mode", Usage: "`MODE` is auto or launcher (default: as last time, else auto)"},
@@ -32,8 +33,11 @@ func (p *program) export(ctx context.Context, command *cli.Command) error {
 		return usagef(command, "%v", err)
 	}
 	request := app.ExportRequest{
-		Agents: splitWords(command.Args().Slice()), Only: listFlag(command, "only"),
+		Agents: splitWords(command.Args().Slice()), All: command.Bool("all"), Only: listFlag(command, "only"),
 		Project: command.Bool("project"), Mode: mode, Remove: command.Bool("remove"),
+	}
+	if !request.All && len(request.Agents) == 0 {
+		return usagef(command, "export needs an AGENT, or --all")
 	}
 	if command.Bool("print") {
 		if request.Remove {
@@ -41,7 +45,9 @@ func (p *program) export(ctx context.Context, command *cli.Command) error {
 		}
 		return p.printExport(ctx, command, request)
 	}
-	outcome, err := p.Export(ctx, request, writeOptions(command))
+	outcome, err := p.confirmed(ctx, command, request.All, func(options app.Options) (*app.Outcome, error) {
+		return p.Export(ctx, request, options)
+	})
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,8 @@ import (
 
 const howToBegin = `No servers are registered yet. To begin:
   toolctl add NAME -- COMMAND [ARG...]   register a local server
-  toolctl add NAME --url URL             register a remote server`
+  toolctl add NAME --url URL             register a remote server
+  toolctl import                         take over the servers that your agents have`
 
 func (p *program) listCommand() *cli.Command {
 	return &cli.Command{

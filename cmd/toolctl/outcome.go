@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -46,6 +48,9 @@ func (p *program) printOutcome(command *cli.Command, outcome *app.Outcome, done 
 	if err := p.printExports(outcome.Exports); err != nil {
 		return err
 	}
+	if err := p.printImports(outcome.Imports); err != nil {
+		return err
+	}
 	p.printDiff(outcome.Diff)
 	for _, name := range outcome.Secrets {
 		p.notef("%s a credential to the secret store as %s.", tense(outcome.DryRun, "Moved", "Would move"), name)
@@ -60,6 +65,29 @@ func (p *program) printOutcome(command *cli.Command, outcome *app.Outcome, done 
 		p.notef("Dry run: nothing was changed.")
 	}
 	return nil
+}
+
+// confirmed runs an operation. If ask is set, it first shows what would change and waits for a yes.
+func (p *program) confirmed(ctx context.Context, command *cli.Command, ask bool, operation func(app.Options) (*app.Outcome, error)) (*app.Outcome, error) {
+	options := writeOptions(command)
+	if !ask || options.DryRun || command.Bool("yes") {
+		return operation(options)
+	}
+	preview, err := operation(app.Options{DryRun: true, Force: options.Force})
+	if err != nil {
+		return nil, err
+	}
+	if len(preview.Files) > 0 {
+		aside := &program{App: p.App, console: p.console}
+		aside.stdout = p.stderr
+		if err := cmp.Or(aside.printExports(preview.Exports), aside.printImports(preview.Imports)); err != nil {
+			return nil, err
+		}
+		if err := p.confirm(ctx, command, "Change "+counted(len(preview.Files), "file")+"?"); err != nil {
+			return nil, err
+		}
+	}
+	return operation(options)
 }
 
 func tense(dryRun bool, did, would string) string {

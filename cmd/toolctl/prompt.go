@@ -3,10 +3,12 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
 
+	"github.com/urfave/cli/v3"
 	"golang.org/x/term"
 )
 
@@ -43,6 +45,19 @@ func (c console) ask(ctx context.Context, question string) (string, error) {
 func (c console) agrees(ctx context.Context, question string) bool {
 	answer, _ := c.ask(ctx, question+" [y/N]")
 	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
+}
+
+// confirm fails unless the user says yes, or passed --yes.
+func (c console) confirm(ctx context.Context, command *cli.Command, question string) error {
+	switch {
+	case command.Bool("yes"):
+		return nil
+	case !c.canAsk():
+		return errors.New("nothing was changed: there is no terminal to ask at; pass --yes to go ahead")
+	case !c.agrees(ctx, question):
+		return errors.New("nothing was changed")
+	}
+	return nil
 }
 
 // askHidden reads one line from the terminal without showing it.

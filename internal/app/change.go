@@ -29,6 +29,7 @@ type Outcome struct {
 	DryRun  bool               `json:"dryRun"`
 	Files   []string           `json:"files"`
 	Exports []exporters.Change `json:"exports"`
+	Imports []Import           `json:"imports,omitempty"`
 	// Secrets names the credentials that moved to the store.
 	Secrets []string `json:"secrets"`
 	Notes   []string `json:"notes"`
@@ -47,6 +48,7 @@ type change struct {
 	newSecrets map[string]string
 	// released are the secrets of removed entries.
 	released []string
+	imports  []Import
 	notes    []string
 }
 
@@ -78,7 +80,7 @@ func (a *App) change(ctx context.Context, summary string, options Options, build
 		return nil, c.explain(err)
 	}
 	outcome.Secrets = append(outcome.Secrets, slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(stored, maps.Keys(c.newSecrets)))))...)
-	outcome.Notes = append(outcome.Notes, c.notes...)
+	outcome.Notes, outcome.Imports = append(outcome.Notes, c.notes...), c.imports
 	if c.exporter != nil {
 		outcome.Exports = append(outcome.Exports, c.exporter.Changes...)
 		outcome.Notes = append(outcome.Notes, c.exporter.Notes...)
@@ -93,7 +95,7 @@ func (a *App) commit(ctx context.Context, summary string, options Options, build
 		if err != nil {
 			return nil, err
 		}
-		outcome.ID, outcome.Files = result.ID, append(outcome.Files, result.Files...)
+		outcome.ID, outcome.Files, outcome.Notes = result.ID, append(outcome.Files, result.Files...), append(outcome.Notes, result.Notes...)
 		return outcome, nil
 	}
 	plan, err := txn.Preview(build)
@@ -103,6 +105,21 @@ func (a *App) commit(ctx context.Context, summary string, options Options, build
 	diff, err := plan.Diff(a.Short)
 	outcome.Files, outcome.Diff = append(outcome.Files, plan.Files()...), a.Secrets.Redactor().String(diff)
 	return outcome, err
+}
+
+// look runs inspect on a plan that is never applied.
+func (a *App) look(ctx context.Context, inspect func(*change) error) error {
+	_, err := txn.Preview(func(plan *txn.Plan) error {
+		c := &change{App: a, ctx: ctx, plan: plan}
+		if _, err := c.registry(); err != nil {
+			return err
+		}
+		if _, err := c.exports(); err != nil {
+			return err
+		}
+		return inspect(c)
+	})
+	return err
 }
 
 // explain adds, to the refusal of a read-only file, the entries that belong in it.
@@ -140,7 +157,13 @@ func (c *change) exports() (*exporters.Exporter, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.exporter, err = exporters.New(c.plan, exporters.Setup{Agents: exporters.Builtin(), StateDir: c.Dirs.State, Launcher: launcher, Force: c.Force})
+	var declared map[string]*registry.Agent
+	if c.editor != nil {
+		declared = c.editor.Agents
+	}
+	c.exporter, err = exporters.New(c.plan, exporters.Setup{
+		Agents: exporters.WithDeclared(declared), Host: c.Host, StateDir: c.Dirs.State, Workspace: c.Workspace, Launcher: launcher, Force: c.Force,
+	})
 	return c.exporter, err
 }
 

@@ -58,18 +58,37 @@ func (a *App) Remove(ctx context.Context, names []string, options Options) (*Out
 	})
 }
 
+// Switch says what to switch on or off.
+type Switch struct {
+	Names []string
+	On    bool
+	// Agents limits the switch to these agents.
+	Agents []string
+}
+
 // SetEnabled switches the entries on or off, also in every file that they were exported to.
-func (a *App) SetEnabled(ctx context.Context, names []string, enabled bool, options Options) (*Outcome, error) {
+func (a *App) SetEnabled(ctx context.Context, request Switch, options Options) (*Outcome, error) {
 	verb, value := "disable", new(false)
-	if enabled {
+	if request.On {
 		verb, value = "enable", nil
 	}
-	return a.changeEach(ctx, verb, names, options, func(c *change, entry *registry.Entry) error {
-		if entry.IsEnabled() == enabled {
-			return nil
-		}
+	if len(request.Agents) > 0 {
+		verb += " --agent " + strings.Join(request.Agents, ",")
+	}
+	return a.changeEach(ctx, verb, request.Names, options, func(c *change, entry *registry.Entry) error {
 		entry = entry.Clone()
-		entry.Enabled = value
+		for _, agent := range request.Agents {
+			if agent = strings.ToLower(agent); !slices.Contains(c.editor.AgentIDs(), agent) {
+				return registry.UnknownAgent(agent, c.editor.AgentIDs())
+			}
+			entry.SetFor(agent, request.On)
+		}
+		switch {
+		case len(request.Agents) == 0 && entry.IsEnabled() != request.On:
+			entry.Enabled = value
+		case request.On && !entry.IsEnabled():
+			c.note("%[1]s is disabled for every agent; run toolctl enable %[1]s", entry.Name)
+		}
 		return c.put(entry)
 	})
 }

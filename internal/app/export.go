@@ -3,16 +3,18 @@ package app
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
 	"toolctl/exporters"
-	"toolctl/internal/txn"
 )
 
 // ExportRequest says what to export, and where.
 type ExportRequest struct {
 	Agents []string
+	// All adds every agent that is installed, or that holds entries of ours.
+	All bool
 	// Only limits the export to these entries.
 	Only    []string
 	Project bool
@@ -24,6 +26,9 @@ type ExportRequest struct {
 // Export brings the agents' files in line with the registry.
 func (a *App) Export(ctx context.Context, request ExportRequest, options Options) (*Outcome, error) {
 	summary := append([]string{"export"}, request.Agents...)
+	if request.All {
+		summary = append(summary, "--all")
+	}
 	if request.Project {
 		summary = append(summary, "--project")
 	}
@@ -46,23 +51,37 @@ func (c *change) targets(request ExportRequest) ([]exporters.Target, error) {
 	workspace := ""
 	if request.Project {
 		workspace = c.Workspace
-	} else if c.Host.Home == "" && len(request.Agents) > 0 {
+	} else if c.Host.Home == "" && (request.All || len(request.Agents) > 0) {
 		return nil, errors.New("the agents' files are in your home folder, but HOME is not set; set it")
 	}
 	var targets []exporters.Target
+	chosen := map[*exporters.Agent]bool{}
 	for _, id := range request.Agents {
 		agent, err := exporter.Agents.Find(id)
 		if err != nil {
 			return nil, err
 		}
-		if slices.ContainsFunc(targets, func(t exporters.Target) bool { return t.Agent == agent }) {
+		found := agent.Targets(c.Host, workspace)
+		if len(found) == 0 {
+			return nil, fmt.Errorf("%s has no project file; leave it out, or leave out --project", agent.Name)
+		}
+		if !chosen[agent] {
+			chosen[agent], targets = true, append(targets, found...)
+		}
+	}
+	if !request.All {
+		return targets, nil
+	}
+	for _, agent := range exporter.Agents {
+		if chosen[agent] {
 			continue
 		}
-		found, err := agent.Targets(c.Host, workspace)
-		if err != nil {
-			return nil, err
+		if found := agent.Targets(c.Host, workspace); slices.ContainsFunc(found, exporter.Manages) || agent.Installed(c.Host) {
+			targets = append(targets, found...)
 		}
-		targets = append(targets, found...)
+	}
+	if len(targets) == 0 {
+		c.note("no installed agent was found; toolctl agents shows where it looked")
 	}
 	return targets, nil
 }
@@ -103,6 +122,7 @@ func (c *change) export(request ExportRequest) error {
 
 // withdraw needs no registry, so that it also works when that is broken or gone.
 func (c *change) withdraw(request ExportRequest) error {
+	_, _ = c.registry() // for the agents that it declares
 	targets, err := c.targets(request)
 	if err != nil {
 		return err
@@ -135,17 +155,12 @@ type Printed struct {
 
 // Print renders an export without reading or writing any agent's file.
 func (a *App) Print(ctx context.Context, request ExportRequest) ([]Printed, error) {
-	file, err := a.Registry()
-	if err != nil {
-		return nil, err
-	}
-	entries, err := Select(file, request.Only...)
-	if err != nil {
-		return nil, err
-	}
-	var printed []Printed
-	_, err = txn.Preview(func(plan *txn.Plan) error {
-		c := &change{App: a, ctx: ctx, plan: plan}
+	printed := []Printed{}
+	err := a.look(ctx, func(c *change) error {
+		entries, err := Select(c.editor.File, request.Only...)
+		if err != nil {
+			return err
+		}
 		targets, err := c.targets(request)
 		for _, target := range targets {
 			text, err := c.exporter.Print(target, entries, request.Mode)

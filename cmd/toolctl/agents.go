@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+)
+
+func (p *program) agentsCommand() *cli.Command {
+	return &cli.Command{
+		Name: "agents", Category: groupAgents, Usage: "list the agents, their files, and which are installed",
+		ArgValidator: takes(0, 0),
+		Description: "CHECKED says whether toolctl's tests have the real program connect to exported servers, or load them,\n" +
+			"or whether its format was only read about.\n\n" + examples("agents"),
+		Flags: []cli.Flag{jsonFlag()}, Action: p.agents,
+	}
+}
+
+func (p *program) agents(_ context.Context, command *cli.Command) error {
+	agents, err := p.Agents()
+	if err != nil {
+		return err
+	}
+	if command.Bool("json") {
+		return p.printJSON(agents)
+	}
+	var rows [][]any
+	for _, agent := range agents {
+		installed := cell{grey, "no"}
+		if agent.Installed {
+			installed = cell{green, "yes"}
+		}
+		var project []string
+		for _, path := range agent.ProjectFiles {
+			relative, _ := filepath.Rel(p.Workspace, path)
+			project = append(project, relative)
+		}
+		rows = append(rows, []any{agent.ID, installed, agent.Checked, joined(project), strings.Join(p.shortAll(agent.UserFiles), ", ")})
+	}
+	return p.printTable([]string{"AGENT", "INSTALLED", "CHECKED", "PROJECT FILE", "USER FILE"}, rows)
+}

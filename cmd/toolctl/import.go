@@ -1,0 +1,96 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"toolctl/internal/app"
+	"toolctl/internal/splice"
+)
+
+func (p *program) importCommand() *cli.Command {
+	return &cli.Command{
+		Name: "import", Category: groupAgents, Usage: "take over the servers that agents already have",
+		ArgsUsage: "[AGENT...]",
+		Description: "With no AGENT it reads every installed agent. Plaintext credentials move to the secret store.\n" +
+			"No agent's file changes until the next export, which replaces the imported entries.\n\n" +
+			examples("import", "import claude cursor", "import --file mcp.json", "pbpaste | toolctl import --file -"),
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "file", Usage: "read `FILE` in any agent's format, or a README's snippet; - is stdin", TakesFile: true},
+			&cli.BoolFlag{Name: "project", Usage: "read the workspace's files instead of the user's"},
+			&cli.BoolFlag{Name: "keep-both", Usage: "import a different server of a name that is taken as NAME-AGENT"},
+			dryRunFlag(), jsonFlag(),
+		},
+		Action: p.importServers,
+	}
+}
+
+func (p *program) importServers(ctx context.Context, command *cli.Command) error {
+	request := app.ImportRequest{Agents: splitWords(command.Args().Slice()), Project: command.Bool("project"), KeepBoth: command.Bool("keep-both")}
+	if command.IsSet("file") {
+		if len(request.Agents) > 0 {
+			return usagef(command, "import takes either agents or --file")
+		}
+		var err error
+		if request.FileName, request.Text, err = p.readInput(ctx, command.String("file"), splice.MaxSize); err != nil {
+			return err
+		}
+	}
+	outcome, err := p.confirmed(ctx, command, len(request.Agents) == 0 && request.FileName == "", func(options app.Options) (*app.Outcome, error) {
+		return p.Import(ctx, request, options)
+	})
+	if err == nil {
+		err = p.printOutcome(command, outcome, "")
+	}
+	if err != nil {
+		return err
+	}
+	if outcome.ID != 0 && !command.Bool("json") {
+		p.notef("Next: toolctl doctor, then toolctl export --all")
+	}
+	if slices.ContainsFunc(outcome.Imports, func(i app.Import) bool { return i.Result == app.Unreadable }) {
+		return exitCode(1)
+	}
+	return nil
+}
+
+// readInput reads the file that a flag names, or stdin for -. It reads one byte past limit, for the parser to refuse.
+func (p *program) readInput(ctx context.Context, path string, limit int64) (name string, data []byte, err error) {
+	name, source := app.Stdin, p.stdin
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return "", nil, fmt.Errorf("%w; check the path", err)
+		}
+		defer file.Close()
+		name, source = path, file
+	}
+	data, err = await(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(source, limit+1)) })
+	return name, data, err
+}
+
+func (p *program) printImports(imports []app.Import) error {
+	colours := map[app.ImportResult]colour{app.Imported: green, app.Merged: grey, app.Differs: yellow, app.Skipped: yellow}
+	var rows [][]any
+	for _, one := range imports {
+		if one.Result == app.Unreadable {
+			p.notef("toolctl: %s", one.Why)
+			continue
+		}
+		why := one.Why
+		if one.Name != "" && one.Name != one.Was {
+			why = "as " + one.Name
+		}
+		rows = append(rows, []any{cmp.Or(one.Agent, one.File), one.Was, cell{colours[one.Result], string(one.Result)}, why})
+	}
+	if len(rows) == 0 {
+		return nil
+	}
+	return p.printTable([]string{"FROM", "SERVER", "RESULT"}, rows)
+}

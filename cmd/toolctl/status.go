@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"toolctl/exporters"
+	"toolctl/internal/app"
+)
+
+func (p *program) statusCommand() *cli.Command {
+	return &cli.Command{
+		Name: "status", Category: groupAgents, Usage: "compare the agents' files with the registry",
+		ArgsUsage: "[AGENT...]",
+		Description: "Drift is a difference in a file that toolctl exports to, or of an agent that you name.\n\n" +
+			examples("status", "status --check", "status codex --json"),
+		Flags:  []cli.Flag{&cli.BoolFlag{Name: "check", Usage: "exit 1 if there is drift"}, jsonFlag()},
+		Action: p.status,
+	}
+}
+
+func (p *program) status(ctx context.Context, command *cli.Command) error {
+	statuses, err := p.Status(ctx, splitWords(command.Args().Slice())...)
+	if err != nil {
+		return err
+	}
+	if command.Bool("json") {
+		err = p.printJSON(statuses)
+	} else {
+		err = p.printStatus(statuses)
+	}
+	if err == nil && command.Bool("check") && slices.ContainsFunc(statuses, func(s exporters.Status) bool { return s.Drift }) {
+		return exitCode(1)
+	}
+	return err
+}
+
+func (p *program) printStatus(statuses []exporters.Status) error {
+	grid := app.GridOf(statuses)
+	var rows [][]any
+	for _, row := range grid.Rows {
+		cells := []any{row.Name}
+		for _, status := range row.Cells {
+			cells = append(cells, statusCell(status))
+		}
+		rows = append(rows, cells)
+	}
+	if len(rows) > 0 {
+		if err := p.printTable(append([]string{"SERVER"}, grid.Columns...), rows); err != nil {
+			return err
+		}
+	}
+	for _, status := range statuses {
+		if status.State == exporters.Unreadable {
+			p.notef("%s: %s", status.Agent, status.Detail)
+		}
+	}
+	repairs := app.Repairs(statuses)
+	switch {
+	case len(statuses) == 0:
+		p.notef("Neither the registry nor an installed agent has a server. Add one with toolctl add")
+	case len(repairs) > 0:
+		p.notef("To repair the drift:\n  %s", strings.Join(repairs, "\n  "))
+	}
+	return nil
+}
+
+func statusCell(status exporters.Status) cell {
+	switch {
+	case status.State == "":
+		return cell{grey, "-"}
+	case status.State == exporters.InSync:
+		return cell{green, string(status.State)}
+	case status.Drift:
+		return cell{yellow, string(status.State)}
+	}
+	return cell{grey, string(status.State)}
+}

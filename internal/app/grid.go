@@ -1,0 +1,77 @@
+package app
+
+import (
+	"maps"
+	"slices"
+
+	"toolctl/exporters"
+)
+
+// Grid is the statuses arranged as servers by agents.
+type Grid struct {
+	Columns []string
+	Rows    []GridRow
+}
+
+// GridRow is one server. A cell with no state is a file that neither has nor wants it.
+type GridRow struct {
+	Name  string
+	Cells []exporters.Status
+}
+
+// GridOf gives each agent and scope a column. Where that has several files, a cell shows the one that drifts.
+func GridOf(statuses []exporters.Status) Grid {
+	var grid Grid
+	byName := map[string]map[string]exporters.Status{}
+	for _, status := range statuses {
+		if status.Name == "" {
+			continue
+		}
+		column := status.Agent
+		if status.Scope == "project" {
+			column += " (project)"
+		}
+		if !slices.Contains(grid.Columns, column) {
+			grid.Columns = append(grid.Columns, column)
+		}
+		if byName[status.Name] == nil {
+			byName[status.Name] = map[string]exporters.Status{}
+		}
+		if !byName[status.Name][column].Drift {
+			byName[status.Name][column] = status
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		row := GridRow{Name: name}
+		for _, column := range grid.Columns {
+			row.Cells = append(row.Cells, byName[name][column])
+		}
+		grid.Rows = append(grid.Rows, row)
+	}
+	return grid
+}
+
+// Repairs lists the commands that would remove the drift.
+func Repairs(statuses []exporters.Status) []string {
+	var commands []string
+	needsForce := map[string]bool{}
+	for _, status := range statuses {
+		if !status.Drift || status.State == exporters.Unreadable {
+			continue
+		}
+		command := "toolctl export " + status.Agent
+		if status.Scope == "project" {
+			command += " --project"
+		}
+		if !slices.Contains(commands, command) {
+			commands = append(commands, command)
+		}
+		needsForce[command] = needsForce[command] || status.State == exporters.Edited || status.State == exporters.NotOurs
+	}
+	for i, command := range commands {
+		if needsForce[command] {
+			commands[i] += " --force"
+		}
+	}
+	return commands
+}
