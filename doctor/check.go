@@ -38,7 +38,7 @@ func (c *check) run(ctx context.Context) Result {
 	}
 	c.weighNoise()
 	c.result.DurationMs = time.Since(start).Milliseconds()
-	c.result.clean(c.Resolver.Store.Redactor().String)
+	c.result.clean(c.Preparer.Store.Redactor().String)
 	return c.result
 }
 
@@ -51,11 +51,11 @@ func (c *check) examine(ctx context.Context) (Stage, *plugins.Fault) {
 	if len(c.entry.References(registry.SecretRef)) > 0 {
 		c.prefetch()
 	}
-	launch, err := c.Resolver.Resolve(ctx, c.entry)
+	prepared, err := c.Preparer.Prepare(ctx, c.entry)
 	if err != nil {
 		return StageResolve, unresolved(err)
 	}
-	target := plugins.TargetOf(launch)
+	target := prepared.Target
 	if c.entry.Kind == registry.LSP {
 		return StageStart, c.findCommand(target)
 	}

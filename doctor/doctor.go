@@ -8,15 +8,15 @@ import (
 	"sync"
 	"time"
 
+	"toolctl/internal/launch"
 	"toolctl/plugins"
 	"toolctl/registry"
-	"toolctl/secrets"
 )
 
 // Doctor checks entries.
 type Doctor struct {
-	// Resolver must have a Store, whose redactor every result goes through.
-	Resolver secrets.Resolver
+	// Preparer must have a Store, whose redactor every result goes through.
+	Preparer launch.Preparer
 	// Drivers reach the servers, by transport name.
 	Drivers map[string]plugins.Driver
 	// Timeout, unless zero, replaces every entry's startup timeout.
@@ -31,7 +31,7 @@ type Doctor struct {
 func (d *Doctor) Check(ctx context.Context, entries []*registry.Entry, report func(Result)) ([]Result, error) {
 	enabled := slices.DeleteFunc(slices.Clone(entries), func(e *registry.Entry) bool { return !e.IsEnabled() })
 	// One request for all secrets costs one unlock prompt, or one wait for a stalled keyring.
-	prefetch := sync.OnceFunc(func() { _ = d.Resolver.Prefetch(ctx, enabled) }) // Resolve repeats a failure
+	prefetch := sync.OnceFunc(func() { _ = d.Preparer.Prefetch(ctx, enabled) }) // Resolve repeats a failure
 
 	results := make([]Result, len(entries))
 	var checks sync.WaitGroup

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"toolctl/doctor"
+	"toolctl/internal/launch"
 	"toolctl/internal/stub"
 	"toolctl/plugins/builtin"
 	"toolctl/registry"
@@ -26,7 +27,7 @@ func TestMain(m *testing.M) {
 		os.Exit(stub.Main(os.Args[2:]))
 	case len(os.Args) > 2 && os.Args[1] == "doctor":
 		drivers, _, _ := builtin.Hosted()
-		d := doctor.Doctor{Resolver: secrets.Resolver{Store: secrets.NewStore(".", nil)}, Drivers: drivers, Timeout: time.Hour}
+		d := doctor.Doctor{Preparer: launch.Preparer{Resolver: secrets.Resolver{Store: secrets.NewStore(".", nil)}}, Drivers: drivers, Timeout: time.Hour}
 		_, _ = d.Check(context.Background(), []*registry.Entry{stubEntry("victim", os.Args[2:]...)}, nil)
 	default:
 		// Inherited by the drivers, which the race detector would otherwise hold for a second.
@@ -63,7 +64,7 @@ func newDoctor(t testing.TB) *doctor.Doctor {
 		t.Fatal(err)
 	}
 	t.Cleanup(stop)
-	return &doctor.Doctor{Resolver: secrets.Resolver{Store: secrets.NewStore(t.TempDir(), nil), Workspace: t.TempDir()}, Drivers: drivers}
+	return &doctor.Doctor{Preparer: launch.Preparer{Resolver: secrets.Resolver{Store: secrets.NewStore(t.TempDir(), nil), Workspace: t.TempDir()}}, Drivers: drivers}
 }
 
 func check(t testing.TB, d *doctor.Doctor, entries ...*registry.Entry) []doctor.Result {
@@ -128,7 +129,7 @@ func TestEachFaultIsToldApart(t *testing.T) {
 func TestSecretsReachTheServerButNoResult(t *testing.T) {
 	const value = "zebra crossing \"42\"\nsecond giraffe"
 	d := newDoctor(t)
-	if err := d.Resolver.Store.Set(t.Context(), map[string]string{"s": value}); err != nil {
+	if err := d.Preparer.Store.Set(t.Context(), map[string]string{"s": value}); err != nil {
 		t.Fatal(err)
 	}
 	results := check(t, d,
@@ -153,7 +154,7 @@ func TestLockedStoreFailsOnlyEntriesThatNeedIt(t *testing.T) {
 	}
 	t.Setenv(secrets.PassphraseVariable, "")
 	d := newDoctor(t)
-	d.Resolver.Store = secrets.NewStore(state, nil)
+	d.Preparer.Store = secrets.NewStore(state, nil)
 	results := check(t, d, stubEntry("needs", "${secret:s}"), stubEntry("free"))
 	if results[0].Cause != doctor.CauseStoreLocked || results[1].Status != doctor.Ready {
 		t.Errorf("got %+v", results)

@@ -12,7 +12,7 @@ import (
 
 func TestRealServersAreReady(t *testing.T) {
 	d := newDoctor(t)
-	d.Resolver.Environ = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
+	d.Preparer.Environ = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
 	d.Timeout = 4 * registry.DefaultStartupTimeout
 	results := check(t, d,
 		&registry.Entry{Name: "everything", Kind: registry.MCP, Command: "mcp-server-everything"},

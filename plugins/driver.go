@@ -42,6 +42,10 @@ type Target struct {
 	Dir     string
 	URL     string
 	Headers map[string]string
+	// Token, unless nil, gives the OAuth access token for a request, or "" if the user has not logged in.
+	// After a 401, passing the rejected token asks for a fresh one. Only built-in drivers in the host's
+	// own process get it; across the plugin boundary the token travels in Headers.
+	Token func(ctx context.Context, rejected string) (string, error) `json:"-"`
 }
 
 // EventKind says what an Event reports.

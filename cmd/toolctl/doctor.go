@@ -50,7 +50,7 @@ func (p *program) doctor(ctx context.Context, command *cli.Command) error {
 	if len(entries) > 0 && isTerminal(p.stderr) {
 		p.notef("Checking %s...", counted(len(entries), "server"))
 	}
-	checker := doctor.Doctor{Resolver: p.Resolver(), Drivers: drivers, Timeout: time.Duration(timeout), Version: buildVersion()}
+	checker := doctor.Doctor{Preparer: p.Preparer(), Drivers: drivers, Timeout: time.Duration(timeout), Version: buildVersion()}
 	results, interruption := checker.Check(ctx, entries, nil)
 	switch {
 	case command.Bool("json") && interruption != nil: // a program would take a part for the whole

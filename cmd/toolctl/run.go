@@ -57,9 +57,9 @@ func (p *program) targetToRun(ctx context.Context, name string) (*registry.Entry
 	if entries[0].Driver() != registry.TransportStdio {
 		return nil, plugins.Target{}, fmt.Errorf("server %q: run starts only MCP servers on stdio, not %s; see toolctl show %s", name, entries[0].Driver(), name)
 	}
-	launch, err := p.Resolver().Resolve(ctx, entries[0])
+	prepared, err := p.Preparer().Prepare(ctx, entries[0])
 	if err != nil {
 		return nil, plugins.Target{}, err
 	}
-	return entries[0], plugins.TargetOf(launch), nil
+	return entries[0], prepared.Target, nil
 }

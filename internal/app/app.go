@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"toolctl/exporters"
+	"toolctl/internal/launch"
 	"toolctl/internal/suggest"
 	"toolctl/internal/txn"
 	"toolctl/registry"
@@ -49,9 +50,9 @@ func New(home, root string, notify func(message string)) (*App, error) {
 // Registry reads the registry for looking only.
 func (a *App) Registry() (*registry.File, error) { return registry.Load(a.Dirs.Registry()) }
 
-// Resolver resolves references for servers that this process starts.
-func (a *App) Resolver() secrets.Resolver {
-	return secrets.Resolver{Store: a.Secrets, Environ: os.Environ(), Workspace: a.Workspace}
+// Preparer readies the servers that this process starts.
+func (a *App) Preparer() launch.Preparer {
+	return launch.Preparer{Resolver: secrets.Resolver{Store: a.Secrets, Environ: os.Environ(), Workspace: a.Workspace}, StateDir: a.Dirs.State}
 }
 
 // Short writes a path under the user's home with ~.

@@ -1,0 +1,37 @@
+// Package launch owns the step from a registry entry to what a driver opens.
+package launch
+
+import (
+	"context"
+
+	"toolctl/plugins"
+	"toolctl/registry"
+	"toolctl/secrets"
+)
+
+// Preparer gives entries their secrets and their environment.
+type Preparer struct {
+	secrets.Resolver
+	StateDir string
+}
+
+// Prepared is an entry that is ready to be opened.
+type Prepared struct {
+	plugins.Target
+	// Withheld names the caller's variables that the server does not get.
+	Withheld []string
+}
+
+// Prepare resolves the entry's references. Its errors do not name the entry.
+func (p Preparer) Prepare(ctx context.Context, entry *registry.Entry) (*Prepared, error) {
+	launch, err := p.Resolve(ctx, entry)
+	if err != nil {
+		return nil, err
+	}
+	resolved := launch.Entry
+	return &Prepared{Withheld: launch.Withheld, Target: plugins.Target{
+		Name: resolved.Name, Transport: resolved.Driver(),
+		Command: resolved.Command, Args: resolved.Args, Env: launch.Env, Dir: resolved.Cwd,
+		URL: resolved.URL, Headers: resolved.Headers,
+	}}, nil
+}
