@@ -19,7 +19,10 @@ type row struct {
 }
 
 var rows = []row{
+	{"add", measureAdd},
 	{"list", measureList},
+	{"servers", measureManyServers},
+	{"large-file", measureLargeFile},
 	{"relay", measureRelay},
 }
 
