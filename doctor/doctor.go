@@ -23,6 +23,14 @@ type Doctor struct {
 	Timeout time.Duration
 	// Version is toolctl's own, which servers are told.
 	Version string
+	// StartLimits, unless nil, says how long each agent that has the entry waits for it to start, by the agent's name.
+	StartLimits func(*registry.Entry) map[string]time.Duration
+	// DesktopAgents, unless nil, names the agents that have the entry and are not started from a shell.
+	DesktopAgents func(*registry.Entry) []string
+	// CacheDir keeps what the servers listed, and StateDir the results and the accepted tools. Empty keeps nothing.
+	CacheDir, StateDir string
+	// Accept takes the tools that the servers list now as the accepted ones.
+	Accept bool
 }
 
 // Check examines all entries at once, and returns their results in the same order. It calls report, unless

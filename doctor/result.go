@@ -22,6 +22,9 @@ const (
 	Disabled Status = "disabled"
 )
 
+// Setup is the kind of a result that is about the whole set-up. It has no transport and no duration.
+const Setup registry.Kind = "setup"
+
 // Stage is a step of a check.
 type Stage string
 
