@@ -9,6 +9,9 @@ import (
 	"toolctl/plugins/internal/wire"
 )
 
+// ProtocolVersion numbers the protocol between toolctl and a driver. Both must speak the same one.
+const ProtocolVersion = wire.Version
+
 const (
 	pluginName   = "driver"
 	maxFrameSize = MaxMessageSize + wire.Overhead

@@ -3,11 +3,13 @@ package plugins
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -42,23 +44,65 @@ func NewHost(name, path string, args ...string) *Host {
 	return &Host{name: name, process: &process{spec: proc.Spec{Command: path, Args: args}}, started: make(chan struct{})}
 }
 
-// Open implements Driver.
-func (h *Host) Open(ctx context.Context, target Target, sink Sink) (Conn, error) {
+// Group returns the hosts as drivers, with a function that closes them all.
+func Group(hosts map[string]*Host) (drivers map[string]Driver, stop func()) {
+	drivers = map[string]Driver{}
+	for name, host := range hosts {
+		drivers[name] = host
+	}
+	return drivers, func() {
+		var closing sync.WaitGroup
+		for _, host := range hosts {
+			closing.Go(func() { _ = host.Close() }) // a failure leaves nothing to do: the process ends with ours
+		}
+		closing.Wait()
+	}
+}
+
+// Start starts the driver's process, unless it has been started, and waits until it answers.
+func (h *Host) Start(ctx context.Context) error {
 	h.startOnce.Do(func() {
 		go func() {
 			defer close(h.started)
 			if err := h.start(); err != nil {
-				h.err = h.explain(err)
+				h.err = h.explainStart(err)
 			}
 		}()
 	})
 	select {
-	case <-ctx.Done():
-		return nil, ctx.Err()
 	case <-h.started:
+		return h.err
+	case <-ctx.Done():
 	}
-	if h.err != nil {
-		return nil, h.err
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return silentStart{h.fault(silence, "")}
+	}
+	return ctx.Err()
+}
+
+const silence = "it started, but did not answer in time"
+
+// silentStart is a deadline that passed, with the fault that says whose it is.
+type silentStart struct{ *Fault }
+
+func (e silentStart) Unwrap() []error { return []error{e.Fault, context.DeadlineExceeded} }
+
+// Protocol returns the version of the driver protocol that the process has announced, or zero.
+func (h *Host) Protocol() int {
+	// go-plugin's greeting is CORE|VERSION|NETWORK|ADDRESS|..., and it keeps a version that it refuses to itself.
+	const fewestFields = 4
+	fields := strings.Split(h.process.greeting(), "|")
+	if len(fields) < fewestFields {
+		return 0
+	}
+	version, _ := strconv.Atoi(fields[1])
+	return version
+}
+
+// Open implements Driver.
+func (h *Host) Open(ctx context.Context, target Target, sink Sink) (Conn, error) {
+	if err := h.Start(ctx); err != nil {
+		return nil, err
 	}
 	return openRemote(ctx, h.conn, target, sink, h.explain)
 }
@@ -114,10 +158,41 @@ func (h *Host) Close() error {
 // explain describes a failure of the driver's process or of the way to it.
 func (h *Host) explain(err error) *Fault {
 	detail, _, _ := strings.Cut(err.Error(), "\n")
+	return h.fault(cmp.Or(h.process.exit(), detail), "")
+}
+
+// explainStart describes why the driver never became ready.
+func (h *Host) explainStart(err error) *Fault {
+	path, greeting := h.process.Name(), h.process.greeting()
+	if refusal, ok := errors.AsType[*proc.StartError](err); ok {
+		// Its own fix is about a server's definition.
+		if info, err := os.Stat(path); err == nil && runtime.GOOS != "windows" && info.Mode()&0o111 == 0 {
+			return h.fault(refusal.Detail, "run chmod +x "+path)
+		}
+		return h.fault(refusal.Detail, "")
+	}
+	switch version := h.Protocol(); {
+	case version > ProtocolVersion:
+		return h.fault(versionGap(version), "update toolctl, or install an older "+path)
+	case version > 0 && version < ProtocolVersion:
+		return h.fault(versionGap(version), "update "+path)
+	case version == 0 && greeting != "":
+		return h.fault(fmt.Sprintf("it printed %q instead of a driver's greeting", greeting), "check that "+path+" is a driver, and prints nothing on stdout")
+	case strings.Contains(err.Error(), "timeout while waiting"): // go-plugin has no value for this error
+		return h.fault(silence, "")
+	}
+	return h.explain(err)
+}
+
+func versionGap(version int) string {
+	return fmt.Sprintf("it speaks version %d of the driver protocol, and this toolctl speaks version %d", version, ProtocolVersion)
+}
+
+func (h *Host) fault(detail, fix string) *Fault {
 	return &Fault{
 		Cause:  CauseDriver,
-		Detail: fmt.Sprintf("the %s driver failed: %s", h.name, cmp.Or(h.process.exit(), detail)),
-		Fix:    "try again, and if it keeps failing, update or reinstall " + h.process.Name(),
+		Detail: fmt.Sprintf("the %s driver failed: %s", h.name, detail),
+		Fix:    cmp.Or(fix, "try again, and if it keeps failing, update or reinstall "+h.process.Name()),
 	}
 }
 

@@ -17,6 +17,9 @@ import (
 // exitNotice is how long a broken stream waits for the exit that explains it.
 const exitNotice = 2 * time.Second
 
+// maxGreeting is how much of a driver's stdout is kept.
+const maxGreeting = 200
+
 // process runs a driver for go-plugin, whose own runner would give it our stdin and let it outlive us.
 // The driver's stdin carries nothing: its end tells the driver to exit.
 type process struct {
@@ -29,6 +32,8 @@ type process struct {
 	overruled bool
 	// complaint is the line of the driver's stderr that is most likely to say why it crashed.
 	complaint string
+	// firstOutput is the start of the driver's stdout.
+	firstOutput []byte
 	// logEnded is closed when all of stderr has been seen.
 	logEnded chan struct{}
 	// outputEnded says that the driver closed its stdout, as it does by exiting.
@@ -43,9 +48,6 @@ func (p *process) Start(context.Context) (err error) {
 	}
 	p.logEnded = make(chan struct{})
 	p.tree, err = proc.Start(p.spec)
-	if refusal, ok := errors.AsType[*proc.StartError](err); ok {
-		return errors.New(refusal.Detail) // its fix is about a server's definition
-	}
 	return err
 }
 
@@ -71,7 +73,18 @@ func (p *process) Kill(context.Context) error {
 func (p *process) Read(buffer []byte) (int, error) {
 	n, err := p.tree.Stdout.Read(buffer)
 	p.outputEnded.Store(err != nil)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.firstOutput = append(p.firstOutput, buffer[:min(n, maxGreeting-len(p.firstOutput))]...)
 	return n, err
+}
+
+// greeting returns the start of the first line on the driver's stdout.
+func (p *process) greeting() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	line, _, _ := strings.Cut(string(p.firstOutput), "\n")
+	return strings.TrimSpace(line)
 }
 
 // Write takes one line of the driver's stderr.

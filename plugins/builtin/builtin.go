@@ -20,24 +20,24 @@ func Drivers() map[string]plugins.Driver {
 	}
 }
 
-// Hosted returns the same drivers, each in a process of its own that starts on first use.
-// The caller must call stop, which ends those processes.
-func Hosted() (drivers map[string]plugins.Driver, stop func(), err error) {
+// Hosts returns the same drivers, each in a process of its own that starts on first use.
+func Hosts() (map[string]*plugins.Host, error) {
 	self, err := os.Executable()
 	if err != nil {
-		return nil, nil, fmt.Errorf("find toolctl's own program, which serves the drivers: %w", err)
+		return nil, fmt.Errorf("find toolctl's own program, which serves the drivers: %w", err)
 	}
-	drivers = Drivers()
-	var hosts []*plugins.Host
-	for name := range drivers {
-		host := plugins.NewHost(name, self, Command, name)
-		drivers[name], hosts = host, append(hosts, host)
+	hosts := map[string]*plugins.Host{}
+	for name := range Drivers() {
+		hosts[name] = plugins.NewHost(name, self, Command, name)
 	}
-	return drivers, func() {
-		for _, host := range hosts {
-			_ = host.Close() // a failure leaves nothing to do: the process ends with ours
-		}
-	}, nil
+	return hosts, nil
+}
+
+// Hosted is Hosts as drivers. The caller must call stop, which ends their processes.
+func Hosted() (drivers map[string]plugins.Driver, stop func(), err error) {
+	hosts, err := Hosts()
+	drivers, stop = plugins.Group(hosts)
+	return drivers, stop, err
 }
 
 // Serve is the other side of Hosted.
