@@ -35,6 +35,7 @@ type Agent struct {
 	// Program on PATH, or Folder in the home, shows that it is installed, as does the folder of its file.
 	// Program is empty where unrelated programs have the same name.
 	Program, Folder string
+	Runtime         Runtime
 	// MCP says where and how the agent keeps MCP servers.
 	MCP *Home
 	// like is the built-in agent whose dialect a declared one shares.

@@ -48,14 +48,9 @@ func (codexVariables) Forward(entry *registry.Entry, fields *splice.Object) {
 
 func (codexVariables) Recall(source *reader, entry *registry.Entry) {
 	if entry.URL == "" {
-		items, _ := source.take("env_vars").([]any)
-		for _, item := range items {
-			if table, ok := item.(map[string]any); ok {
-				item = table["name"]
-			}
-			if name, _ := item.(string); name != "" && !slices.Contains(networkVariables, name) {
-				entry.PassEnv = append(entry.PassEnv, name)
-			}
+		entry.PassEnv = slices.DeleteFunc(codexForwarded(source.take("env_vars")), func(name string) bool { return slices.Contains(networkVariables, name) })
+		if len(entry.PassEnv) == 0 {
+			entry.PassEnv = nil
 		}
 		return
 	}
@@ -67,14 +62,32 @@ func (codexVariables) Recall(source *reader, entry *registry.Entry) {
 	}
 }
 
+// codexForwarded reads env_vars, whose items are names or tables with a name.
+func codexForwarded(value any) (names []string) {
+	items, _ := value.([]any)
+	for _, item := range items {
+		if table, ok := item.(map[string]any); ok {
+			item = table["name"]
+		}
+		if name, _ := item.(string); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func geminiWithholds(name string) bool {
+	words := []string{"TOKEN", "KEY", "SECRET", "PASSWORD", "PASSWD", "AUTH", "CREDENTIAL", "CREDS", "PRIVATE", "CERT"}
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(strings.ToUpper(name), word) })
+}
+
 // geminiVariables names in env the variables that Gemini CLI withholds for looking like secrets.
 type geminiVariables struct{}
 
 func (geminiVariables) Forward(entry *registry.Entry, _ *splice.Object) {
-	withheld := []string{"TOKEN", "KEY", "SECRET", "PASSWORD", "PASSWD", "AUTH", "CREDENTIAL", "CREDS", "PRIVATE", "CERT"}
 	for _, name := range entry.PassEnv {
 		_, isSet := entry.Env[name]
-		if !isSet && slices.ContainsFunc(withheld, func(word string) bool { return strings.Contains(strings.ToUpper(name), word) }) {
+		if !isSet && geminiWithholds(name) {
 			if entry.Env == nil {
 				entry.Env = map[string]string{}
 			}

@@ -134,7 +134,7 @@ func (d *MCPDialect) readCommand(source *reader, entry *registry.Entry) {
 		argv = append([]string{source.text(d.command())}, source.list(d.args())...)
 	}
 	// Windows users wrap batch files for their agents. The launcher needs no wrapper, on any system.
-	if len(argv) > 2 && strings.TrimSuffix(strings.ToLower(argv[0]), ".exe") == "cmd" && strings.EqualFold(argv[1], "/c") &&
+	if len(argv) > 2 && isCmd(argv[0]) && strings.EqualFold(argv[1], "/c") &&
 		!strings.Contains(argv[2], " ") && !strings.ContainsAny(strings.Join(argv, ""), "&|<>%") {
 		argv = argv[2:]
 	}

@@ -76,7 +76,7 @@ func claude() *Agent {
 	format.Elsewhere = func(workspace string) []splice.Path {
 		return []splice.Path{{"projects", filepath.ToSlash(workspace), "mcpServers"}}
 	}
-	return &Agent{ID: "claude", Name: "Claude Code", Evidence: Connected, Program: "claude", Folder: ".claude", MCP: &Home{
+	return &Agent{ID: "claude", Name: "Claude Code", Evidence: Connected, Program: "claude", Folder: ".claude", Runtime: Runtime{StartLimit: 30 * time.Second}, MCP: &Home{
 		Format: format, User: inFolder("CLAUDE_CONFIG_DIR", "", ".claude.json"), UserLock: txn.LockMkdir,
 		ProjectFormat: sharedProjectFormat(), Project: []string{".mcp.json"},
 		AfterProject: "trust the folder and approve each server when it asks",
@@ -86,7 +86,7 @@ func claude() *Agent {
 
 func claudeDesktop() *Agent {
 	const file = "Claude/claude_desktop_config.json"
-	return &Agent{ID: "claude-desktop", Name: "Claude Desktop", Evidence: ReadAbout, MCP: &Home{
+	return &Agent{ID: "claude-desktop", Name: "Claude Desktop", Evidence: ReadAbout, Runtime: Runtime{Desktop: true}, MCP: &Home{
 		Format: jsonFormat("mcpServers", splice.Features{}, &MCPDialect{Expands: unknownExpansion}),
 		User: func(h Host) []string {
 			var paths []string
@@ -103,7 +103,7 @@ func claudeDesktop() *Agent {
 }
 
 func codex() *Agent {
-	return &Agent{ID: "codex", Name: "Codex", Evidence: Connected, Program: "codex", MCP: &Home{
+	return &Agent{ID: "codex", Name: "Codex", Evidence: Connected, Program: "codex", Runtime: Runtime{StartLimit: 10 * time.Second, Passes: codexPasses}, MCP: &Home{
 		Format: Format{Syntax: splice.TOML, Container: splice.Path{"mcp_servers"}, Accepts: anyHabit, Dialect: &MCPDialect{
 			HTTP: bareURL, Headers: "http_headers", Cwd: "cwd",
 			StartupTimeout: Timeout{Key: "startup_timeout_sec", Unit: time.Second, Fractions: true},
@@ -122,7 +122,7 @@ func codex() *Agent {
 
 func gemini() *Agent {
 	const trust = "it starts servers only in a folder that you have trusted"
-	return &Agent{ID: "gemini", Name: "Gemini CLI", Evidence: Connected, Program: "gemini", MCP: &Home{
+	return &Agent{ID: "gemini", Name: "Gemini CLI", Evidence: Connected, Program: "gemini", Runtime: Runtime{Passes: geminiPasses}, MCP: &Home{
 		Format: jsonFormat("mcpServers", splice.Features{Comments: true}, &MCPDialect{
 			HTTP: typedHTTP, SSE: typedSSE, Cwd: "cwd", CallTimeout: timeoutInMilliseconds,
 			Allow: "includeTools", Deny: "excludeTools", Expands: shellVariables,
@@ -221,7 +221,7 @@ func amp() *Agent {
 }
 
 func crush() *Agent {
-	return &Agent{ID: "crush", Name: "Crush", Evidence: ReadAbout, Program: "crush", MCP: &Home{
+	return &Agent{ID: "crush", Name: "Crush", Evidence: ReadAbout, Program: "crush", Runtime: Runtime{StartLimit: 10 * time.Second}, MCP: &Home{
 		Format: jsonFormat("mcp", splice.Features{Blank: true}, &MCPDialect{
 			Stdio: typedStdio, HTTP: typedHTTP, SSE: typedSSE, StartupTimeout: timeoutInSeconds,
 			Off: disabledTrue, Allow: "enabled_tools", EmptyAllowsAll: true, Deny: "disabled_tools", Expands: crushVariables,

@@ -149,7 +149,13 @@ func decode(path string, text Text) (*File, error) {
 			problem.Line = text.Line(spelled(text, at))
 		}
 	}
-	return nil, &InvalidError{Path: path, Problems: check.problems}
+	for _, problem := range check.problems {
+		if len(problem.at) > 1 {
+			delete(file.MCP, problem.at[1])
+			delete(file.LSP, problem.at[1])
+		}
+	}
+	return nil, &InvalidError{Path: path, Problems: check.problems, Sound: file}
 }
 
 // Problem is one fault in a registry file. Its message ends with the next step.
@@ -163,6 +169,8 @@ type Problem struct {
 type InvalidError struct {
 	Path     string
 	Problems []Problem
+	// Sound holds the entries that have no fault. It is nil if the text does not parse.
+	Sound *File
 }
 
 const maxProblemsShown = 20

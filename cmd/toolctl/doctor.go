@@ -6,18 +6,20 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"toolctl/doctor"
 	"toolctl/internal/app"
-	"toolctl/plugins/builtin"
 	"toolctl/registry"
 )
 
 func (p *program) doctorCommand() *cli.Command {
 	return &cli.Command{
-		Name: "doctor", Category: groupServers, Usage: "start the servers, and say what is wrong with any that fail", ArgsUsage: "[NAME...]",
-		Description: examples("doctor", "doctor github --timeout 2m", "doctor --json"),
+		Name: "doctor", Category: groupServers, Usage: "start the servers, and say what is wrong with them or with the set-up", ArgsUsage: "[NAME...]",
+		Description: examples("doctor", "doctor github --timeout 2m", "doctor --as codex", "doctor --fix", "doctor --json"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "timeout", Usage: "give each server `TIME` to answer, such as 10s", DefaultText: "its startup_timeout, or " + registry.DefaultStartupTimeout.String()},
+			&cli.StringFlag{Name: "as", Usage: "check what is in `AGENT`'s files, with the environment that it gives"},
+			&cli.BoolFlag{Name: "fix", Usage: "first repair what is safe to repair, as one transaction"},
+			&cli.BoolFlag{Name: "accept", Usage: "accept the servers' changed tools"},
+			&cli.BoolFlag{Name: "dry-run", Usage: "with --fix, show the repairs and change nothing"},
 			jsonFlag(),
 		},
 		Action: p.doctor,
@@ -31,28 +33,64 @@ func (p *program) doctor(ctx context.Context, command *cli.Command) error {
 			return usagef(command, "--timeout: %v", err)
 		}
 	}
-	file, err := p.Registry()
+	if command.Bool("fix") {
+		if err := p.fix(ctx, command); err != nil {
+			return err
+		}
+	}
+	checkup, err := p.chooseCheckup(ctx, command)
 	if err != nil {
 		return err
 	}
-	entries, err := app.Select(file, command.Args().Slice()...)
+	checkup.Timeout, checkup.Accept = time.Duration(timeout), command.Bool("accept") && !command.Bool("dry-run")
+	return p.examine(ctx, command, checkup)
+}
+
+// fix reports on stderr, since the result is the check that follows.
+func (p *program) fix(ctx context.Context, command *cli.Command) error {
+	outcome, err := p.Fix(ctx, writeOptions(command))
 	if err != nil {
 		return err
 	}
-	drivers, stop, err := builtin.Hosted()
-	if err != nil {
-		return err
+	return p.aside().printOutcomeText(outcome, "")
+}
+
+func (p *program) chooseCheckup(ctx context.Context, command *cli.Command) (*app.Checkup, error) {
+	if !command.IsSet("as") {
+		return p.Checkup(command.Args().Slice()...)
 	}
-	defer stop()
-	report := p.startReport(command, entries)
-	checker := doctor.Doctor{Preparer: p.Preparer(), Drivers: drivers, Timeout: time.Duration(timeout), Version: buildVersion()}
-	results, err := checker.Check(ctx, entries, report.add)
+	return p.CheckupAs(ctx, command.String("as"), command.Args().Slice(), func(entries []*registry.Entry) bool {
+		if !command.Bool("yes") && p.canAsk() {
+			p.notef("The project's files would run:")
+			for _, entry := range entries {
+				p.notef("  %s: %s", entry.Name, app.TargetText(entry))
+			}
+		}
+		return p.confirm(ctx, command, "Run them?") == nil
+	})
+}
+
+func (p *program) examine(ctx context.Context, command *cli.Command, checkup *app.Checkup) error {
+	checkup.Version = buildVersion()
+	report := p.startReport(command, checkup.Entries)
+	results, err := p.Examine(ctx, checkup, report.add)
 	if err != nil {
 		report.interrupt(results)
 		return err
 	}
-	if len(entries) == 0 && !command.Bool("json") {
+	err = report.finish(results)
+	if command.Bool("json") {
+		return err
+	}
+	if store, isChosen, _ := p.Secrets.Backend(); isChosen && !command.Args().Present() {
+		p.printf("Secret store: %s", store)
+	}
+	switch {
+	case len(checkup.Entries) > 0 || err != nil:
+	case command.IsSet("as"):
+		p.notef("The agent's files hold no server to check.")
+	default:
 		p.notef(howToBegin)
 	}
-	return report.finish(results)
+	return err
 }

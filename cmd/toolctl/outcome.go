@@ -42,6 +42,17 @@ func (p *program) printOutcome(command *cli.Command, outcome *app.Outcome, done 
 	if command.Bool("json") {
 		return p.printJSON(outcome)
 	}
+	return p.printOutcomeText(outcome, done)
+}
+
+// aside returns a program that prints on stderr what would be a result.
+func (p *program) aside() *program {
+	aside := *p
+	aside.stdout = p.stderr
+	return &aside
+}
+
+func (p *program) printOutcomeText(outcome *app.Outcome, done string) error {
 	if outcome.ID != 0 && done != "" {
 		p.printf("%s", done)
 	}
@@ -78,8 +89,7 @@ func (p *program) confirmed(ctx context.Context, command *cli.Command, ask bool,
 		return nil, err
 	}
 	if len(preview.Files) > 0 {
-		aside := &program{App: p.App, console: p.console}
-		aside.stdout = p.stderr
+		aside := p.aside()
 		if err := cmp.Or(aside.printExports(preview.Exports), aside.printImports(preview.Imports)); err != nil {
 			return nil, err
 		}

@@ -19,7 +19,8 @@ func (a *App) Status(ctx context.Context, agents ...string) ([]exporters.Status,
 	return statuses, err
 }
 
-func (c *change) statuses(agents []string) ([]exporters.Status, error) {
+// watched lists the files that Status looks at.
+func (c *change) watched(agents []string) ([]exporters.Target, error) {
 	targets, err := c.targets(ExportRequest{Agents: agents, All: len(agents) == 0})
 	if err != nil {
 		return nil, err
@@ -32,6 +33,14 @@ func (c *change) statuses(agents []string) ([]exporters.Status, error) {
 				targets = append(targets, target)
 			}
 		}
+	}
+	return targets, nil
+}
+
+func (c *change) statuses(agents []string) ([]exporters.Status, error) {
+	targets, err := c.watched(agents)
+	if err != nil {
+		return nil, err
 	}
 	var statuses []exporters.Status
 	entries := c.editor.Entries()

@@ -1,0 +1,211 @@
+package exporters
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"toolctl/registry"
+	"toolctl/secrets"
+)
+
+// Problem is something wrong with an agent's file.
+type Problem struct {
+	Agent string
+	// Cause is machine-readable.
+	Cause                string
+	Summary, Detail, Fix string
+	// Breaks is set if it keeps an exported server from working.
+	Breaks bool
+	// Repair adds the remedy to the plan. It is nil where only the user can decide.
+	Repair func() error
+}
+
+// examination collects the problems of one target.
+type examination struct {
+	*Exporter
+	target   Target
+	managed  bool
+	problems []Problem
+}
+
+// Examine looks at a target's files. entryOf gives the definition that a record stands for, or nil;
+// entryOf is itself nil while the registry is broken, and drift is then not looked for.
+func (x *Exporter) Examine(target Target, entryOf func(*Record) *registry.Entry) []Problem {
+	e := &examination{Exporter: x, target: target, managed: x.Manages(target)}
+	found, unreadable := x.Scan(target)
+	for _, err := range unreadable {
+		e.add(Problem{Cause: "file-unreadable", Summary: "its file cannot be read", Detail: err.Error(), Fix: "correct the file", Breaks: e.managed})
+	}
+	if len(unreadable) > 0 {
+		return e.problems
+	}
+	for _, in := range target.withSiblings() {
+		e.habits(in)
+		if entryOf != nil {
+			e.drift(in, entryOf)
+		}
+	}
+	e.entries(found, entryOf)
+	return e.problems
+}
+
+func (e *examination) add(problem Problem) {
+	problem.Agent = e.target.Agent.ID
+	if problem.Repair != nil {
+		problem.Fix = "run toolctl doctor --fix"
+	}
+	e.problems = append(e.problems, problem)
+}
+
+func (e *examination) exportCommand() string {
+	if e.target.Workspace != "" {
+		return "toolctl export " + e.target.Agent.ID + " --project"
+	}
+	return "toolctl export " + e.target.Agent.ID
+}
+
+// habits finds what an editor added that the agent cannot load.
+func (e *examination) habits(in Target) {
+	file, err := e.open(in)
+	if err != nil || !in.Exists() {
+		return
+	}
+	features := file.text.Features()
+	if features.BOM && !in.Accepts.BOM {
+		e.add(Problem{
+			Cause: "byte-order-mark", Summary: "its file starts with an invisible byte order mark", Breaks: e.managed,
+			Detail: fmt.Sprintf("%s refuses %s as it is", in.Agent.Name, in.Path),
+			Repair: func() error {
+				file.text.Replace(bytes.TrimPrefix(file.text.Bytes(), []byte("\ufeff")))
+				return nil
+			},
+		})
+	}
+	features.BOM = false
+	if faults := in.Unloadable(features); faults != "" {
+		e.add(Problem{
+			Cause: "not-strict-json", Summary: "its file has " + faults, Breaks: e.managed && in.Agent.Evidence != ReadAbout,
+			Detail: fmt.Sprintf("%s reads %s as strict JSON", in.Agent.Name, in.Path), Fix: "take the " + faults + " out",
+		})
+	}
+}
+
+// drift looks only at what was exported: a server that never was is no fault.
+func (e *examination) drift(in Target, entryOf func(*Record) *registry.Entry) {
+	byState := map[State][]*Record{}
+	for _, record := range e.Ledger.In(in.Path) {
+		if record.Kind != in.Kind || record.Agents[0] != in.Agent.ID {
+			continue
+		}
+		if slot, err := e.compare(in, record.Name, entryOf(record)); err == nil && (slot.want != nil || slot.state() != NotOurs) {
+			byState[slot.state()] = append(byState[slot.state()], record)
+		}
+	}
+	for _, state := range []State{Missing, Outdated, Edited, NotOurs} {
+		records := byState[state]
+		if len(records) == 0 {
+			continue
+		}
+		var names []string
+		for _, record := range records {
+			names = append(names, record.Name)
+		}
+		problem := Problem{
+			Cause: "drift", Summary: fmt.Sprintf("%s: %s", state, someOf(names)),
+			Detail: in.Path + " differs from what toolctl exported or would export", Fix: "run " + e.exportCommand() + " --force to replace that",
+		}
+		if state == Missing || state == Outdated {
+			problem.Repair = func() error { return e.followEach(records, entryOf) }
+		}
+		e.add(problem)
+	}
+}
+
+func (x *Exporter) followEach(records []*Record, entryOf func(*Record) *registry.Entry) error {
+	for _, record := range records {
+		if err := x.Follow(record, entryOf(record)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *examination) entries(found []*Found, entryOf func(*Record) *registry.Entry) {
+	var dead, plaintext, mangled, hiding []string
+	deadPath, isRepairable := "", entryOf != nil
+	canRun := map[string]bool{}
+	for _, entry := range found {
+		argv := argvOf(entry.value)
+		if len(argv) > 0 && isToolctl(argv[0]) {
+			if _, known := canRun[argv[0]]; !known {
+				_, err := exec.LookPath(argv[0])
+				canRun[argv[0]] = err == nil
+			}
+			if !canRun[argv[0]] {
+				dead, deadPath = append(dead, entry.Name), argv[0]
+				isRepairable = isRepairable && e.Holds(entry.Target, entry.Name)
+			}
+		}
+		if text, _ := json.Marshal(without(entry.value, []string{"oauth"})); len(secrets.FindCredentials(string(text))) > 0 {
+			plaintext = append(plaintext, entry.Name)
+		}
+		if HasMangledSwitch(argv) {
+			mangled = append(mangled, entry.Name)
+		}
+		if !entry.Ours && e.hidesOurs(entry) {
+			hiding = append(hiding, entry.Name)
+		}
+	}
+	path := e.target.Path
+	if len(dead) > 0 {
+		fix := "run " + e.exportCommand()
+		if deadPath == programName {
+			fix = "put toolctl on your PATH"
+		} else if isRepairable {
+			fix = "run toolctl doctor --fix" // such an entry is also outdated, and that has the repair
+		}
+		e.add(Problem{Cause: "launcher-missing", Summary: "cannot start " + someOf(dead), Detail: fmt.Sprintf("%s names %s, which is not there", path, deadPath), Fix: fix, Breaks: true})
+	}
+	if len(plaintext) > 0 {
+		e.add(Problem{
+			Cause: "plaintext-credential", Summary: "a credential in plain text: " + someOf(plaintext), Detail: "it is in " + path,
+			Fix: fmt.Sprintf("run %s && %s", strings.Replace(e.exportCommand(), " export ", " import ", 1), e.exportCommand()),
+		})
+	}
+	if len(mangled) > 0 {
+		e.add(Problem{Cause: "mangled-switch", Summary: "cmd's /c became a drive: " + someOf(mangled), Detail: "Git Bash rewrote it on its way to " + path, Fix: "change that argument back to /c"})
+	}
+	if len(hiding) > 0 {
+		e.add(Problem{Cause: "hidden", Summary: "hidden in this workspace: " + someOf(hiding), Detail: path + " has an entry of the same name that comes first", Fix: "rename or remove one of the two"})
+	}
+}
+
+// hidesOurs reports whether a project's or a local entry stands in front of one exported for the user.
+func (e *examination) hidesOurs(entry *Found) bool {
+	if entry.Target.Workspace == "" && slices.Equal(entry.at, entry.Target.at(entry.Name)) {
+		return false
+	}
+	return slices.ContainsFunc(e.Ledger.Of(entry.Name), func(r *Record) bool {
+		return r.InFile() && r.Workspace == "" && slices.Contains(r.Agents, e.target.Agent.ID)
+	})
+}
+
+// HasMangledSwitch reports whether a command line is `cmd /c` after Git Bash took the switch for a path.
+func HasMangledSwitch(argv []string) bool {
+	return len(argv) > 1 && isCmd(argv[0]) && strings.EqualFold(strings.TrimRight(argv[1], `/\`), "C:")
+}
+
+func isCmd(command string) bool { return strings.TrimSuffix(strings.ToLower(command), ".exe") == "cmd" }
+
+// someOf lists a few names, and counts the rest.
+func someOf(names []string) string {
+	const few = 4
+	if len(names) <= few {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
+}

@@ -1,0 +1,55 @@
+package exporters
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"toolctl/registry"
+)
+
+// Runtime is how an agent starts servers, where that is known to differ from a shell.
+type Runtime struct {
+	// StartLimit is how long it waits for a handshake unless the entry says otherwise.
+	StartLimit time.Duration
+	// Desktop means that it is started with the system's PATH, not the shell's.
+	Desktop bool
+	// Passes reports whether a server inherits the variable. Nil means all.
+	Passes func(name string, entry map[string]any) bool
+}
+
+const systemPath = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+
+func codexPasses(name string, entry map[string]any) bool {
+	basics := []string{
+		"HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER",
+		"APPDATA", "COMSPEC", "LOCALAPPDATA", "PATHEXT", "SYSTEMROOT", "TEMP", "TMP", "USERPROFILE",
+	}
+	return slices.Contains(basics, strings.ToUpper(name)) || slices.Contains(codexForwarded(entry["env_vars"]), name)
+}
+
+func geminiPasses(name string, _ map[string]any) bool { return !geminiWithholds(name) }
+
+// Inherited is what the agent hands on to this entry's server from its own environment.
+func (f *Found) Inherited(environ []string, host Host) map[string]string {
+	runtime := f.Target.Agent.Runtime
+	inherited := map[string]string{}
+	for _, pair := range environ {
+		if name, value, _ := strings.Cut(pair, "="); name != "" && (runtime.Passes == nil || runtime.Passes(name, f.value)) {
+			inherited[name] = value
+		}
+	}
+	if runtime.Desktop && host.OS != "windows" {
+		inherited["PATH"] = systemPath
+	}
+	return inherited
+}
+
+// StartLimit is how long the agent waits for the entry to start, or zero if that is not known.
+func (a *Agent) StartLimit(entry *registry.Entry) time.Duration {
+	if dialect, ok := a.MCP.Dialect.(*MCPDialect); ok && dialect.StartupTimeout.Key != "" {
+		return cmp.Or(time.Duration(entry.StartupTimeout), a.Runtime.StartLimit)
+	}
+	return a.Runtime.StartLimit
+}

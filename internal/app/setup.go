@@ -1,0 +1,129 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"toolctl/exporters"
+	"toolctl/internal/txn"
+	"toolctl/registry"
+)
+
+// The names under which the parts of the set-up that are no agent are reported.
+const (
+	partRegistry = "registry"
+	partSecrets  = "secrets"
+	partExports  = "exports"
+)
+
+// setupProblems examines everything but the servers. It goes on past a broken registry.
+func (a *App) setupProblems(ctx context.Context, agents ...string) (problems []exporters.Problem) {
+	_, err := txn.Preview(func(plan *txn.Plan) error {
+		c := &change{App: a, ctx: ctx, plan: plan}
+		var err error
+		problems, err = c.problems(agents)
+		return err
+	})
+	if err != nil {
+		problems = append(problems, exporters.Problem{
+			Agent: partExports, Cause: "state-unreadable", Summary: "the agents' files could not be checked", Detail: err.Error(), Fix: "do as the detail says", Breaks: true,
+		})
+	}
+	return problems
+}
+
+func (c *change) problems(agents []string) ([]exporters.Problem, error) {
+	var problems []exporters.Problem
+	var entryOf func(*exporters.Record) *registry.Entry
+	// A registry that is gone must not make every export look stale, for --fix to remove.
+	if editor, err := c.registry(); err == nil && editor.Exists {
+		problems = c.entryProblems()
+		entryOf = func(record *exporters.Record) *registry.Entry { return editor.Entry(record.Name) }
+	}
+	targets, err := c.watched(agents)
+	if err != nil {
+		return problems, err
+	}
+	examined := map[string]bool{}
+	for _, target := range targets {
+		for _, problem := range c.exporter.Examine(target, entryOf) {
+			// Agents that share a file share its problems.
+			if key := problem.Summary + problem.Detail; !examined[key] {
+				examined[key], problems = true, append(problems, problem)
+			}
+		}
+	}
+	return problems, nil
+}
+
+func (c *change) entryProblems() (problems []exporters.Problem) {
+	for _, entry := range c.editor.Entries() {
+		if len(literalCredentials(entry)) > 0 {
+			problems = append(problems, exporters.Problem{
+				Agent: partRegistry, Cause: "plaintext-credential", Summary: "a credential in plain text: " + entry.Name,
+				Detail: "it is in " + c.editor.Path, Fix: "run toolctl doctor --fix to move it to the secret store",
+				Repair: func() error {
+					entry := entry.Clone()
+					if _, err := c.protect(entry); err != nil {
+						return err
+					}
+					return c.editor.Put(entry)
+				},
+			})
+		}
+		if exporters.HasMangledSwitch(append([]string{entry.Command}, entry.Args...)) {
+			problems = append(problems, exporters.Problem{
+				Agent: partRegistry, Cause: "mangled-switch", Summary: "cmd's /c became a drive: " + entry.Name,
+				Detail: "Git Bash rewrote it on its way to " + c.editor.Path, Fix: "add the server again without cmd /c, which toolctl does not need",
+			})
+		}
+	}
+	return problems
+}
+
+// registryProblems has one problem for each fault of the file.
+func registryProblems(err error) (problems []exporters.Problem) {
+	for line := range strings.Lines(err.Error()) {
+		problems = append(problems, exporters.Problem{
+			Agent: partRegistry, Cause: "registry-invalid", Summary: "it cannot be used", Detail: strings.TrimSpace(line), Fix: "run toolctl edit", Breaks: true,
+		})
+	}
+	return problems
+}
+
+// storeProblems opens the secret store only if a server needs it.
+func (a *App) storeProblems(ctx context.Context, entries []*registry.Entry) []exporters.Problem {
+	if !slices.ContainsFunc(entries, func(e *registry.Entry) bool { return e.IsEnabled() && len(e.References(registry.SecretRef)) > 0 }) {
+		return nil
+	}
+	err := a.Preparer().Prefetch(ctx, slices.DeleteFunc(slices.Clone(entries), func(e *registry.Entry) bool { return !e.IsEnabled() }))
+	if err == nil || errors.Is(err, context.Canceled) {
+		return nil
+	}
+	backend, _, _ := a.Secrets.Backend()
+	detail, fix, _ := strings.Cut(err.Error(), "; ")
+	return []exporters.Problem{{Agent: partSecrets, Cause: "store-unreadable", Summary: fmt.Sprintf("the store %s cannot be read", backend), Detail: detail, Fix: fix, Breaks: true}}
+}
+
+// Fix repairs, in one transaction, the problems of the set-up that need no decision.
+func (a *App) Fix(ctx context.Context, options Options) (*Outcome, error) {
+	return a.change(ctx, "doctor --fix", options, func(c *change) error {
+		problems, err := c.problems(nil)
+		if err != nil {
+			return err
+		}
+		for _, problem := range problems {
+			if problem.Repair == nil {
+				continue
+			}
+			if err := problem.Repair(); err != nil {
+				return err
+			}
+			c.note("repair of %s: %s", problem.Agent, problem.Summary)
+		}
+		return nil
+	})
+}
