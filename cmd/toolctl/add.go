@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -122,12 +123,28 @@ func takeWords(command *cli.Command, entry *registry.Entry) error {
 	case entry.URL == "" && isAddress:
 		entry.URL = words[0]
 	case len(words) > 0:
+		if err := checkCommandWords(words, command.Root().Args().Slice()); err != nil {
+			return err
+		}
 		entry.Command, entry.Args = words[0], words[1:]
 	case entry.Command == "" && entry.URL == "" && entry.Transport == "":
 		return errors.New("add needs a command after --, or --url")
 	}
 	if entry.Args = append(entry.Args, command.StringSlice("arg")...); len(entry.Args) == 0 {
 		entry.Args = nil
+	}
+	return nil
+}
+
+// checkCommandWords refuses a server's command that did not arrive as it was typed. Without --, a flag such
+// as the -y of npx would be taken for toolctl's own.
+func checkCommandWords(words, typed []string) error {
+	if len(words) > len(typed) || !slices.Equal(words, typed[len(typed)-len(words):]) {
+		return errors.New("a flag after the server's command could be toolctl's or the server's; put toolctl's flags first, then -- and the command")
+	}
+	program, _, hasSpace := strings.Cut(words[0], " ")
+	if hasSpace && !strings.ContainsAny(program, `/\$`) && !exists(words[0]) {
+		return errors.New("the command and its arguments are in one pair of quotes, and no shell will split them; leave the quotes out")
 	}
 	return nil
 }

@@ -25,7 +25,11 @@ func (p *program) switchCommand(on bool) *cli.Command {
 			if err != nil {
 				return err
 			}
-			return p.printOutcome(command, outcome, done+strings.Join(names, ", "))
+			headline := done + strings.Join(names, ", ")
+			if agents := listFlag(command, "agent"); len(agents) > 0 {
+				headline += " for " + strings.Join(agents, ", ")
+			}
+			return p.printOutcome(command, outcome, headline)
 		},
 	}
 }

@@ -90,6 +90,7 @@ func (p *program) confirmed(ctx context.Context, command *cli.Command, ask bool,
 	}
 	if len(preview.Files) > 0 {
 		aside := p.aside()
+		p.notef("This is what would change:")
 		if err := cmp.Or(aside.printExports(preview.Exports), aside.printImports(preview.Imports)); err != nil {
 			return nil, err
 		}

@@ -88,7 +88,13 @@ func (in *importer) take(found *exporters.Found) error {
 		return nil
 	}
 	key := identity(found.Entry, nil)
-	if report.Name = in.twinOf(found, name, in.byIdentity[key]); report.Name != "" {
+	equal := in.byIdentity[key]
+	if len(equal) == 0 && found.Target.Agent == nil {
+		stored := found.Entry.Clone()
+		referToPlaceholders(stored)
+		equal = in.byIdentity[identity(stored, nil)]
+	}
+	if report.Name = in.twinOf(found, name, equal); report.Name != "" {
 		report.Result = Merged
 		in.sources[report.Name] = append(in.sources[report.Name], found)
 		return nil
@@ -246,7 +252,7 @@ func (in *importer) noteCopies() {
 	}
 	for _, path := range in.exporter.Copies(values) {
 		if _, said := adopted[path]; !said {
-			in.note("%s holds a copy of an imported credential, which no export replaces; delete it there", in.Short(path))
+			in.note("%s holds a copy of an imported credential, which no export replaces; import that too, or delete it there", in.Short(path))
 		}
 	}
 }

@@ -23,7 +23,7 @@ func Nearest(word string, known []string) (nearest string, isClose bool) {
 			nearest, best = candidate, distance
 		}
 	}
-	return nearest, nearest != "" && best <= max(2, len(word)/3)
+	return nearest, nearest != "" && best <= max(2, len(word)/3) && best < max(len(word), len(nearest))
 }
 
 // Hint is the next step after an unknown word: a question if a known word is close, else otherwise.
