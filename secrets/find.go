@@ -306,7 +306,7 @@ func (s *scanner) isIndentedKey(start int) bool {
 func (s *scanner) flagValue(flag string, end int) int {
 	at := s.skip(end, `"'\`)
 	inList := at > end
-	at = s.skip(at, ", \t\\")
+	at = s.skipComments(s.skip(at, ", \t\\"))
 	if s.isAt(at, "\r\n") {
 		lineStart := s.skip(at, "\r\n")
 		at = s.skip(lineStart, "+- \t")
@@ -333,6 +333,26 @@ func (s *scanner) flagValue(flag string, end int) int {
 		valueEnd--
 	}
 	return s.consider(at, valueEnd, flag)
+}
+
+// skipComments passes the comments, on this line and on lines of their own, that stand between two items of a list.
+func (s *scanner) skipComments(at int) int {
+	const longest = 1024 // keeps the scan linear
+	limit := min(len(s.text), at+longest)
+	for {
+		start := at
+		if s.isAt(at, "\r\n") {
+			start = s.skip(s.skip(at, "\r\n"), "+- \t")
+		}
+		rest := s.text[min(start, limit):limit]
+		length := strings.IndexAny(rest, "\r\n")
+		// On a command line, #word is the value itself.
+		isComment := strings.HasPrefix(rest, "# ") || strings.HasPrefix(rest, "//") || strings.HasPrefix(rest, "#") && (start > at || s.isAt(at-2, `,"`))
+		if length < 0 || !isComment {
+			return at
+		}
+		at = start + length
+	}
 }
 
 // isFillerWord lists words that follow a flag in a sentence, as in "--token is required".

@@ -19,6 +19,7 @@ var markedTexts = []string{
 	`curl -H 'Authorization: token «abcdef»' x`, "sent Bearer «fake-123» to it", "Basic «dXNlcjpwYXNz»", "TOKEN=«abc» run", "PASSWORD=«a;b&c»",
 	`"-e", "DB_PASSWORD=«hunter2»", "image"`, `["--api-key=«x»"]`, "--api-key «fake» --verbose", `"--api-key", "«x»"`, `--token '«a b»'`,
 	"\"--api-key\",\n    \"«x»\"", "+  \"--api-key\",\r\n+  \"«x»\",", "  - --api-key\n  - «x»\n", "-  - --api-key\n-  - «x»\n",
+	"\"--token\", # why\n\"«abc»\"]", "\"--token\",\n-  // why\n-  \"«abc»\"", "- --token # why\n# more\n- «abc»\n", "--token «#abc»\n",
 	"args: [--token, «abc», other]", "--token \\\n  «abc»", `[\"--token\",\"«abc»\"]`, "--Api-Key «x»", "server -token «abc» -v",
 	"postgres://app:«p@ss»@db:5432/x", "redis://:«pw»@h", "https://${env:USER}:«pw»@h", "https://«0123456789abcdef0123456789»@h/1",
 	"https://h/mcp?api_key=«abc»&v=1#x", "https://h/?v=1&key=«abc»", `Get "https://h/?token=«abc»": EOF`,
