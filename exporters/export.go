@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"toolctl/internal/splice"
@@ -56,16 +57,19 @@ type Exporter struct {
 	Changes []Change
 	// Notes say what is left for the user to do.
 	Notes []string
+	// Displaced names the servers whose own definition, which may hold credentials, left an agent's file.
+	Displaced []string
 
 	plan      *txn.Plan
 	files     []*agentFile
 	conflicts []error
+	infos     map[string]os.FileInfo
 }
 
 // New starts an export within the plan. Finish completes it.
 func New(plan *txn.Plan, setup Setup) (*Exporter, error) {
 	ledger, err := openLedger(plan, setup.StateDir)
-	return &Exporter{Setup: setup, Ledger: ledger, plan: plan}, err
+	return &Exporter{Setup: setup, Ledger: ledger, plan: plan, infos: map[string]os.FileInfo{}}, err
 }
 
 // Export brings the entries up to date in the target. An empty mode keeps each entry's, or is auto.
@@ -107,6 +111,28 @@ func (x *Exporter) placeOf(target Target, name string) Target {
 	return target
 }
 
+// twin is our record of the same entry under another path, where one agent's file is a link to another's.
+func (x *Exporter) twin(target Target, name string) *Record {
+	for _, record := range x.Ledger.Of(name) {
+		if record.File == target.Path || !record.InFile() || !x.isSameFile(record.File, target.Path) {
+			continue
+		}
+		if other, err := x.targetOf(record); err == nil && slices.Equal(other.Container, target.Container) {
+			return record
+		}
+	}
+	return nil
+}
+
+func (x *Exporter) isSameFile(a, b string) bool {
+	for _, path := range []string{a, b} {
+		if _, seen := x.infos[path]; !seen {
+			x.infos[path], _ = os.Stat(path) // nil is the same as no other file
+		}
+	}
+	return os.SameFile(x.infos[a], x.infos[b])
+}
+
 // Withdraw takes our entries out of the target, unless another agent that reads the file still wants them.
 func (x *Exporter) Withdraw(target Target, chosen func(name string) bool) error {
 	for _, target := range target.withSiblings() {
@@ -128,6 +154,9 @@ func (x *Exporter) withdraw(target Target, chosen func(name string) bool) error 
 		if len(record.Agents) > 0 {
 			x.report(target, old.Name, Skipped, nil, "the file is shared, and it is still exported to "+record.Agents[0])
 			err = x.Ledger.put(&record)
+		} else if twin := x.twin(target, old.Name); twin != nil {
+			x.report(target, old.Name, Skipped, nil, "the file is shared, and it is still exported to "+twin.Agents[0])
+			err = x.Ledger.drop(old)
 		} else {
 			err = x.sync(target, nil, &record)
 		}
@@ -188,6 +217,13 @@ func (x *Exporter) sync(target Target, entry *registry.Entry, record *Record) er
 		return err
 	}
 	state := slot.state()
+	if slot.present && state != InSync && !launches(slot.actual, slot.name) {
+		x.Displaced = append(x.Displaced, slot.name)
+	}
+	twin := x.twin(target, record.Name)
+	if twin != nil && slot.record == nil {
+		file.scaffold = twin.Before
+	}
 	switch {
 	case state == NotOurs && want == nil:
 		x.report(target, slot.name, Skipped, nil, "the entry of that name is not ours")
@@ -197,7 +233,7 @@ func (x *Exporter) sync(target Target, entry *registry.Entry, record *Record) er
 		return nil
 	case want == nil:
 		return x.takeOut(file, slot, entry, record)
-	case state == InSync && !slot.record.InFile() && !want.Launcher && target.Workspace == "":
+	case state == InSync && !slot.record.InFile() && twin == nil && !want.Launcher && target.Workspace == "":
 		// It must still be there after our entries are removed. A project's entry is a teammate's export.
 		x.report(target, slot.name, Unchanged, want, "the same entry was there already, and stays yours")
 		return nil

@@ -94,7 +94,7 @@ func (f *agentFile) prepare() error {
 	}
 	if f.List {
 		if list, _, err := f.text.Get(f.Container); list == nil && err == nil {
-			return f.text.Set(f.Container, []any{})
+			return f.text.MakeList(f.Container)
 		}
 	}
 	return nil
@@ -131,11 +131,19 @@ func (f *agentFile) tidy() error {
 }
 
 func (f *agentFile) conflict(name string, state State) error {
-	problem := "is not toolctl's; take it over with toolctl import, or replace it with --force"
+	problem := "is not toolctl's; take it over with toolctl " + f.importCommand() + ", or replace it with --force"
 	if state == Edited {
 		problem = "was edited by hand since toolctl wrote it; go ahead with --force, which rollback can undo"
 	}
 	return fmt.Errorf("%s:%d: the entry %q %s", f.Path, f.text.Line(f.at(name)), name, problem)
+}
+
+// importCommand takes over the file's entries, whether or not they equal the registry's.
+func (t Target) importCommand() string {
+	if t.Workspace != "" {
+		return "import " + t.Agent.ID + " --project --keep-both"
+	}
+	return "import " + t.Agent.ID + " --keep-both"
 }
 
 // snippet is the text of a file that holds only these entries.

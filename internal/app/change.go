@@ -48,14 +48,18 @@ type change struct {
 	newSecrets map[string]string
 	// released are the secrets of removed entries.
 	released []string
-	imports  []Import
-	notes    []string
+	// gained are the secrets that an existing entry refers to for the first time.
+	gained  []string
+	imports []Import
+	notes   []string
 }
 
 // change runs build as one transaction. build may run again if an agent writes one of the files meanwhile.
 func (a *App) change(ctx context.Context, summary string, options Options, build func(*change) error) (*Outcome, error) {
 	var c *change
 	var stored []string
+	known := knownValues{}
+	ctx = context.WithValue(ctx, knownKey{}, known)
 	attempt := func(plan *txn.Plan) error {
 		c = &change{App: a, Options: options, ctx: ctx, plan: plan, newSecrets: map[string]string{}}
 		if err := build(c); err != nil {
@@ -66,6 +70,7 @@ func (a *App) change(ctx context.Context, summary string, options Options, build
 				return err
 			}
 		}
+		c.learn(known)
 		if options.DryRun || len(c.newSecrets) == 0 {
 			return nil
 		}
@@ -80,6 +85,7 @@ func (a *App) change(ctx context.Context, summary string, options Options, build
 		return nil, c.explain(err)
 	}
 	outcome.Secrets = append(outcome.Secrets, slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(stored, maps.Keys(c.newSecrets)))))...)
+	c.noteRemaining(known, outcome)
 	outcome.Notes, outcome.Imports = append(outcome.Notes, c.notes...), c.imports
 	if c.exporter != nil {
 		outcome.Exports = append(outcome.Exports, c.exporter.Changes...)
@@ -207,13 +213,4 @@ func (c *change) protect(entry *registry.Entry) (found bool, failure error) {
 
 func (c *change) note(format string, args ...any) {
 	c.notes = append(c.notes, fmt.Sprintf(format, args...))
-}
-
-// Rollback undoes a transaction, or with id 0 the newest one that still stands.
-func (a *App) Rollback(ctx context.Context, id int, options Options) (*Outcome, error) {
-	summary, build, err := a.Journal.Rollback(id, options.Force)
-	if err != nil {
-		return nil, err
-	}
-	return a.commit(ctx, summary, options, func(plan *txn.Plan) error { return build(ctx, plan) })
 }

@@ -28,6 +28,13 @@ func (a *App) Save(ctx context.Context, before, after []byte, options Options) (
 		}
 		current.Replace(text)
 		old, _ := registry.Parse(path, before)
+		for _, entry := range file.Entries() {
+			if old == nil {
+				c.noteGained(&registry.Entry{}, entry) // a broken text may hold anything
+			} else {
+				c.noteGained(old.Entry(entry.Name), entry)
+			}
+		}
 		return c.followAll(old, file)
 	})
 }

@@ -41,6 +41,7 @@ func (c *change) put(entry *registry.Entry) error {
 	if err != nil || editor.Entry(entry.Name).Equal(entry) {
 		return err
 	}
+	c.noteGained(editor.Entry(entry.Name), entry)
 	if err := editor.Put(entry); err != nil {
 		return err
 	}

@@ -21,10 +21,11 @@ type vault struct{ store *secrets.Store }
 func (v vault) Conceal(ctx context.Context, texts []string) ([][]txn.Piece, error) {
 	var nameOf map[string]string
 	added := map[string]string{}
+	known, _ := ctx.Value(knownKey{}).(knownValues)
 	concealed := make([][]txn.Piece, len(texts))
 	for i, text := range texts {
 		done := 0
-		for _, found := range secrets.FindCredentials(text) {
+		for _, found := range known.find(text) {
 			if nameOf == nil {
 				var err error
 				if nameOf, err = v.namesByValue(ctx); err != nil {

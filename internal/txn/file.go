@@ -110,6 +110,16 @@ func (f *File) Set(path splice.Path, value any) error {
 	return f.edit(path, func() error { return f.doc.Set(path, value) })
 }
 
+// MakeList puts an empty list at path, to hold entries. A rollback takes it away only if it is empty again.
+func (f *File) MakeList(path splice.Path) error {
+	if f.doc == nil {
+		return f.unparsed()
+	}
+	f.log.vacancies = append(f.log.vacancies, &vacancy{Path: path, Look: f.doc.Vacancy(path)})
+	f.cached, f.remove = nil, false
+	return f.locate(f.doc.Set(path, []any{}))
+}
+
 // Delete removes the entry at path, if there is one.
 func (f *File) Delete(path splice.Path) error {
 	return f.edit(path, func() error { return f.doc.Delete(path) })

@@ -1,0 +1,91 @@
+package app
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"toolctl/registry"
+	"toolctl/secrets"
+)
+
+// knownValues holds, by name, the secrets that a change may be replacing in plain text. A token with no
+// telling name or shape, such as a segment of a URL, can be found only by its value.
+type knownValues map[string]string
+
+// knownKey carries a change's knownValues to the vault.
+type knownKey struct{}
+
+// shortestKnown keeps a value such as "admin" from being found in unrelated text.
+const shortestKnown = 8
+
+// find returns the ranges of the credentials in text, in order and without overlap.
+func (k knownValues) find(text string) [][2]int {
+	ranges := secrets.FindCredentials(text)
+	for _, value := range k {
+		for at := 0; ; at += len(value) {
+			offset := strings.Index(text[at:], value)
+			if offset < 0 {
+				break
+			}
+			at += offset
+			ranges = append(ranges, [2]int{at, at + len(value)})
+		}
+	}
+	slices.SortFunc(ranges, func(a, b [2]int) int { return cmp.Compare(a[0], b[0]) })
+	var merged [][2]int
+	for _, found := range ranges {
+		if last := len(merged) - 1; last >= 0 && found[0] < merged[last][1] {
+			merged[last][1] = max(merged[last][1], found[1])
+		} else {
+			merged = append(merged, found)
+		}
+	}
+	return merged
+}
+
+// noteGained remembers the references that entry has and old, which may be nil, did not.
+func (c *change) noteGained(old, entry *registry.Entry) {
+	if old == nil {
+		return
+	}
+	had := old.References(registry.SecretRef)
+	for _, name := range entry.References(registry.SecretRef) {
+		if !slices.Contains(had, name) {
+			c.gained = append(c.gained, name)
+		}
+	}
+}
+
+// learn reads the secrets whose values the replaced text may hold. Most changes have none, and open no store.
+func (c *change) learn(known knownValues) {
+	names := slices.Clone(c.gained)
+	if c.exporter != nil && len(c.exporter.Displaced) > 0 {
+		names = append(names, c.released...)
+		for _, name := range c.exporter.Displaced {
+			if c.editor != nil && c.editor.Entry(name) != nil {
+				names = append(names, c.editor.Entry(name).References(registry.SecretRef)...)
+			}
+		}
+	}
+	// A locked store fails the change later if the text holds a credential that its looks give away.
+	values, _ := c.Secrets.Get(c.ctx, slices.Compact(slices.Sorted(slices.Values(names)))...)
+	for name, value := range values {
+		if len(value) >= shortestKnown {
+			known[name] = value
+		}
+	}
+}
+
+// noteRemaining names the files that lost one plaintext copy of a secret and keep another.
+func (c *change) noteRemaining(known knownValues, outcome *Outcome) {
+	if c.exporter == nil || c.DryRun {
+		return
+	}
+	for _, path := range c.exporter.Copies(slices.Collect(maps.Values(known))) {
+		if slices.Contains(outcome.Files, path) {
+			c.note("%s still holds a stored secret in plain text, outside the entries that changed; delete it there", c.Short(path))
+		}
+	}
+}
