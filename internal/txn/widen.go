@@ -56,12 +56,21 @@ func reach(data []byte, s splice.Span, multiline [][]int) (start, end int) {
 			start, end = min(start, quoted[0]), max(end, quoted[1])
 		}
 	}
-	// A span that starts with the comma after a member has none of that member.
-	if !isCut(data, start+1) || data[start] != ',' {
+	// A span that starts with the comma or the line break after a member has none of that member.
+	if (!isCut(data, start+1) || data[start] != ',') && !startsNextEntry().Match(data[start:end]) {
 		start = previousCut(data, start)
+	}
+	// Nor has one that ends in the next member's indentation.
+	if bytes.HasSuffix(bytes.TrimRight(data[start:end], " \t"), []byte("\n")) {
+		return start, end
 	}
 	return start, nextCut(data, end)
 }
+
+// startsNextEntry matches the end of a line, followed by a table's header or a key.
+var startsNextEntry = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\A,?[ \t]*\r?\n\s*(?:\[\w|"[^"\n]*"\s*:|(?:- )?[\w-]+:\s)`)
+})
 
 var tripleQuoted = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)""".*?"""|'''.*?'''`) })
 
