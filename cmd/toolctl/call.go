@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/urfave/cli/v3"
+
+	"toolctl/internal/app"
+	"toolctl/internal/mcpclient"
+	"toolctl/plugins"
+)
+
+func (p *program) callCommand() *cli.Command {
+	return &cli.Command{
+		Name: "call", Category: groupServers, Usage: "run one of a server's tools",
+		ArgsUsage: "NAME TOOL [JSON | - | key=value...]", ArgValidator: takes(2, many),
+		Description: "A value gets the type that the tool asks for; key:=JSON gives it as it is. - reads JSON from stdin.\n\n" +
+			examples("call github get_issue repo=cli number=7", `call github get_issue '{"repo": "cli", "number": 7}'`,
+				"toolctl call notes add --json - < note.json", "call browser screenshot --output page.png"),
+		Flags:  []cli.Flag{outputFlag(), serverTimeoutFlag(), jsonFlag()},
+		Action: p.call,
+	}
+}
+
+func (p *program) call(ctx context.Context, command *cli.Command) error {
+	name := command.Args().Get(1)
+	object, pairs, err := p.callArguments(ctx, command.Args().Slice()[2:])
+	if err != nil && ctx.Err() == nil {
+		return usagef(command, "%v", err)
+	} else if err != nil {
+		return err
+	}
+	return p.withServer(ctx, command, name, func(ctx context.Context, command *cli.Command, server *app.Server) error {
+		tool, err := server.Tool(ctx, name)
+		if err != nil {
+			return err
+		}
+		if object, err = completeArguments(mcpclient.InputSchema(tool), object, pairs); err != nil {
+			return fmt.Errorf("server %q: tool %q: %w\nRun toolctl tools %s %s to see its arguments.", server.Entry.Name, name, err, server.Entry.Name, name) //nolint:revive,staticcheck // a sentence for the user
+		}
+		if err := p.approveCall(ctx, command, server, name, object); err != nil {
+			return err
+		}
+		result, err := server.Call(ctx, name, object)
+		if err != nil {
+			return err
+		}
+		failed := gjson.GetBytes(result, "isError").Bool()
+		if err := p.printServerResult(command, result, toolBlocks(result), failed); err != nil || !failed {
+			return err
+		}
+		return fmt.Errorf("server %q: tool %q reported an error", server.Entry.Name, name)
+	})
+}
+
+// callArguments returns a JSON object, or else pairs that wait for the tool's schema.
+func (p *program) callArguments(ctx context.Context, words []string) (object []byte, pairs []mcpclient.Pair, err error) {
+	if len(words) == 0 || words[0] != "-" && !strings.HasPrefix(strings.TrimSpace(words[0]), "{") && !gjson.Valid(words[0]) {
+		pairs, err = mcpclient.ParsePairs(words)
+		return nil, pairs, err
+	}
+	if len(words) > 1 {
+		return nil, nil, errors.New("JSON or - must be the only argument after the tool; put JSON in single quotes")
+	}
+	text := []byte(words[0])
+	if words[0] == "-" {
+		text, err = await(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(p.stdin, plugins.MaxMessageSize+1)) })
+		if err != nil {
+			return nil, nil, err
+		}
+		if len(text) > plugins.MaxMessageSize {
+			return nil, nil, fmt.Errorf("the arguments are over the limit of %d MiB", plugins.MaxMessageSize>>20)
+		}
+	}
+	object, err = mcpclient.ParseObject(text)
+	return object, nil, err
+}
+
+// completeArguments builds the object from the pairs if there is none, and checks that it lacks nothing.
+func completeArguments(schema mcpclient.Schema, object []byte, pairs []mcpclient.Pair) (_ []byte, err error) {
+	if object == nil {
+		if object, err = schema.Object(pairs); err != nil {
+			return nil, err
+		}
+	}
+	return object, schema.CheckRequired(object)
+}
+
+func (p *program) approveCall(ctx context.Context, command *cli.Command, server *app.Server, tool string, arguments []byte) error {
+	name := server.Entry.Name
+	switch {
+	case !server.Entry.NeedsApproval(tool) || command.Bool("yes"):
+		return nil
+	case !p.canAsk():
+		return fmt.Errorf("server %q: tool %q needs approval, and there is no terminal to ask at; pass --yes, or run %s",
+			name, tool, p.approvals(command, server.Entry).Command(tool))
+	case !p.agrees(ctx, fmt.Sprintf("Run %s of %s with %s?", tool, name, arguments)):
+		return fmt.Errorf("server %q: tool %q was not run", name, tool)
+	}
+	return nil
+}
+
+// toolBlocks returns a result's content, with its structured content if no text stands for that.
+func toolBlocks(result []byte) []block {
+	var blocks []block
+	hasText := false
+	for _, content := range gjson.GetBytes(result, "content").Array() {
+		blocks = append(blocks, blockOf(content))
+		hasText = hasText || content.Get("type").Str == "text"
+	}
+	if structured := gjson.GetBytes(result, "structuredContent"); structured.Exists() && !hasText {
+		blocks = append(blocks, block{text: structured.Get("@pretty").Raw})
+	}
+	return blocks
+}

@@ -1,0 +1,243 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+	"github.com/urfave/cli/v3"
+
+	"toolctl/internal/wire"
+)
+
+// This file prints what the user asked a server for. Unlike the console it does not guess at credentials:
+// a page token or a line of source code must come out as the server sent it.
+
+// outputFlag is checked before the server is asked, since a call cannot be repeated for free.
+func outputFlag() cli.Flag {
+	return &cli.StringFlag{
+		Name: "output", Aliases: []string{"o"}, TakesFile: true, Usage: "save binary content, or else the text, in `FILE`",
+		Validator: func(path string) error {
+			if info, err := os.Stat(path); path == "" || err == nil && info.IsDir() {
+				return errors.New("it must name a file")
+			}
+			if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
+				return errors.New("its folder does not exist")
+			}
+			return nil
+		},
+	}
+}
+
+// block is one piece of a result's content.
+type block struct {
+	// text describes the data, if the block is binary.
+	speaker, text string
+	data          []byte
+	isBinary      bool
+}
+
+// blockOf reads a content block, or a resource's contents.
+func blockOf(content gjson.Result) block {
+	kind := content.Get("type").Str
+	if kind == "resource" {
+		content = content.Get("resource")
+	}
+	if text := content.Get("text"); text.Exists() {
+		return block{text: text.String()}
+	}
+	facts := []string{cmp.Or(content.Get("uri").Str, kind)}
+	if mimeType := content.Get("mimeType").Str; mimeType != "" {
+		facts = append(facts, mimeType)
+	}
+	var b block
+	if encoded := content.Get("[data,blob].0"); encoded.Type == gjson.String {
+		var err error
+		b.data, err = base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded.Str, "=\r\n"))
+		if b.isBinary = err == nil; b.isBinary {
+			facts = append(facts, counted(len(b.data), "byte"))
+		} else {
+			facts = append(facts, "not valid base64")
+		}
+	}
+	b.text = "[" + strings.Join(facts, ", ") + "]"
+	return b
+}
+
+// printServerResult shows a result, and saves what --output asks for. A failure never replaces the user's file.
+func (c console) printServerResult(command *cli.Command, result json.RawMessage, blocks []block, failed bool) error {
+	var saveErr error
+	if path := command.String("output"); path != "" && !failed {
+		blocks, saveErr = c.saveBlocks(path, blocks)
+	}
+	if command.Bool("json") {
+		return cmp.Or(c.printServerJSON(result), saveErr)
+	}
+	for _, b := range blocks {
+		if err := c.printServerText(b.speaker + b.text); err != nil {
+			return err
+		}
+	}
+	return saveErr
+}
+
+// saveBlocks returns the blocks that are still to be shown. The second binary block and later ones get numbered
+// names that are free.
+func (c console) saveBlocks(path string, blocks []block) ([]block, error) {
+	isBinary := func(b block) bool { return b.isBinary }
+	if !slices.ContainsFunc(blocks, isBinary) {
+		var texts []string
+		for _, b := range blocks {
+			texts = append(texts, b.speaker+b.text)
+		}
+		if err := c.saveFile(path, []byte(c.hideKnown(strings.Join(texts, "\n")))); err != nil {
+			return blocks, err
+		}
+		return nil, nil
+	}
+	extension, name, number := filepath.Ext(path), path, 1
+	for _, b := range blocks {
+		if !b.isBinary {
+			continue
+		}
+		if c.redactor.Knows(string(b.data)) {
+			return blocks, fmt.Errorf("%s was not saved: the content holds one of the server's secrets", name)
+		}
+		if err := c.saveFile(name, b.data); err != nil {
+			return blocks, err
+		}
+		for taken := true; taken; {
+			number++
+			name = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(path, extension), number, extension)
+			_, err := os.Lstat(name)
+			taken = err == nil
+		}
+	}
+	return slices.DeleteFunc(blocks, isBinary), nil
+}
+
+func (c console) saveFile(path string, data []byte) error {
+	if err := os.WriteFile(path, data, 0o600); err != nil {
+		return fmt.Errorf("cannot save the result: %w", err)
+	}
+	c.notef("Saved %s in %s", counted(len(data), "byte"), path)
+	return nil
+}
+
+// hideKnown redacts the lines that hold a known secret, and no others.
+func (c console) hideKnown(text string) string {
+	if !c.redactor.Knows(text) {
+		return text
+	}
+	redacted := c.redactor.String(text)
+	before, after := strings.Split(text, "\n"), strings.Split(redacted, "\n")
+	if len(before) != len(after) { // a secret spans lines
+		return redacted
+	}
+	for i, line := range before {
+		if !c.redactor.Knows(line) {
+			after[i] = line
+		}
+	}
+	return strings.Join(after, "\n")
+}
+
+// steersTerminal reports whether a character could do more on a screen than stand there.
+func steersTerminal(r rune) bool {
+	return r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
+}
+
+func (c console) serverText(text string) string {
+	return strings.Map(func(r rune) rune {
+		if steersTerminal(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, strings.ReplaceAll(c.hideKnown(text), "\r\n", "\n"))
+}
+
+func (c console) printServerText(text string) error {
+	_, err := fmt.Fprintln(c.stdout, strings.TrimSuffix(c.serverText(text), "\n"))
+	return err
+}
+
+func (c console) printServerTable(rows [][]string) error {
+	table := tabwriter.NewWriter(c.stdout, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, text := range row {
+			row[i] = cmp.Or(strings.Join(strings.Fields(c.serverText(text)), " "), "-")
+		}
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	return table.Flush()
+}
+
+// summarize gives the start of a definition's description.
+func (c console) summarize(definition []byte) string {
+	const width = 80
+	return c.abridge(cmp.Or(gjson.GetBytes(definition, "description").Str, gjson.GetBytes(definition, "title").Str), width)
+}
+
+// abridge redacts before it shortens, so that no secret is cut in two.
+func (c console) abridge(text string, width int) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(c.hideKnown(text)), "\n")
+	if utf8.RuneCountInString(line) > width {
+		return fmt.Sprintf("%.*s...", width-len("..."), line)
+	}
+	return line
+}
+
+// printServerJSON keeps the spelling of every number and string, unless it holds a secret or a control code.
+func (c console) printServerJSON(value any) error {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	text := encoded.Bytes()
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	var shown bytes.Buffer
+	for done := 0; ; {
+		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		piece := text[done:decoder.InputOffset()]
+		done += len(piece)
+		literal := bytes.TrimLeft(piece, " \n,:")
+		shown.Write(piece[:len(piece)-len(literal)])
+		switch token.(type) {
+		case string, json.Number:
+			if content := fmt.Sprint(token); c.redactor.Knows(content) {
+				literal = wire.Quote(c.hideKnown(content))
+			}
+		}
+		for _, r := range string(literal) {
+			if steersTerminal(r) {
+				fmt.Fprintf(&shown, `\u%04x`, r)
+			} else {
+				shown.WriteRune(r)
+			}
+		}
+	}
+	shown.WriteByte('\n')
+	_, err := shown.WriteTo(c.stdout)
+	return err
+}

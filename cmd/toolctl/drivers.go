@@ -1,0 +1,72 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"toolctl/internal/app"
+)
+
+const driverPatience = 10 * time.Second
+
+func (p *program) driversCommand() *cli.Command {
+	return &cli.Command{
+		Name: "drivers", Category: groupServers, Usage: "list the transports' drivers, and check that each starts", ArgValidator: takes(0, 0),
+		Description: "A program toolctl-driver-NAME in the drivers folder, beside the registry, adds transport = \"NAME\".\n\n" + examples("drivers", "drivers --json"),
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "timeout", Usage: "give the drivers `TIME` to start", DefaultText: driverPatience.String()},
+			jsonFlag(),
+		},
+		Action: p.listDrivers,
+	}
+}
+
+func (p *program) listDrivers(ctx context.Context, command *cli.Command) error {
+	timeout, err := timeoutOf(command)
+	if err != nil {
+		return err
+	}
+	statuses, err := p.CheckDrivers(ctx, cmp.Or(timeout, driverPatience))
+	if err != nil {
+		return err
+	}
+	if command.Bool("json") {
+		err = p.printJSON(statuses)
+	} else {
+		err = p.printDrivers(statuses)
+	}
+	for _, status := range statuses {
+		if err == nil && !status.Starts && status.Ignored == "" {
+			return exitCode(1)
+		}
+	}
+	return err
+}
+
+func (p *program) printDrivers(statuses []app.DriverStatus) error {
+	var rows [][]any
+	var findings []string
+	for _, status := range statuses {
+		state, protocol := cell{green, "ready"}, "-"
+		switch {
+		case status.Ignored != "":
+			state, findings = cell{yellow, "ignored"}, append(findings, p.Short(status.Path)+" is ignored: "+status.Ignored)
+		case !status.Starts:
+			state, findings = cell{red, "error"}, append(findings, status.Detail+"\n  fix  "+status.Fix)
+		}
+		if status.Protocol > 0 {
+			protocol = strconv.Itoa(status.Protocol)
+		}
+		rows = append(rows, []any{status.Name, state, protocol, cmp.Or(p.Short(status.Path), "built in")})
+	}
+	err := p.printTable([]string{"TRANSPORT", "STATUS", "PROTOCOL", "PROGRAM"}, rows)
+	for _, finding := range findings {
+		p.printf("\n%s", finding)
+	}
+	p.notef("\nDrivers are looked for in %s", p.Short(p.DriversDir()))
+	return err
+}

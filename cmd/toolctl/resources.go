@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"github.com/tidwall/gjson"
+	"github.com/urfave/cli/v3"
+
+	"toolctl/internal/app"
+)
+
+func (p *program) resourcesCommand() *cli.Command {
+	return &cli.Command{
+		Name: "resources", Category: groupServers, Usage: "list a server's resources and templates, or read one",
+		ArgsUsage: "NAME [URI]", ArgValidator: takes(1, 2),
+		Description: examples("resources notes", "resources notes note://today", "resources notes note://logo --output logo.png"),
+		Flags:       []cli.Flag{outputFlag(), serverTimeoutFlag(), jsonFlag()},
+		Action: func(ctx context.Context, command *cli.Command) error {
+			if command.NArg() == 2 {
+				return p.withServer(ctx, command, "", p.readResource)
+			}
+			if command.IsSet("output") {
+				return usagef(command, "--output needs the URI of a resource")
+			}
+			return p.withServer(ctx, command, "", p.listResources)
+		},
+	}
+}
+
+func (p *program) listResources(ctx context.Context, command *cli.Command, server *app.Server) error {
+	resources, templates, err := server.Resources(ctx)
+	switch {
+	case err != nil:
+		return err
+	case command.Bool("json"):
+		return p.printServerJSON(append(resources, templates...))
+	case len(resources)+len(templates) == 0:
+		p.notef("%s offers no resources.", server.Entry.Name)
+		return nil
+	}
+	rows := [][]string{{"URI", "NAME", "TYPE", "DESCRIPTION"}}
+	for _, resource := range slices.Concat(resources, templates) {
+		fields := gjson.GetManyBytes(resource, "uri", "uriTemplate", "name", "mimeType")
+		rows = append(rows, []string{fields[0].Str + fields[1].Str, fields[2].Str, fields[3].Str, p.summarize(resource)})
+	}
+	return p.printServerTable(rows)
+}
+
+func (p *program) readResource(ctx context.Context, command *cli.Command, server *app.Server) error {
+	result, err := server.Read(ctx, command.Args().Get(1))
+	if err != nil {
+		return err
+	}
+	var blocks []block
+	for _, content := range gjson.GetBytes(result, "contents").Array() {
+		blocks = append(blocks, blockOf(content))
+	}
+	return p.printServerResult(command, result, blocks, false)
+}

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"github.com/urfave/cli/v3"
+
+	"toolctl/internal/app"
+	"toolctl/internal/mcpclient"
+	"toolctl/registry"
+)
+
+func (p *program) toolsCommand() *cli.Command {
+	return &cli.Command{
+		Name: "tools", Category: groupServers, Usage: "list a server's tools, or describe one",
+		ArgsUsage: "NAME [TOOL]", ArgValidator: takes(1, 2),
+		Description: examples("tools github", "tools github get_issue", "tools github --json"),
+		Flags:       []cli.Flag{serverTimeoutFlag(), jsonFlag()},
+		Action: func(ctx context.Context, command *cli.Command) error {
+			if command.NArg() == 1 {
+				return p.withServer(ctx, command, "", p.listTools)
+			}
+			return p.withServer(ctx, command, command.Args().Get(1), p.describeTool)
+		},
+	}
+}
+
+func serverTimeoutFlag() cli.Flag {
+	return &cli.StringFlag{Name: "timeout", Usage: "give the server `TIME` to start, and again for each answer", DefaultText: "its startup_timeout and call_timeout"}
+}
+
+// timeoutOf reads --timeout, which is zero if absent.
+func timeoutOf(command *cli.Command) (time.Duration, error) {
+	var timeout registry.Duration
+	if command.IsSet("timeout") {
+		if err := timeout.UnmarshalText([]byte(command.String("timeout"))); err != nil {
+			return 0, usagef(command, "--timeout: %v", err)
+		}
+	}
+	return time.Duration(timeout), nil
+}
+
+// withServer connects to the server that the first argument names, for as long as use takes.
+// If the command is about one tool and the entry hides it, nothing is started.
+func (p *program) withServer(ctx context.Context, command *cli.Command, tool string, use func(context.Context, *cli.Command, *app.Server) error) error {
+	timeout, err := timeoutOf(command)
+	if err != nil {
+		return err
+	}
+	entry, err := p.Usable(command.Args().First())
+	if err == nil && tool != "" {
+		err = app.CheckOffered(entry, tool)
+	}
+	if err != nil {
+		return err
+	}
+	server, err := p.Use(ctx, entry, timeout, buildVersion())
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	return use(ctx, command, server)
+}
+
+func (p *program) listTools(ctx context.Context, command *cli.Command, server *app.Server) error {
+	tools, hidden, err := server.Tools(ctx)
+	if err != nil {
+		return err
+	}
+	if hidden > 0 {
+		defer p.notef("%s hidden by allow_tools or deny_tools", counted(hidden, "tool"))
+	}
+	return p.printDefinitions(command, "tool", tools, mcpclient.InputSchema)
+}
+
+// printDefinitions lists tools or prompts.
+func (p *program) printDefinitions(command *cli.Command, kind string, definitions []json.RawMessage, schemaOf func([]byte) mcpclient.Schema) error {
+	if command.Bool("json") {
+		return p.printServerJSON(definitions)
+	}
+	if len(definitions) == 0 {
+		p.notef("%s offers no %ss.", command.Args().First(), kind)
+		return nil
+	}
+	rows := [][]string{{strings.ToUpper(kind), "ARGUMENTS", "DESCRIPTION"}}
+	for _, definition := range definitions {
+		var names []string
+		for _, parameter := range schemaOf(definition).Parameters() {
+			if parameter.Required {
+				names = append(names, parameter.Name)
+			} else {
+				names = append(names, "["+parameter.Name+"]")
+			}
+		}
+		const width = 40
+		rows = append(rows, []string{gjson.GetBytes(definition, "name").Str, p.abridge(strings.Join(names, " "), width), p.summarize(definition)})
+	}
+	return p.printServerTable(rows)
+}
+
+func (p *program) describeTool(ctx context.Context, command *cli.Command, server *app.Server) error {
+	definition, err := server.Tool(ctx, command.Args().Get(1))
+	if err != nil {
+		return err
+	}
+	if command.Bool("json") {
+		return p.printServerJSON(definition)
+	}
+	tool := gjson.ParseBytes(definition)
+	heading := tool.Get("name").Str
+	for _, hint := range [][2]string{{"readOnlyHint", "read-only"}, {"destructiveHint", "destructive"}} {
+		if tool.Get("annotations." + hint[0]).Bool() {
+			heading += " (" + hint[1] + ")"
+		}
+	}
+	if err := p.printServerText(strings.TrimSpace(heading + "\n" + tool.Get("description").Str)); err != nil {
+		return err
+	}
+	rows := [][]string{{}, {"ARGUMENT", "TYPE", "REQUIRED", "DESCRIPTION"}}
+	parameters := mcpclient.InputSchema(definition).Parameters()
+	if len(parameters) == 0 {
+		return p.printServerText("\nIt declares no arguments.")
+	}
+	for _, parameter := range parameters {
+		required := "no"
+		if parameter.Required {
+			required = "yes"
+		}
+		rows = append(rows, []string{parameter.Name, strings.Join(parameter.Schema.Types(), "|"), required, explainParameter(parameter.Schema)})
+	}
+	return p.printServerTable(rows)
+}
+
+func explainParameter(schema mcpclient.Schema) string {
+	var parts, choices []string
+	if descriptions := schema.All("description"); descriptions != nil {
+		parts = append(parts, descriptions[0].Str)
+	}
+	for _, choice := range schema.Choices() {
+		choices = append(choices, choice.String())
+	}
+	if choices != nil {
+		parts = append(parts, fmt.Sprintf("(one of %s)", strings.Join(choices, ", ")))
+	}
+	if defaults := schema.All("default"); defaults != nil {
+		parts = append(parts, fmt.Sprintf("(default %s)", defaults[0].Raw))
+	}
+	return strings.Join(parts, " ")
+}

@@ -1,0 +1,229 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/tidwall/gjson"
+
+	"toolctl/internal/mcpclient"
+	"toolctl/internal/suggest"
+	"toolctl/internal/wire"
+	"toolctl/plugins"
+	"toolctl/registry"
+	"toolctl/secrets"
+)
+
+// How much of a server's log an error shows.
+const (
+	shownLogLines = 10
+	shownLogWidth = 400
+)
+
+// Server is a connection to a registered MCP server, for use from the shell. Results are the server's own JSON.
+type Server struct {
+	Entry    *registry.Entry
+	session  *mcpclient.Raw
+	stop     func()
+	redactor *secrets.Redactor
+	// timeout overrides the entry's limits unless it is zero.
+	timeout time.Duration
+}
+
+// Usable returns the entry with that name, if it is an MCP server that may be started.
+func (a *App) Usable(name string) (*registry.Entry, error) {
+	file, err := a.Registry()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := Select(file, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case entries[0].Kind != registry.MCP:
+		return nil, fmt.Errorf("server %q: it is a language server, and this command is for MCP servers; see toolctl show %s", name, name)
+	case !entries[0].IsEnabled():
+		return nil, fmt.Errorf("server %q: it is disabled; run toolctl enable %s", name, name)
+	}
+	return entries[0], nil
+}
+
+// Use starts or dials a server. A timeout above zero replaces the entry's own limits. The caller must call Close.
+func (a *App) Use(ctx context.Context, entry *registry.Entry, timeout time.Duration, version string) (*Server, error) {
+	s := &Server{Entry: entry, redactor: a.Secrets.Redactor(), timeout: timeout}
+	prepared, err := a.Preparer().Prepare(ctx, entry)
+	if err != nil {
+		return nil, fmt.Errorf("server %q: %w", entry.Name, err)
+	}
+	var driver plugins.Driver
+	if driver, s.stop, err = a.Driver(entry.Driver()); err != nil {
+		return nil, fmt.Errorf("server %q: %w", entry.Name, err)
+	}
+	limit := cmp.Or(timeout, entry.StartupLimit())
+	if s.session, err = mcpclient.ConnectRaw(ctx, driver, prepared.Target, mcpclient.Options{Timeout: limit, Version: version}); err == nil {
+		return s, nil
+	}
+	s.stop()
+	failure, ok := errors.AsType[*mcpclient.Error](err)
+	if !ok {
+		return nil, err
+	}
+	if failure.Fault.Cause == mcpclient.CauseTimeout {
+		err = fmt.Errorf("%s within %s; pass a longer --timeout", failure.Fault.Detail, limit)
+	}
+	return nil, fmt.Errorf("server %q: it did not start: %w%s\nRun toolctl doctor %s for a diagnosis.", entry.Name, err, s.logTail(failure.Evidence), entry.Name) //nolint:revive,staticcheck // a sentence for the user
+}
+
+// Close ends the connection, and every process that it started.
+func (s *Server) Close() {
+	_ = s.session.Close() // the results are in, and the processes end with ours at the latest
+	s.stop()
+}
+
+// Tools lists the tools that the entry offers, and counts those that it hides.
+func (s *Server) Tools(ctx context.Context) (tools []json.RawMessage, hidden int, err error) {
+	tools, err = s.list(ctx, "tools/list", "tools", s.session.Capabilities().Tools != nil)
+	all := len(tools)
+	tools = slices.DeleteFunc(tools, func(tool json.RawMessage) bool { return !s.Entry.Offers(nameOf(tool)) })
+	return tools, all - len(tools), err
+}
+
+// CheckOffered refuses a tool that allow_tools or deny_tools hides.
+func CheckOffered(entry *registry.Entry, tool string) error {
+	if entry.Offers(tool) {
+		return nil
+	}
+	return fmt.Errorf("server %q: tool %q is turned off by allow_tools or deny_tools; change them with toolctl edit", entry.Name, tool)
+}
+
+// Tool returns the definition of a tool that the entry offers.
+func (s *Server) Tool(ctx context.Context, name string) (json.RawMessage, error) {
+	tools, _, err := s.Tools(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.find(tools, "tool", name)
+}
+
+// Call runs a tool. Getting the user's approval is up to the caller. arguments is an object on one line.
+func (s *Server) Call(ctx context.Context, tool string, arguments []byte) (json.RawMessage, error) {
+	if err := CheckOffered(s.Entry, tool); err != nil {
+		return nil, err
+	}
+	return s.request(ctx, "tools/call", named(tool, arguments))
+}
+
+// Resources lists the resources, and the templates of those whose URIs take parameters.
+func (s *Server) Resources(ctx context.Context) (resources, templates []json.RawMessage, err error) {
+	advertised := s.session.Capabilities().Resources != nil
+	if resources, err = s.list(ctx, "resources/list", "resources", advertised); err != nil {
+		return nil, nil, err
+	}
+	templates, err = s.list(ctx, "resources/templates/list", "resourceTemplates", advertised)
+	return resources, templates, err
+}
+
+// Read reads a resource.
+func (s *Server) Read(ctx context.Context, uri string) (json.RawMessage, error) {
+	result, err := s.request(ctx, "resources/read", wire.With([]byte("{}"), "uri", wire.Quote(uri)))
+	if _, rejected := errors.AsType[*mcpclient.Rejection](err); rejected {
+		err = fmt.Errorf("%w; run toolctl resources %s to see the URIs", err, s.Entry.Name)
+	}
+	return result, err
+}
+
+// Prompts lists the prompts.
+func (s *Server) Prompts(ctx context.Context) ([]json.RawMessage, error) {
+	return s.list(ctx, "prompts/list", "prompts", s.session.Capabilities().Prompts != nil)
+}
+
+// Prompt returns the definition of a prompt.
+func (s *Server) Prompt(ctx context.Context, name string) (json.RawMessage, error) {
+	prompts, err := s.Prompts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.find(prompts, "prompt", name)
+}
+
+// Fill returns a prompt's messages. arguments is an object on one line.
+func (s *Server) Fill(ctx context.Context, prompt string, arguments []byte) (json.RawMessage, error) {
+	return s.request(ctx, "prompts/get", named(prompt, arguments))
+}
+
+func named(name string, arguments []byte) []byte {
+	return fmt.Appendf(nil, `{"name":%s,"arguments":%s}`, wire.Quote(name), arguments)
+}
+
+func nameOf(item json.RawMessage) string { return gjson.GetBytes(item, "name").Str }
+
+func (s *Server) find(items []json.RawMessage, kind, name string) (json.RawMessage, error) {
+	var known []string
+	for _, item := range items {
+		if nameOf(item) == name {
+			return item, nil
+		}
+		known = append(known, nameOf(item))
+	}
+	hint := suggest.Hint(name, known, fmt.Sprintf("run toolctl %ss %s to see the names", kind, s.Entry.Name))
+	return nil, fmt.Errorf("server %q: it has no %s named %q; %s", s.Entry.Name, kind, name, hint)
+}
+
+// list is empty for a server that does not have such a list. Many that have resources lack the method for templates.
+func (s *Server) list(ctx context.Context, method, key string, advertised bool) ([]json.RawMessage, error) {
+	if !advertised {
+		return []json.RawMessage{}, nil
+	}
+	return within(ctx, s, method, cmp.Or(s.timeout, s.Entry.StartupLimit()), func(ctx context.Context) ([]json.RawMessage, error) {
+		items, err := s.session.List(ctx, method, key)
+		if answer, ok := errors.AsType[*mcpclient.Rejection](err); ok && answer.Code == jsonrpc.CodeMethodNotFound && strings.HasPrefix(key, "resource") {
+			return items, nil
+		}
+		return items, err
+	})
+}
+
+func (s *Server) request(ctx context.Context, method string, params []byte) (json.RawMessage, error) {
+	return within(ctx, s, method, cmp.Or(s.timeout, time.Duration(s.Entry.CallTimeout)), func(ctx context.Context) (json.RawMessage, error) {
+		return s.session.Request(ctx, method, params)
+	})
+}
+
+// within runs a request under a limit, which zero lifts, and explains its failure.
+func within[T any](ctx context.Context, s *Server, method string, limit time.Duration, ask func(context.Context) (T, error)) (T, error) {
+	if limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, limit)
+		defer cancel()
+	}
+	result, err := ask(ctx)
+	switch _, rejected := errors.AsType[*mcpclient.Rejection](err); {
+	case err == nil:
+		return result, nil
+	case rejected:
+		return result, fmt.Errorf("server %q: %s failed: %w", s.Entry.Name, method, err)
+	case errors.Is(err, context.DeadlineExceeded):
+		err = fmt.Errorf("no answer within %s; pass a longer --timeout", limit)
+	}
+	return result, fmt.Errorf("server %q: %s failed: %w%s", s.Entry.Name, method, err, s.logTail(s.session.Evidence()))
+}
+
+// logTail quotes the end of the server's log. It redacts before it shortens, so that no secret is cut in two.
+func (s *Server) logTail(evidence mcpclient.Evidence) string {
+	if len(evidence.Stderr) == 0 {
+		return ""
+	}
+	lines := strings.Split(s.redactor.String(strings.Join(evidence.Stderr, "\n")), "\n")
+	var tail strings.Builder
+	for _, line := range lines[max(0, len(lines)-shownLogLines):] {
+		fmt.Fprintf(&tail, "\n  | %.*s", shownLogWidth, line)
+	}
+	return tail.String()
+}
