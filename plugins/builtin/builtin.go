@@ -6,6 +6,8 @@ import (
 	"os"
 
 	"toolctl/plugins"
+	"toolctl/plugins/http"
+	"toolctl/plugins/sse"
 	"toolctl/plugins/stdio"
 	"toolctl/registry"
 )
@@ -17,6 +19,8 @@ const Command = "driver"
 func Drivers() map[string]plugins.Driver {
 	return map[string]plugins.Driver{
 		registry.TransportStdio: stdio.Driver{},
+		registry.TransportHTTP:  http.Driver{},
+		registry.TransportSSE:   sse.Driver{},
 	}
 }
 

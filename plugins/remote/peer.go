@@ -1,0 +1,149 @@
+package remote
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"toolctl/plugins"
+)
+
+// The media types and headers of both transports.
+const (
+	JSON          = "application/json"
+	EventStream   = "text/event-stream"
+	SessionHeader = "Mcp-Session-Id"
+	VersionHeader = "Mcp-Protocol-Version"
+)
+
+// maxErrorBody bounds what is read of a response that is not a success.
+const maxErrorBody = 1 << 20
+
+// Peer makes the HTTP requests to one server, with its credentials.
+type Peer struct {
+	// URL is the configured address. It may hold secrets: see Show.
+	URL    *url.URL
+	target plugins.Target
+	client *http.Client
+	header http.Header
+}
+
+// NewPeer checks the target's URL and headers. Its error is a *plugins.Fault.
+func NewPeer(target plugins.Target) (*Peer, error) {
+	p := &Peer{target: target, header: http.Header{"User-Agent": {"toolctl"}}}
+	var err error
+	if p.URL, err = url.Parse(strings.TrimSpace(target.URL)); err != nil || p.URL.Hostname() == "" || p.URL.Scheme != "http" && p.URL.Scheme != "https" {
+		return nil, &plugins.Fault{Cause: CauseInvalid, Detail: "its url is not a valid http or https URL", Fix: p.edit("correct the url")}
+	}
+	for name, value := range target.Headers {
+		if value = strings.TrimSpace(value); !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return nil, &plugins.Fault{
+				Cause:  CauseInvalid,
+				Detail: fmt.Sprintf("the header %q has a line break or another character that HTTP does not allow", name),
+				Fix:    "store its secret again with toolctl secret set, or " + p.edit("correct the headers"),
+			}
+		}
+		p.header.Set(name, value)
+	}
+	p.client, err = NewClient(target.Env)
+	return p, err
+}
+
+// Post sends a JSON-RPC message. Whatever its status, the caller closes the response.
+func (p *Peer) Post(ctx context.Context, address *url.URL, header http.Header, message []byte) (*http.Response, error) {
+	all := http.Header{"Content-Type": {JSON}, "Accept": {JSON + ", " + EventStream}}
+	maps.Copy(all, header)
+	return p.Do(ctx, http.MethodPost, address, all, message)
+}
+
+// Listen asks for an event stream.
+func (p *Peer) Listen(ctx context.Context, address *url.URL, header http.Header) (*http.Response, error) {
+	all := http.Header{"Accept": {EventStream}, "Cache-Control": {"no-cache"}}
+	maps.Copy(all, header)
+	return p.Do(ctx, http.MethodGet, address, all, nil)
+}
+
+// Do makes a request to an address of the server's origin, and once more if a 401 yields a fresh token.
+// Its error is a *plugins.Fault.
+func (p *Peer) Do(ctx context.Context, method string, address *url.URL, header http.Header, body []byte) (*http.Response, error) {
+	token, err := p.token(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	response, err := p.attempt(ctx, method, address, header, body, token)
+	if err != nil || response.StatusCode != http.StatusUnauthorized || token == "" {
+		return response, err
+	}
+	fresh, err := p.token(ctx, token)
+	if err == nil && (fresh == "" || fresh == token) {
+		return response, nil
+	}
+	_ = response.Body.Close()
+	if err != nil {
+		return nil, err
+	}
+	return p.attempt(ctx, method, address, header, body, fresh)
+}
+
+func (p *Peer) token(ctx context.Context, rejected string) (string, error) {
+	if p.target.Token == nil {
+		return "", nil
+	}
+	token, err := p.target.Token(ctx, rejected)
+	if err != nil {
+		return "", plugins.AsFault(err, CauseUnauthorized)
+	}
+	return token, nil
+}
+
+func (p *Peer) attempt(ctx context.Context, method string, address *url.URL, header http.Header, body []byte, token string) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, p.networkFault(err)
+	}
+	request.Header = p.header.Clone()
+	maps.Copy(request.Header, header)
+	if host := p.header.Get("Host"); host != "" {
+		request.Host = host
+	}
+	if user := p.URL.User; token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	} else if user != nil && p.header.Get("Authorization") == "" {
+		// As a header it also survives a redirect.
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
+	}
+	response, err := p.client.Do(request)
+	if err != nil {
+		return nil, p.networkFault(err)
+	}
+	return response, nil
+}
+
+// MediaType returns a response's content type in lower case and without parameters.
+func MediaType(response *http.Response) string {
+	mediaType, _, _ := strings.Cut(response.Header.Get("Content-Type"), ";")
+	return strings.ToLower(strings.TrimSpace(mediaType))
+}
+
+// Succeeded reports whether the status is 2xx.
+func Succeeded(response *http.Response) bool { return response.StatusCode/100 == 2 }
+
+// IsStream reports whether the response is an event stream.
+func IsStream(response *http.Response) bool {
+	return Succeeded(response) && MediaType(response) == EventStream
+}
+
+// Drain closes a response whose body is only evidence, and returns as much of that as is worth having.
+func Drain(response *http.Response) []byte {
+	defer func() { _ = response.Body.Close() }()
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
+	return bytes.TrimSpace(body)
+}
