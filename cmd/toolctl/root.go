@@ -45,6 +45,8 @@ func (p *program) commands() []*cli.Command {
 		p.resourcesCommand(),
 		p.promptsCommand(),
 		p.driversCommand(),
+		p.loginCommand(),
+		p.logoutCommand(),
 		driverCommand(),
 		p.historyCommand(),
 		p.rollbackCommand(),

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"toolctl/internal/oauth"
 	"toolctl/internal/suggest"
 	"toolctl/registry"
 )
@@ -18,6 +19,8 @@ type SecretListing struct {
 	UsedBy []string `json:"usedBy"`
 	// ForRollback marks a credential that was in text which toolctl replaced.
 	ForRollback bool `json:"forRollback,omitempty"`
+	// Login marks the tokens of toolctl login, which no reference reaches.
+	Login bool `json:"login,omitempty"`
 }
 
 // ListSecrets lists the secrets that are stored or referred to.
@@ -35,7 +38,11 @@ func (a *App) ListSecrets(ctx context.Context) ([]SecretListing, error) {
 	listings := []SecretListing{}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(stored), maps.Keys(users))))) {
 		_, isStored := slices.BinarySearch(stored, name)
-		listings = append(listings, SecretListing{Name: name, Stored: isStored, UsedBy: append([]string{}, users[name]...), ForRollback: isKeptForRollback(name)})
+		listing := SecretListing{Name: name, Stored: isStored, UsedBy: append([]string{}, users[name]...), ForRollback: isKeptForRollback(name)}
+		if server, isLogin := oauth.Owner(name); isLogin {
+			listing.Login, listing.UsedBy = true, []string{server}
+		}
+		listings = append(listings, listing)
 	}
 	return listings, nil
 }
@@ -53,6 +60,9 @@ func (a *App) RemoveSecrets(ctx context.Context, names []string, options Options
 	for _, name := range names {
 		if !slices.Contains(stored, name) {
 			return nil, fmt.Errorf("there is no secret named %q; %s", name, suggest.Hint(name, stored, "run toolctl secret list to see the names"))
+		}
+		if server, isLogin := oauth.Owner(name); isLogin {
+			return nil, fmt.Errorf("secret %s is a login; run toolctl logout %s, which also revokes it", name, server)
 		}
 		for _, user := range users[name] {
 			notes = append(notes, fmt.Sprintf("server %q will not start until you run toolctl secret set %s", user, name))

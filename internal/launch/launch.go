@@ -4,6 +4,7 @@ package launch
 import (
 	"context"
 
+	"toolctl/internal/oauth"
 	"toolctl/plugins"
 	"toolctl/registry"
 	"toolctl/secrets"
@@ -22,16 +23,26 @@ type Prepared struct {
 	Withheld []string
 }
 
-// Prepare resolves the entry's references. Its errors do not name the entry.
+// Prepare resolves the entry's references and adds its login. Its errors do not name the entry.
 func (p Preparer) Prepare(ctx context.Context, entry *registry.Entry) (*Prepared, error) {
 	launch, err := p.Resolve(ctx, entry)
 	if err != nil {
 		return nil, err
 	}
 	resolved := launch.Entry
-	return &Prepared{Withheld: launch.Withheld, Target: plugins.Target{
+	prepared := &Prepared{Withheld: launch.Withheld, Target: plugins.Target{
 		Name: resolved.Name, Transport: resolved.Driver(),
 		Command: resolved.Command, Args: resolved.Args, Env: launch.Env, Dir: resolved.Cwd,
 		URL: resolved.URL, Headers: resolved.Headers,
-	}}, nil
+	}}
+	if CheckLogin(resolved) == nil {
+		// Token is set before any login too, so that a running server notices one.
+		prepared.Token = p.Logins(launch.Env).Source(oauth.Server{Name: resolved.Name, URL: resolved.URL}).Token
+		token, err := prepared.Token(ctx, "")
+		if err != nil {
+			return nil, err
+		}
+		prepared.carry(token)
+	}
+	return prepared, nil
 }

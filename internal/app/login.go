@@ -1,0 +1,83 @@
+package app
+
+import (
+	"context"
+	"fmt"
+
+	"toolctl/internal/launch"
+	"toolctl/internal/oauth"
+	"toolctl/registry"
+)
+
+// Login logs in to a remote server, and moves its exports to the launcher, since no agent has the token.
+// A dry run contacts nobody and returns no grant.
+func (a *App) Login(ctx context.Context, name string, scopes []string, user oauth.User, options Options) (*oauth.Grant, *Outcome, error) {
+	var entry *registry.Entry
+	mark := func(c *change) error {
+		editor, err := c.registry()
+		if err != nil {
+			return err
+		}
+		entries, err := Select(editor.File, name)
+		if err != nil {
+			return err
+		}
+		entry = entries[0].Clone()
+		if err := launch.CheckLogin(entry); err != nil {
+			return fmt.Errorf("server %q: %w", name, err)
+		}
+		if entry.OAuth == nil {
+			entry.OAuth = &registry.OAuth{}
+		}
+		return c.put(entry)
+	}
+	// What would refuse the change should do so before the user goes to the browser.
+	outcome, err := a.change(ctx, "login "+name, Options{DryRun: true, Force: options.Force}, mark)
+	if err != nil || options.DryRun {
+		return nil, outcome, err
+	}
+	grant, err := a.authorize(ctx, entry, scopes, user)
+	if err != nil {
+		return nil, nil, fmt.Errorf("server %q: %w", name, err)
+	}
+	if outcome, err = a.change(ctx, "login "+name, options, mark); err != nil {
+		return nil, nil, fmt.Errorf("server %q: the login is stored, but its exports do not use it yet: %w", name, err)
+	}
+	return grant, outcome, nil
+}
+
+func (a *App) authorize(ctx context.Context, entry *registry.Entry, scopes []string, user oauth.User) (*oauth.Grant, error) {
+	preparer := a.Preparer()
+	resolved, err := preparer.Resolve(ctx, entry)
+	if err != nil {
+		return nil, err
+	}
+	entry = resolved.Entry
+	return preparer.Logins(resolved.Env).Login(ctx, oauth.Request{
+		Server: oauth.Server{Name: entry.Name, URL: entry.URL}, Stream: entry.Driver() == registry.TransportSSE,
+		Headers: entry.Headers, Settings: *entry.OAuth, Scopes: scopes, User: user,
+	})
+}
+
+// Logout ends a server's logins. It works without the entry, so that none outlives its server.
+func (a *App) Logout(ctx context.Context, name string, options Options) (*oauth.Ending, error) {
+	preparer := a.Preparer()
+	env := preparer.Environ
+	file, unknown := a.Registry()
+	if unknown == nil {
+		var entries []*registry.Entry
+		if entries, unknown = Select(file, name); unknown == nil {
+			if resolved, err := preparer.Resolve(ctx, entries[0]); err == nil {
+				env = resolved.Env
+			}
+		}
+	}
+	ending, err := preparer.Logins(env).Logout(ctx, name, options.DryRun)
+	if err != nil {
+		return nil, fmt.Errorf("server %q: %w", name, err)
+	}
+	if ending.Logins == 0 && unknown != nil {
+		return nil, unknown
+	}
+	return ending, nil
+}

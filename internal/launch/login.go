@@ -1,0 +1,66 @@
+package launch
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"strings"
+	"sync"
+
+	"toolctl/internal/oauth"
+	"toolctl/plugins/remote"
+	"toolctl/registry"
+	"toolctl/secrets"
+)
+
+const authorization, bearer = "Authorization", "Bearer "
+
+// Resolve is the resolver's, but keeps logins out of the reach of references.
+func (p Preparer) Resolve(ctx context.Context, entry *registry.Entry) (*secrets.Launch, error) {
+	for _, name := range entry.References(registry.SecretRef) {
+		if _, isLogin := oauth.Owner(name); isLogin {
+			return nil, fmt.Errorf("secret %s is a login, which goes only to its own server; remove the reference to it", name)
+		}
+	}
+	return p.Resolver.Resolve(ctx, entry)
+}
+
+// Logins reaches authorization servers with the proxies and certificates that env names.
+func (p Preparer) Logins(env []string) oauth.Keeper {
+	return oauth.Keeper{Store: p.Store, StateDir: p.StateDir, Client: sync.OnceValues(func() (*http.Client, error) { return remote.NewClient(env) })}
+}
+
+// CheckLogin says why an entry cannot have a login, if it cannot.
+func CheckLogin(entry *registry.Entry) error {
+	if driver := entry.Driver(); driver != registry.TransportHTTP && driver != registry.TransportSSE {
+		return fmt.Errorf("only http and sse servers have a login, and its transport is %s; give it a credential with toolctl secret set", driver)
+	}
+	for name := range entry.Headers {
+		if strings.EqualFold(name, authorization) {
+			return fmt.Errorf("it has its own %s header; to log in instead, remove the header with toolctl edit", name)
+		}
+	}
+	return nil
+}
+
+// Refresh is for a server that answered 401. It reports whether Headers now has another token to try.
+func (p *Prepared) Refresh(ctx context.Context) bool {
+	if p.Token == nil {
+		return false
+	}
+	rejected := strings.TrimPrefix(p.Headers[authorization], bearer)
+	token, _ := p.Token(ctx, rejected) // the 401 remains the failure to report
+	p.carry(token)
+	return token != "" && token != rejected
+}
+
+// carry puts a token where a driver in another process finds it. Copies of the target keep their headers.
+func (p *Prepared) carry(token string) {
+	if token != "" {
+		headers := map[string]string{}
+		maps.Copy(headers, p.Headers)
+		headers[authorization] = bearer + token
+		p.Headers = headers
+	}
+}
