@@ -25,6 +25,8 @@ import (
 const (
 	recordVersion = 1
 	secretPrefix  = "oauth-login."
+	// seal starts every stored login. No reference resolves to a value that holds it, whoever does the resolving.
+	seal = "\x00"
 	// requestLimit bounds one exchange with an authorization server.
 	requestLimit = 30 * time.Second
 	// lockLimit lets the holder of a login's lock finish a slow refresh.
@@ -117,7 +119,7 @@ func (k Keeper) read(ctx context.Context, key string) (*record, error) {
 	}
 	name, _ := Owner(key)
 	r := &record{}
-	err = json.Unmarshal([]byte(text), r)
+	err = json.Unmarshal([]byte(strings.TrimPrefix(text, seal)), r)
 	if r.Version > recordVersion {
 		return nil, fmt.Errorf("its login has version %d, and this toolctl reads up to %d; upgrade toolctl", r.Version, recordVersion)
 	}
@@ -142,7 +144,7 @@ func (k Keeper) save(ctx context.Context, key string, r *record) error {
 	if err != nil {
 		return err
 	}
-	if err := k.Store.Set(context.WithoutCancel(ctx), map[string]string{key: string(data)}); err != nil {
+	if err := k.Store.Set(context.WithoutCancel(ctx), map[string]string{key: seal + string(data)}); err != nil {
 		return err
 	}
 	return os.WriteFile(k.markerPath(key), []byte(r.Generation), 0o600)
