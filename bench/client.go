@@ -23,7 +23,10 @@ type client struct {
 }
 
 // connect starts a stdio server and shakes hands with it.
-func connect(server *exec.Cmd) (*client, error) {
+func connect(server *exec.Cmd) (*client, error) { return connectWithBuffer(server, 4<<20) }
+
+// connectWithBuffer is connect for replies of at most size bytes.
+func connectWithBuffer(server *exec.Cmd, size int) (*client, error) {
 	server.Stderr = os.Stderr
 	in, err := server.StdinPipe()
 	if err != nil {
@@ -36,7 +39,7 @@ func connect(server *exec.Cmd) (*client, error) {
 	if err := server.Start(); err != nil {
 		return nil, err
 	}
-	c := &client{server: server, in: in, out: bufio.NewReaderSize(out, 4<<20)}
+	c := &client{server: server, in: in, out: bufio.NewReaderSize(out, size)}
 	_, _, err = c.call("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}`)
 	if err == nil {
 		_, err = io.WriteString(in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`+"\n")

@@ -23,6 +23,7 @@ var rows = []row{
 	{"list", measureList},
 	{"servers", measureManyServers},
 	{"large-file", measureLargeFile},
+	{"doctor", measureDoctor},
 	{"relay", measureRelay},
 }
 

@@ -2,28 +2,42 @@ package doctor
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
+	"toolctl/internal/launch"
 	"toolctl/internal/mcpclient"
 	"toolctl/internal/proc"
+	"toolctl/internal/toolcache"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
 
+// templatePatience bounds the one list that is asked for only to be kept.
+const templatePatience = 2 * time.Second
+
 // check is the examination of one entry.
 type check struct {
-	*Doctor
-	entry    *registry.Entry
-	prefetch func()
+	*round
+	entry *registry.Entry
 	// limit bounds the handshake, and then the listing.
 	limit time.Duration
 
-	session  *mcpclient.Session
-	evidence mcpclient.Evidence
-	result   Result
+	prepared   *launch.Prepared
+	turn       *turn
+	admittedAt time.Time
+	session    *mcpclient.Raw
+	// openedAt is the turn's time at the latest start, and startTook the time from then to the handshake's end.
+	openedAt, startTook time.Duration
+	lists               toolcache.Lists
+	evidence            mcpclient.Evidence
+	result              Result
 }
 
 func (c *check) run(ctx context.Context) Result {
@@ -33,13 +47,37 @@ func (c *check) run(ctx context.Context) Result {
 		c.result.Status, c.result.Summary, c.result.Fix = Disabled, "not checked", "run toolctl enable "+c.entry.Name
 		return c.result
 	}
-	if stage, fault := c.examine(ctx); fault != nil {
-		c.fail(stage, fault)
+	stage, fault := c.examine(ctx)
+	if c.turn != nil {
+		start = c.admittedAt
+		c.turn.yield()
 	}
-	c.weighNoise()
 	c.result.DurationMs = time.Since(start).Milliseconds()
-	c.result.clean(c.Preparer.Store.Redactor().String)
+	if fault != nil {
+		c.fail(stage, fault)
+		c.weighNoise()
+	} else {
+		c.weigh()
+	}
+	c.result.clean(c.redact)
 	return c.result
+}
+
+// weigh looks for what is amiss with a server that works, the gravest first.
+func (c *check) weigh() {
+	if c.entry.Kind == registry.MCP {
+		c.weighTools()
+		c.weighNoise()
+		c.weighStart()
+		if finding, found := c.withheldIn(c.said(nil)); found {
+			c.result.warn(finding)
+		}
+		if c.CacheDir != "" {
+			cache := toolcache.Cache{Dir: c.CacheDir, Workspace: c.Preparer.Workspace}
+			_ = cache.Save(c.entry, &c.lists, c.Preparer.Store.Redactor()) // without it, the server is asked again
+		}
+	}
+	c.weighPath()
 }
 
 // examine goes through the stages, and returns the first fault with the stage that it befell.
@@ -51,20 +89,45 @@ func (c *check) examine(ctx context.Context) (Stage, *plugins.Fault) {
 	if len(c.entry.References(registry.SecretRef)) > 0 {
 		c.prefetch()
 	}
-	prepared, err := c.Preparer.Prepare(ctx, c.entry)
-	if err != nil {
+	var err error
+	if c.prepared, err = c.Preparer.Prepare(ctx, c.entry); err != nil {
 		return StageResolve, unresolved(err)
 	}
-	target := prepared.Target
 	if c.entry.Kind == registry.LSP {
-		return StageStart, c.findCommand(target)
+		return StageStart, c.findCommand(c.prepared.Target)
 	}
-	if stage, fault := c.connect(ctx, driver, target); fault != nil {
+	c.turn, err = c.pacer.wait(ctx, c.entry.Command != "")
+	if c.admittedAt = time.Now(); err != nil {
+		return StageStart, plugins.AsFault(err, plugins.CauseDriver)
+	}
+	return c.converse(ctx, driver)
+}
+
+func (c *check) converse(ctx context.Context, driver plugins.Driver) (Stage, *plugins.Fault) {
+	if stage, fault := c.connect(ctx, timedDriver{driver, c}); fault != nil {
 		return stage, fault
 	}
 	fault := c.list(ctx)
 	c.evidence = c.session.Evidence()
 	return StageList, fault
+}
+
+// timedDriver marks a server's processes for the pacer, and does not charge the server for its driver's start.
+type timedDriver struct {
+	plugins.Driver
+	check *check
+}
+
+func (d timedDriver) Open(ctx context.Context, target plugins.Target, sink plugins.Sink) (plugins.Conn, error) {
+	turn := d.check.turn
+	d.check.openedAt = turn.elapsed()
+	if turn.local {
+		target.Env = append(slices.Clip(target.Env), markVariable+"="+turn.mark)
+	}
+	if target.Transport == registry.TransportStdio { // any other driver may be waiting for the server
+		defer turn.pause()()
+	}
+	return d.Driver.Open(ctx, target, sink)
 }
 
 func (c *check) findCommand(target plugins.Target) *plugins.Fault {
@@ -80,8 +143,8 @@ func (c *check) findCommand(target plugins.Target) *plugins.Fault {
 	return nil
 }
 
-func (c *check) connect(ctx context.Context, driver plugins.Driver, target plugins.Target) (Stage, *plugins.Fault) {
-	session, err := mcpclient.Connect(ctx, driver, target, mcpclient.Options{Timeout: c.limit, Version: c.Version})
+func (c *check) connect(ctx context.Context, driver plugins.Driver) (Stage, *plugins.Fault) {
+	session, err := mcpclient.ConnectRaw(ctx, driver, c.prepared.Target, mcpclient.Options{Timeout: c.limit, Version: c.Version, WithTimeout: c.turn.withTimeout})
 	if err != nil {
 		stage := StageStart
 		if failure, ok := errors.AsType[*mcpclient.Error](err); ok {
@@ -91,9 +154,13 @@ func (c *check) connect(ctx context.Context, driver plugins.Driver, target plugi
 		}
 		return stage, plugins.AsFault(err, plugins.CauseDriver)
 	}
-	c.session = session
+	c.session, c.startTook = session, c.turn.elapsed()-c.openedAt
 	greeting := session.Client.InitializeResult()
 	c.result.ProtocolVersion = greeting.ProtocolVersion
+	c.lists = toolcache.Lists{
+		ProtocolVersion: greeting.ProtocolVersion, Instructions: greeting.Instructions,
+		Capabilities: json.RawMessage(gjson.GetBytes(session.Greeting(), "capabilities").Raw),
+	}
 	if info := greeting.ServerInfo; info != nil {
 		c.result.Server = strings.TrimSpace(info.Name + " " + info.Version)
 	}
@@ -102,44 +169,38 @@ func (c *check) connect(ctx context.Context, driver plugins.Driver, target plugi
 
 // list asks only for what the server advertises: a server with tools alone is healthy.
 func (c *check) list(ctx context.Context) *plugins.Fault {
-	ctx, cancel := context.WithTimeout(ctx, c.limit)
+	timed, cancel := c.turn.withTimeout(ctx, c.limit)
 	defer cancel()
 	offered := c.session.Capabilities()
-	var found []string
 	for _, kind := range []struct {
-		noun    string
+		name    string
 		offered bool
-		count   func(context.Context) (int, error)
-		total   *int
+		items   *[]json.RawMessage
 	}{
-		{"tool", offered.Tools != nil, counting(c.session.Tools), &c.result.Tools},
-		{"prompt", offered.Prompts != nil, counting(c.session.Prompts), &c.result.Prompts},
-		{"resource", offered.Resources != nil, counting(c.session.Resources), &c.result.Resources},
+		{"tools", offered.Tools != nil, &c.lists.Tools},
+		{"prompts", offered.Prompts != nil, &c.lists.Prompts},
+		{"resources", offered.Resources != nil, &c.lists.Resources},
 	} {
 		if !kind.offered {
 			continue
 		}
-		count, err := kind.count(ctx)
-		if err != nil {
+		var err error
+		if *kind.items, err = c.session.List(timed, kind.name+"/list", kind.name); err != nil {
+			if timed.Err() != nil {
+				err = c.session.Explain(context.Cause(timed))
+			}
 			fault := *plugins.AsFault(err, mcpclient.CauseProtocol)
-			fault.Detail = kind.noun + "s/list failed: " + fault.Detail
+			fault.Detail = kind.name + "/list failed: " + fault.Detail
 			return &fault
 		}
-		if *kind.total = count; count > 0 {
-			found = append(found, plural(count, kind.noun))
-		}
 	}
-	if c.result.Summary = strings.Join(found, ", "); len(found) == 0 {
-		c.result.Summary = "no tools, prompts or resources"
+	c.result.Prompts, c.result.Resources = len(c.lists.Prompts), len(c.lists.Resources)
+	if offered.Resources != nil && c.CacheDir != "" {
+		brief, cancel := c.turn.withTimeout(ctx, min(c.limit, templatePatience))
+		defer cancel()
+		c.lists.Templates, _ = c.session.List(brief, "resources/templates/list", "resourceTemplates") // many servers lack it
 	}
 	return nil
-}
-
-func counting[T any](list func(context.Context) ([]T, error)) func(context.Context) (int, error) {
-	return func(ctx context.Context) (int, error) {
-		items, err := list(ctx)
-		return len(items), err
-	}
 }
 
 func plural(count int, noun string) string {
@@ -152,5 +213,8 @@ func plural(count int, noun string) string {
 func (c *check) close() {
 	if c.session != nil {
 		_ = c.session.Close() // the result stands however the server ends
+	}
+	if c.turn != nil {
+		c.turn.leave()
 	}
 }

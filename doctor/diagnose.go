@@ -34,6 +34,13 @@ func (c *check) fail(stage Stage, fault *plugins.Fault) {
 	case StageList:
 		r.Detail = "the server completed the handshake, but did not list what it advertises"
 	}
+	if c.entry.Command == "" || stage != StageHandshake && stage != StageList || fault.Cause == plugins.CauseDriver {
+		return
+	}
+	if root, found := c.rootCause(fault); found {
+		r.Cause, r.Fix, r.Detail = root.Cause, root.Fix, cmp.Or(root.Detail, r.Detail)
+		r.Summary += ": " + root.Summary
+	}
 }
 
 func (c *check) nextStep(stage Stage, cause plugins.Cause) string {
@@ -61,9 +68,8 @@ func (c *check) weighNoise() {
 		r.Detail += "; it printed " + quote
 		return
 	}
-	r.Status, r.Cause, r.Detail = Warning, CauseNoise, "it printed "+quote
-	r.Summary += "; noise on stdout"
-	r.Fix = "some agents disconnect on this: make the server log to stderr, or run toolctl export with --mode launcher"
+	r.warn(Concern{CauseNoise, "noise on stdout", "it printed " + quote,
+		"some agents disconnect on this: make the server log to stderr, or run toolctl export with --mode launcher"})
 }
 
 func (c *check) noDriver() *plugins.Fault {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"toolctl/internal/launch"
+	"toolctl/internal/toolcache"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
@@ -33,20 +34,40 @@ type Doctor struct {
 	Accept bool
 }
 
-// Check examines all entries at once, and returns their results in the same order. It calls report, unless
+// round is what the checks of one call to Check share.
+type round struct {
+	*Doctor
+	prefetch func()
+	pacer    *pacer
+	// asking is held for a call to one of the Doctor's functions, which need not be safe for concurrent use.
+	asking sync.Mutex
+}
+
+func (d *Doctor) redact(text string) string { return d.Preparer.Store.Redactor().String(text) }
+
+func (d *Doctor) state() toolcache.State {
+	return toolcache.State{Dir: d.StateDir, Workspace: d.Preparer.Workspace}
+}
+
+// Check examines the entries side by side, and returns their results in the same order. It calls report, unless
 // nil, with each result as it arrives, never concurrently. The error is ctx's, and results that it cut
-// short are left out. Every server has ended when Check returns.
+// short are left out. Every server has ended when Check returns. If the results cannot be kept, one more
+// follows them, of the kind Setup.
 func (d *Doctor) Check(ctx context.Context, entries []*registry.Entry, report func(Result)) ([]Result, error) {
 	enabled := slices.DeleteFunc(slices.Clone(entries), func(e *registry.Entry) bool { return !e.IsEnabled() })
 	// One request for all secrets costs one unlock prompt, or one wait for a stalled keyring.
 	prefetch := sync.OnceFunc(func() { _ = d.Preparer.Prefetch(ctx, enabled) }) // Resolve repeats a failure
+	shared := &round{Doctor: d, prefetch: prefetch, pacer: newPacer()}
+	pacing, stop := context.WithCancel(ctx)
+	defer stop()
+	go shared.pacer.run(pacing)
 
 	results := make([]Result, len(entries))
 	var checks sync.WaitGroup
 	var reporting sync.Mutex
 	for i, entry := range entries {
 		checks.Go(func() {
-			c := check{Doctor: d, entry: entry, prefetch: prefetch, limit: cmp.Or(d.Timeout, entry.StartupLimit())}
+			c := check{round: shared, entry: entry, limit: cmp.Or(d.Timeout, entry.StartupLimit())}
 			defer c.close() // after the report, which need not wait for a slow exit
 			result := c.run(ctx)
 			reporting.Lock()
@@ -61,5 +82,24 @@ func (d *Doctor) Check(ctx context.Context, entries []*registry.Entry, report fu
 		})
 	}
 	checks.Wait()
+	if err := d.keep(entries, results); err != nil {
+		result := Result{Name: "health", Kind: Setup, Status: Ready, CheckedAt: time.Now().UTC().Truncate(time.Second)}
+		result.warn(notKept("the results were not kept for toolctl list", err))
+		results = append(results, result)
+	}
 	return slices.DeleteFunc(results, func(r Result) bool { return r.Status == "" }), ctx.Err()
+}
+
+// keep records the results for list and show.
+func (d *Doctor) keep(entries []*registry.Entry, results []Result) error {
+	health := map[*registry.Entry]toolcache.Health{}
+	for i, r := range results {
+		if r.Status != "" && r.Status != Disabled {
+			health[entries[i]] = toolcache.Health{Status: string(r.Status), Summary: r.Summary, Fix: r.Fix, CheckedAt: r.CheckedAt}
+		}
+	}
+	if d.StateDir == "" || len(health) == 0 {
+		return nil
+	}
+	return d.state().RecordHealth(health)
 }

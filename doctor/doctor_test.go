@@ -92,7 +92,7 @@ func TestEachFaultIsToldApart(t *testing.T) {
 		{stubEntry("touchy", "--discover=exit"), "ready", "2025-11-25"},
 		{stubEntry("banner", "--banner=[env] loaded 3 values\nmore"), "warning stdout-noise", `2 lines on stdout that MCP does not allow, beginning: \"[env] loaded 3 values\"`},
 		{stubEntry("json-log", `--banner={"level":"info"}`), "warning stdout-noise", "level"},
-		{stubEntry("crash", "--exit=3", "--stderr=WIKI_TOKEN is required"), "error handshake exited", `"exitCode":3,"stderr":["WIKI_TOKEN is required"]`},
+		{stubEntry("crash", "--exit=3", "--stderr=out of luck"), "error handshake exited", `"exitCode":3,"stderr":["out of luck"]`},
 		{stubEntry("usage", "--exit=0", "--banner=usage: x"), "error handshake exited", `usage: x`},
 		{stubEntry("escapes", "--exit=1", "--stderr=\x1b[31mred\x1b]0;title\a\x1b[0m\b\r"), "error handshake exited", `"stderr":["red"]`},
 		{stubEntry("bad-list", "--fail-list"), "error list rejected", "tools/list failed: error -32603: the tool index is broken"},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"toolctl/internal/termtext"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
@@ -38,14 +39,44 @@ const (
 
 // The causes that doctor finds by itself. Drivers and the MCP client supply the others.
 const (
-	CauseSecretMissing    plugins.Cause = "secret-missing"
-	CauseVariableMissing  plugins.Cause = "variable-missing"
-	CauseStoreLocked      plugins.Cause = "keyring-locked"
-	CauseStoreUnavailable plugins.Cause = "keyring-unavailable"
-	CauseUnresolved       plugins.Cause = "unresolved"
-	CauseNoDriver         plugins.Cause = "no-driver"
-	CauseNoise            plugins.Cause = "stdout-noise"
+	CauseSecretMissing     plugins.Cause = "secret-missing"
+	CauseVariableMissing   plugins.Cause = "variable-missing"
+	CauseStoreLocked       plugins.Cause = "keyring-locked"
+	CauseStoreUnavailable  plugins.Cause = "keyring-unavailable"
+	CauseUnresolved        plugins.Cause = "unresolved"
+	CauseNoDriver          plugins.Cause = "no-driver"
+	CauseVariableWithheld  plugins.Cause = "variable-withheld"
+	CauseDependencyMissing plugins.Cause = "dependency-missing"
 )
+
+// The causes of warnings.
+const (
+	CauseNoise         plugins.Cause = "stdout-noise"
+	CauseSlowStart     plugins.Cause = "slow-start"
+	CauseShellPath     plugins.Cause = "shell-path"
+	CauseToolsChanged  plugins.Cause = "tools-changed"
+	CauseToolSchema    plugins.Cause = "tool-schema"
+	CauseToolName      plugins.Cause = "tool-name"
+	CauseToolDuplicate plugins.Cause = "tool-duplicate"
+	CauseManyTools     plugins.Cause = "many-tools"
+	CauseManyTokens    plugins.Cause = "many-tokens"
+	CauseNotKept       plugins.Cause = "not-kept"
+)
+
+// Concern is one thing that is wrong, with its next step.
+type Concern struct {
+	Cause   plugins.Cause `json:"cause"`
+	Summary string        `json:"summary"`
+	Detail  string        `json:"detail"`
+	Fix     string        `json:"fix"`
+}
+
+// ToolChanges names the tools that differ from those that the user accepted.
+type ToolChanges struct {
+	Added   []string `json:"added,omitempty"`
+	Removed []string `json:"removed,omitempty"`
+	Changed []string `json:"changed,omitempty"`
+}
 
 // Result is what a check found. Its text is redacted, and holds nothing that a terminal would obey.
 type Result struct {
@@ -65,13 +96,19 @@ type Result struct {
 	HTTPStatus int           `json:"httpStatus,omitempty"`
 	// Stderr is the end of a failed server's log.
 	Stderr []string `json:"stderr,omitempty"`
+	// Warnings has every warning. Unless the status is Error, the fields above show the first.
+	Warnings []Concern    `json:"warnings,omitempty"`
+	Changes  *ToolChanges `json:"changes,omitempty"`
 
 	// Server is the name and version that the server gives itself.
 	Server          string `json:"server,omitempty"`
 	ProtocolVersion string `json:"protocolVersion,omitempty"`
-	Tools           int    `json:"tools"`
-	Prompts         int    `json:"prompts"`
-	Resources       int    `json:"resources"`
+	// Tools counts those that the entry's filters offer, and Tokens estimates what they add to a request.
+	Tools       int `json:"tools"`
+	HiddenTools int `json:"hiddenTools,omitempty"`
+	Tokens      int `json:"estimatedTokens"`
+	Prompts     int `json:"prompts"`
+	Resources   int `json:"resources"`
 
 	DurationMs int64     `json:"durationMs"`
 	CheckedAt  time.Time `json:"checkedAt"`
@@ -82,11 +119,32 @@ const (
 	lineWidth   = 500
 )
 
+func (r *Result) warn(finding Concern) {
+	r.Warnings = append(r.Warnings, finding)
+	if r.Status == Ready {
+		r.Status, r.Cause, r.Detail, r.Fix = Warning, finding.Cause, finding.Detail, finding.Fix
+		r.Summary = strings.TrimPrefix(r.Summary+"; "+finding.Summary, "; ")
+	}
+}
+
 // clean makes every text that a server or driver could have shaped safe to show.
 func (r *Result) clean(redact func(string) string) {
 	// Redaction comes before each step that could alter a secret, and after each that could reveal one.
-	plain := func(text string) string { return redact(withoutControls(ansi.Strip(redact(text)))) }
-	for _, text := range []*string{&r.Summary, &r.Detail, &r.Fix, &r.Server, &r.ProtocolVersion, (*string)(&r.Cause)} {
+	plain := func(text string) string {
+		return redact(strings.ReplaceAll(termtext.ReplaceControls(ansi.Strip(redact(text)), ""), "\t", " "))
+	}
+	texts := []*string{&r.Summary, &r.Detail, &r.Fix, &r.Server, &r.ProtocolVersion, (*string)(&r.Cause)}
+	for i := range r.Warnings {
+		texts = append(texts, &r.Warnings[i].Summary, &r.Warnings[i].Detail, &r.Warnings[i].Fix)
+	}
+	if r.Changes != nil {
+		for _, names := range [][]string{r.Changes.Added, r.Changes.Removed, r.Changes.Changed} {
+			for i := range names {
+				texts = append(texts, &names[i])
+			}
+		}
+	}
+	for _, text := range texts {
 		*text = shorten(strings.ReplaceAll(plain(*text), "\n", " "))
 	}
 	// The lines are redacted as one text, because a secret may span several.
@@ -100,15 +158,3 @@ func (r *Result) clean(redact func(string) string) {
 }
 
 func shorten(line string) string { return ansi.Truncate(line, lineWidth, "...") }
-
-func withoutControls(text string) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == '\t':
-			return ' '
-		case r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)):
-			return -1
-		}
-		return r
-	}, text)
-}

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/term"
 
+	"toolctl/internal/termtext"
 	"toolctl/secrets"
 )
 
@@ -54,12 +55,7 @@ func (c console) painter() func(colour, string) string {
 
 // clean makes text safe to show. Line breaks and tabs stay.
 func (c console) clean(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, strings.ReplaceAll(c.redactor.String(text), "\r\n", "\n"))
+	return termtext.ReplaceControls(strings.ReplaceAll(c.redactor.String(text), "\r\n", "\n"), string(unicode.ReplacementChar))
 }
 
 // printf writes one line of the result.

@@ -1,39 +1,126 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
+	"github.com/charmbracelet/x/ansi"
 	"github.com/urfave/cli/v3"
+	"golang.org/x/term"
 
 	"toolctl/doctor"
 	"toolctl/registry"
 )
 
-// report prints doctor's results. It ends with finish or with interrupt.
+// report prints doctor's results: on a terminal as they arrive, elsewhere in the entries' order.
+// It ends with finish or with interrupt.
 type report struct {
 	*program
-	json bool
+	json, live                bool
+	nameWidth, transportWidth int
+	// stopProgress returns once the progress line is gone for good.
+	stopProgress func()
+
+	mu sync.Mutex
+	// awaited names the servers that have no result yet, and order those that have no row yet.
+	awaited, order []string
+	held           map[string][]doctor.Result
+	// shown counts the rows of each name.
+	shown        map[string]int
+	showProgress bool
 }
 
 func (p *program) startReport(command *cli.Command, entries []*registry.Entry) *report {
-	if len(entries) > 0 && isTerminal(p.stderr) {
-		p.notef("Checking %s...", counted(len(entries), "server"))
+	r := &report{
+		program: p, json: command.Bool("json"), live: isTerminal(p.stdout), stopProgress: func() {},
+		nameWidth: len("NAME"), transportWidth: len("TRANSPORT"), held: map[string][]doctor.Result{}, shown: map[string]int{},
 	}
-	return &report{program: p, json: command.Bool("json")}
+	for _, entry := range entries {
+		r.order = append(r.order, entry.Name)
+		r.nameWidth, r.transportWidth = max(r.nameWidth, ansi.StringWidth(entry.Name)), max(r.transportWidth, len(entry.Driver()))
+	}
+	r.awaited = slices.Clone(r.order)
+	// A pager that reads stdout may be drawing on the same terminal.
+	if len(entries) > 0 && isTerminal(p.stderr) && (r.live || r.json) && os.Getenv("TERM") != "dumb" {
+		stop := make(chan struct{})
+		var drawing sync.WaitGroup
+		drawing.Go(func() { r.drawProgress(len(entries), stop) })
+		r.stopProgress = sync.OnceFunc(func() {
+			close(stop)
+			drawing.Wait()
+			r.eraseProgress()
+		})
+	}
+	return r
 }
 
-// add takes a result as it arrives.
-func (*report) add(doctor.Result) {}
+func (r *report) drawProgress(total int, stop <-chan struct{}) {
+	began, ticker := time.Now(), time.NewTicker(100*time.Millisecond)
+	defer ticker.Stop()
+	for frame := 0; ; frame++ {
+		select {
+		case <-stop:
+			return
+		case <-ticker.C:
+		}
+		width, _, _ := term.GetSize(int(r.stderr.(*os.File).Fd()))
+		r.mu.Lock()
+		r.eraseProgress()
+		if r.showProgress = len(r.awaited) > 0; r.showProgress {
+			line := fmt.Sprintf("%c %d of %d checked, %ds; waiting for %s", `|/-\`[frame%4], total-len(r.awaited), total, int(time.Since(began).Seconds()), strings.Join(r.awaited, ", "))
+			// A line that wrapped could not be erased.
+			fmt.Fprint(r.stderr, ansi.Truncate(r.oneLine(line), cmp.Or(width, 80)-1, "..."))
+		}
+		r.mu.Unlock()
+	}
+}
+
+func (r *report) eraseProgress() {
+	if r.showProgress {
+		fmt.Fprint(r.stderr, "\r"+ansi.EraseEntireLine)
+		r.showProgress = false
+	}
+}
+
+func (r *report) oneLine(text string) string { return strings.Join(strings.Fields(r.clean(text)), " ") }
+
+// add takes a result as it arrives. Those about the set-up wait for finish.
+func (r *report) add(result doctor.Result) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	at := slices.Index(r.awaited, result.Name)
+	if at < 0 || result.Kind == doctor.Setup {
+		return
+	}
+	r.awaited = slices.Delete(r.awaited, at, at+1)
+	switch {
+	case r.json:
+	case r.live:
+		r.eraseProgress()
+		r.printRow(result)
+	default:
+		r.held[result.Name] = append(r.held[result.Name], result)
+		for len(r.order) > 0 && len(r.held[r.order[0]]) > 0 {
+			next := r.order[0]
+			r.printRow(r.held[next][0])
+			r.order, r.held[next] = r.order[1:], r.held[next][1:]
+		}
+	}
+}
 
 // finish prints what add has not, and returns exit code 1 if any result is an error.
 func (r *report) finish(all []doctor.Result) (err error) {
+	r.stopProgress()
 	switch {
 	case r.json:
 		err = r.printJSON(append([]doctor.Result{}, all...))
 	case len(all) > 0:
-		err = r.printResults(all)
+		err = r.printRest(all)
 	}
 	if err == nil && slices.ContainsFunc(all, func(r doctor.Result) bool { return r.Status == doctor.Error }) {
 		return exitCode(1)
@@ -43,29 +130,62 @@ func (r *report) finish(all []doctor.Result) (err error) {
 
 // interrupt ends a report that was cut short. It prints no JSON, because a program would take the part for the whole.
 func (r *report) interrupt(finished []doctor.Result) {
+	r.stopProgress()
 	if !r.json {
 		_ = r.finish(finished) // the interruption is the error
 	}
 }
 
-func (p *program) printResults(results []doctor.Result) error {
-	colours := map[doctor.Status]colour{doctor.Ready: green, doctor.Warning: yellow, doctor.Error: red, doctor.Disabled: grey}
-	counts := map[doctor.Status]int{}
-	var rows [][]any
-	for _, r := range results {
-		counts[r.Status]++
-		took := "-"
-		if r.Status != doctor.Disabled {
-			took = elapsed(r.DurationMs)
+func verdictCell(status doctor.Status) cell {
+	colours := map[doctor.Status]colour{doctor.Ready: green, doctor.Warning: yellow, doctor.Error: red}
+	return cell{cmp.Or(colours[status], grey), string(status)}
+}
+
+// printRow aligns by widths that are known beforehand, since later rows have not arrived.
+func (r *report) printRow(result doctor.Result) {
+	paint := r.painter()
+	columns := func(name, transport string, status cell, took, tokens, summary string) string {
+		name = r.oneLine(name)
+		name += strings.Repeat(" ", max(0, r.nameWidth-ansi.StringWidth(name)))
+		return fmt.Sprintf("%s  %-*s  %s  %-6s  %-6s  %s", name, r.transportWidth, r.oneLine(transport),
+			paint(status.colour, fmt.Sprintf("%-8s", status.text)), took, tokens, r.oneLine(summary))
+	}
+	if len(r.shown) == 0 {
+		fmt.Fprintln(r.stdout, paint(grey, ansi.Strip(columns("NAME", "TRANSPORT", cell{grey, "STATUS"}, "TIME", "TOKENS", "SUMMARY"))))
+	}
+	r.shown[result.Name]++
+	took, tokens := "-", "-"
+	if result.Status != doctor.Disabled {
+		took = elapsed(result.DurationMs)
+	}
+	if result.Tokens > 0 {
+		tokens = fmt.Sprint("~", result.Tokens)
+	}
+	fmt.Fprintln(r.stdout, columns(result.Name, result.Transport, verdictCell(result.Status), took, tokens, result.Summary))
+}
+
+func (r *report) printRest(all []doctor.Result) error {
+	var setup [][]any
+	counts, rows := map[doctor.Status]int{}, map[string]int{}
+	for _, result := range all {
+		counts[result.Status]++
+		if result.Kind == doctor.Setup {
+			setup = append(setup, []any{result.Name, verdictCell(result.Status), result.Summary})
+		} else if rows[result.Name]++; rows[result.Name] > r.shown[result.Name] {
+			r.printRow(result)
 		}
-		rows = append(rows, []any{r.Name, r.Transport, cell{colours[r.Status], string(r.Status)}, took, r.Summary})
 	}
-	if err := p.printTable([]string{"NAME", "TRANSPORT", "STATUS", "TIME", "SUMMARY"}, rows); err != nil {
-		return err
+	if len(setup) > 0 {
+		if len(rows) > 0 {
+			r.printf("")
+		}
+		if err := r.printTable([]string{"SET-UP", "STATUS", "SUMMARY"}, setup); err != nil {
+			return err
+		}
 	}
-	for _, r := range results {
-		if r.Status == doctor.Error || r.Status == doctor.Warning {
-			p.printFinding(r)
+	for _, result := range all {
+		if result.Status == doctor.Error || result.Status == doctor.Warning {
+			r.printFindings(result)
 		}
 	}
 	var totals []string
@@ -78,18 +198,32 @@ func (p *program) printResults(results []doctor.Result) error {
 			totals = append(totals, fmt.Sprint(count, " ", status))
 		}
 	}
-	p.printf("\n%s", strings.Join(totals, ", "))
+	r.printf("\n%s", strings.Join(totals, ", "))
 	return nil
 }
 
-func (p *program) printFinding(r doctor.Result) {
-	p.printf("\n%s: %s\n  detail  %s", r.Name, r.Summary, r.Detail)
+func (r *report) printFindings(result doctor.Result) {
+	if result.Status == doctor.Error || len(result.Warnings) == 0 {
+		r.printFinding(result.Name, doctor.Concern{Summary: result.Summary, Detail: result.Detail, Fix: result.Fix}, result.Stderr)
+	}
+	for _, warning := range result.Warnings {
+		r.printFinding(result.Name, warning, nil)
+	}
+}
+
+func (r *report) printFinding(name string, finding doctor.Concern, stderr []string) {
+	r.printf("\n%s: %s", name, finding.Summary)
+	if finding.Detail != "" {
+		r.printf("  detail  %s", finding.Detail)
+	}
 	label := "stderr"
-	for _, line := range r.Stderr {
-		p.printf("  %-6s  | %s", label, line)
+	for _, line := range stderr {
+		r.printf("  %-6s  | %s", label, line)
 		label = ""
 	}
-	p.printf("  fix     %s", r.Fix)
+	if finding.Fix != "" {
+		r.printf("  fix     %s", finding.Fix)
+	}
 }
 
 func elapsed(milliseconds int64) string {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"toolctl/doctor"
 	"toolctl/internal/app"
 )
 
@@ -34,9 +35,20 @@ func (p *program) list(_ context.Context, command *cli.Command) error {
 	}
 	var rows [][]any
 	for _, listing := range listings {
-		rows = append(rows, []any{listing.Name, listing.Kind, listing.Transport, stateCell(listing), joined(listing.ExportedTo), listing.Target})
+		rows = append(rows, []any{listing.Name, listing.Kind, listing.Transport, stateCell(listing), healthCell(listing), joined(listing.ExportedTo), listing.Target})
 	}
-	return p.printTable([]string{"NAME", "KIND", "TRANSPORT", "STATE", "EXPORTED TO", "TARGET"}, rows)
+	return p.printTable([]string{"NAME", "KIND", "TRANSPORT", "STATE", "HEALTH", "EXPORTED TO", "TARGET"}, rows)
+}
+
+func healthCell(listing app.Listing) cell {
+	switch health := listing.Health; {
+	case health == nil || !listing.Enabled:
+		return cell{grey, "-"}
+	case health.Stale:
+		return cell{grey, "stale"}
+	default:
+		return verdictCell(doctor.Status(health.Status))
+	}
 }
 
 func stateCell(listing app.Listing) cell {

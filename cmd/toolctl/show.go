@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v3"
+
+	"toolctl/doctor"
+	"toolctl/internal/app"
 )
 
 func (p *program) showCommand() *cli.Command {
@@ -32,6 +35,7 @@ func (p *program) show(_ context.Context, command *cli.Command) error {
 		{cell{grey, "defined in"}, p.Short(listing.File)},
 		{cell{grey, "secrets"}, joined(listing.Secrets)},
 	}
+	rows = append(rows, healthRows(listing)...)
 	for _, export := range listing.Exports {
 		rows = append(rows, []any{cell{grey, "exported to"}, fmt.Sprintf("%s (%s)", export.Agent, p.Short(export.File))})
 	}
@@ -41,4 +45,21 @@ func (p *program) show(_ context.Context, command *cli.Command) error {
 	text, err := listing.Definition.TOML()
 	p.printf("\n%s", strings.TrimSpace(text))
 	return err
+}
+
+func healthRows(listing app.Listing) [][]any {
+	label, health := cell{grey, "health"}, listing.Health
+	switch {
+	case health == nil:
+		return [][]any{{label, "not checked; run toolctl doctor " + listing.Name}}
+	case health.Stale:
+		return [][]any{{label, "stale: the definition changed after the last check; run toolctl doctor " + listing.Name}}
+	}
+	status := verdictCell(doctor.Status(health.Status))
+	status.text += ": " + health.Summary
+	rows := [][]any{{label, status}, {cell{grey, "checked"}, health.CheckedAt.Local().Format("2006-01-02 15:04")}}
+	if health.Fix != "" {
+		rows = append(rows, []any{cell{grey, "fix"}, health.Fix})
+	}
+	return rows
 }

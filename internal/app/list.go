@@ -7,6 +7,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"toolctl/exporters"
+	"toolctl/internal/toolcache"
 	"toolctl/registry"
 	"toolctl/secrets"
 )
@@ -23,6 +24,8 @@ type Listing struct {
 	ExportedTo []string `json:"exportedTo"`
 	Exports    []Export `json:"exports"`
 	Secrets    []string `json:"secrets"`
+	// Health is how the last check ended, or nil.
+	Health *toolcache.Health `json:"health"`
 	// File is the registry that defines the entry.
 	File       string          `json:"file"`
 	Definition *registry.Entry `json:"definition"`
@@ -49,9 +52,11 @@ func (a *App) List(names ...string) ([]Listing, error) {
 	if err != nil {
 		return nil, err
 	}
+	health, _ := toolcache.State{Dir: a.Dirs.State, Workspace: a.Workspace}.Health(entries) // doctor mends or reports a bad file
 	listings := make([]Listing, len(entries))
 	for i, entry := range entries {
 		listings[i] = a.describe(entry, ledger)
+		listings[i].Health = health[entry]
 		listings[i].File = file.Path
 	}
 	return listings, nil

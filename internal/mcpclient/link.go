@@ -43,6 +43,8 @@ type link struct {
 	evidence Evidence
 	// fatal is why the connection ended by itself, and failure is the latest fault that left it open.
 	fatal, failure *plugins.Fault
+	// greeting is the result of the latest initialize or server/discover.
+	greeting []byte
 }
 
 func dial(ctx context.Context, driver plugins.Driver, target plugins.Target) (*link, error) {

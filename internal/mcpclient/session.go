@@ -39,6 +39,8 @@ type Options struct {
 	Timeout time.Duration
 	// Version is toolctl's own, which the server is told.
 	Version string
+	// WithTimeout, unless nil, replaces context.WithTimeout. Expiry must have the cause context.DeadlineExceeded.
+	WithTimeout func(context.Context, time.Duration) (context.Context, context.CancelFunc)
 }
 
 // Error is a failure to connect.
@@ -76,13 +78,16 @@ func Connect(ctx context.Context, driver plugins.Driver, target plugins.Target, 
 
 // connect makes one connection. An empty protocol version means the newest that the server speaks.
 func connect(ctx context.Context, driver plugins.Driver, target plugins.Target, options Options, protocol string) (*Session, *Error) {
-	ctx, cancel := context.WithTimeout(ctx, options.Timeout)
+	if options.WithTimeout == nil {
+		options.WithTimeout = context.WithTimeout
+	}
+	ctx, cancel := options.WithTimeout(ctx, options.Timeout)
 	defer cancel()
 	l, err := dial(ctx, driver, target)
 	if err != nil {
 		l.end()
 		fault := plugins.AsFault(err, plugins.CauseDriver)
-		if errors.Is(err, context.DeadlineExceeded) {
+		if errors.Is(withCause(ctx, err), context.DeadlineExceeded) {
 			fault = &plugins.Fault{Cause: CauseTimeout, Detail: fmt.Sprintf("the %s driver opened no connection", target.Transport)}
 		}
 		return nil, &Error{Fault: fault, Evidence: l.snapshot()}
@@ -90,11 +95,19 @@ func connect(ctx context.Context, driver plugins.Driver, target plugins.Target, 
 	session := &Session{link: l}
 	if session.Client, err = handshake(ctx, l, options, protocol); err != nil {
 		// What the server says while it is being stopped is no evidence of why it failed.
-		failure := &Error{Opened: true, Fault: session.Explain(err), Evidence: l.snapshot()}
+		failure := &Error{Opened: true, Fault: session.Explain(withCause(ctx, err)), Evidence: l.snapshot()}
 		_ = l.close()
 		return nil, failure
 	}
 	return session, nil
+}
+
+// withCause replaces a bare cancellation with its reason.
+func withCause(ctx context.Context, err error) error {
+	if errors.Is(err, context.Canceled) {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	return err
 }
 
 // handshake probes with server/discover and falls back to initialize.
@@ -134,6 +147,13 @@ func (s *Session) Explain(err error) *plugins.Fault {
 		return cmp.Or(failure, &plugins.Fault{Cause: CauseTimeout, Detail: "no answer"})
 	}
 	return plugins.AsFault(err, CauseProtocol)
+}
+
+// Greeting returns the server's own JSON for the result of initialize or server/discover.
+func (s *Session) Greeting() []byte {
+	s.link.mu.Lock()
+	defer s.link.mu.Unlock()
+	return s.link.greeting
 }
 
 // Evidence returns what the server has done so far besides answering.

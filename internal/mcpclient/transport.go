@@ -26,6 +26,8 @@ type transport struct {
 	// probe is the id of the server/discover request that awaits its answer.
 	probe     jsonrpc.ID
 	abandoned bool
+	// opening is the id of the latest initialize or server/discover.
+	opening jsonrpc.ID
 }
 
 func newTransport(l *link, patience time.Duration) *transport {
@@ -61,6 +63,11 @@ func (t *transport) Read(ctx context.Context) (jsonrpc.Message, error) {
 		if response.ID == t.probe {
 			t.probe = jsonrpc.ID{}
 		}
+		if response.ID == t.opening {
+			t.link.mu.Lock()
+			t.link.greeting = response.Result
+			t.link.mu.Unlock()
+		}
 		t.mu.Unlock()
 	}
 	return message, nil
@@ -72,6 +79,11 @@ func (t *transport) Write(ctx context.Context, message jsonrpc.Message) error {
 		return err
 	}
 	request, _ := message.(*jsonrpc.Request)
+	if request != nil && (request.Method == methodDiscover || request.Method == "initialize") {
+		t.mu.Lock()
+		t.opening = request.ID
+		t.mu.Unlock()
+	}
 	if request != nil && request.Method == methodDiscover {
 		t.mu.Lock()
 		t.probe = request.ID

@@ -1,0 +1,89 @@
+//go:build bench
+
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"toolctl/internal/testkit"
+)
+
+// measureDoctor checks healthy servers against starting them all at once, and hung ones against one timeout.
+func measureDoctor(l *lab) ([]result, error) {
+	var results []result
+	for _, size := range []struct{ servers, rounds int }{{20, 15}, {200, 3}} {
+		home, err := l.homeWithServers(size.servers, l.pythonStub)
+		if err != nil {
+			return nil, err
+		}
+		want := fmt.Sprintf("\n%d ready\n", size.servers)
+		times, err := medians(size.rounds,
+			directTrial(home, size.servers, l.pythonStub),
+			commandTrial(home, want, l.toolctl, "doctor", "--home", home.Path("toolctl")),
+			commandTrial(home, want, "sh", "-c", `ulimit -n 256 && exec "$@"`, "sh", l.toolctl, "doctor", "--home", home.Path("toolctl")))
+		if err != nil {
+			return nil, err
+		}
+		work := fmt.Sprintf("check %d servers", size.servers)
+		results = append(results, againstFloor(work, times[1], times[0], 1.2), againstFloor(work+", 256 descriptors", times[2], times[0], 1.2))
+	}
+	hung, err := l.measureHung()
+	return append(results, hung), err
+}
+
+func (l *lab) measureHung() (result, error) {
+	const servers, timeout = 50, 5 * time.Second
+	home, err := l.homeWithServers(servers, []string{l.goStub[0], "--hang"})
+	if err != nil {
+		return result{}, err
+	}
+	took, err := commandTrial(home, fmt.Sprintf("\n%d errors\n", servers), "sh", "-c", `! "$@"`, "sh",
+		l.toolctl, "doctor", "--home", home.Path("toolctl"), "--timeout", timeout.String())()
+	line := againstFloor(fmt.Sprintf("check %d hung servers", servers), took, timeout, 1.2)
+	line.theirs = "one timeout " + formatTime(timeout)
+	return line, err
+}
+
+// homeWithServers writes the registry itself, which is quicker than adding each server.
+func (l *lab) homeWithServers(count int, command []string) (*testkit.Home, error) {
+	dir, err := os.MkdirTemp(l.dir, "home-")
+	if err != nil {
+		return nil, err
+	}
+	home, err := testkit.NewHome(dir, l.bin)
+	if err != nil {
+		return nil, err
+	}
+	home.Env = append(home.Env, "TOOLCTL_STORE=file")
+	var registry strings.Builder
+	registry.WriteString("version = 1\n")
+	for i := range count {
+		fmt.Fprintf(&registry, "[mcp.server-%d]\ncommand = %q\nargs = [%q]\n", i, command[0], command[1])
+	}
+	return home, home.Write("toolctl/registry.toml", registry.String())
+}
+
+// directTrial starts the servers at once, shakes hands, lists their tools and waits for their exits.
+func directTrial(home *testkit.Home, count int, command []string) trial {
+	return func() (time.Duration, error) {
+		start, failures := time.Now(), make([]error, count)
+		var servers sync.WaitGroup
+		for i := range count {
+			servers.Go(func() {
+				c, err := connectWithBuffer(home.Command(command[0], command[1:]...), 4<<10)
+				if err == nil {
+					_, _, err = c.call("tools/list", "{}")
+					c.close()
+				}
+				failures[i] = err
+			})
+		}
+		servers.Wait()
+		return time.Since(start), errors.Join(failures...)
+	}
+}

@@ -1,0 +1,95 @@
+package doctor
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"toolctl/internal/proc"
+)
+
+// weighStart warns of agents that would have given up on the server.
+func (c *check) weighStart() {
+	if c.StartLimits == nil {
+		return
+	}
+	c.asking.Lock()
+	limits := c.StartLimits(c.entry)
+	c.asking.Unlock()
+	var impatient []string
+	for _, agent := range slices.Sorted(maps.Keys(limits)) {
+		if limit := limits[agent]; limit > 0 && c.startTook > limit {
+			impatient = append(impatient, fmt.Sprintf("%s waits %s", agent, limit))
+		}
+	}
+	if len(impatient) > 0 {
+		c.result.warn(Concern{
+			Cause: CauseSlowStart, Summary: "starts too slowly",
+			Detail: fmt.Sprintf("it took %s to start, and %s", c.startTook.Round(time.Millisecond), strings.Join(impatient, ", ")),
+			Fix: fmt.Sprintf("run toolctl edit and set startup_timeout = %q, or install the server so that a start downloads nothing",
+				(2*c.startTook).Truncate(10*time.Second)+10*time.Second),
+		})
+	}
+}
+
+// isManaged reports whether a version manager puts the folder on PATH, which it does from a shell's start-up file.
+func isManaged(folder string) bool {
+	return slices.ContainsFunc(strings.Split(filepath.ToSlash(folder), "/"), func(part string) bool {
+		switch strings.TrimPrefix(part, ".") {
+		case "nvm", "fnm", "fnm_multishells", "mise", "asdf", "volta", "nodenv", "nvs", "proto", "pyenv", "rbenv", "rvm", "goenv", "sdkman", "jenv":
+			return true
+		}
+		return false
+	})
+}
+
+// weighPath warns of a command that a desktop app, which no shell has started, would not find.
+func (c *check) weighPath() {
+	if c.DesktopAgents == nil || c.entry.Command == "" {
+		return
+	}
+	folders := filepath.SplitList(c.variable("PATH"))
+	// A folder that the entry itself puts on PATH is there under any agent.
+	fromShell := func(folder string) bool {
+		_, setsPath := c.entry.Env["PATH"]
+		return isManaged(folder) && (!setsPath || strings.Contains(c.entry.Env["PATH"], "${env:PATH") && !strings.Contains(c.entry.Env["PATH"], folder))
+	}
+	thin := slices.DeleteFunc(slices.Clone(folders), fromShell)
+	if len(thin) == len(folders) {
+		return
+	}
+	look := func(folders []string) error {
+		path := "PATH=" + strings.Join(folders, string(filepath.ListSeparator))
+		_, err := proc.Look(proc.Spec{Command: c.prepared.Command, Dir: c.prepared.Dir, Env: append(slices.Clip(c.prepared.Env), path)})
+		return err
+	}
+	refusal, refused := errors.AsType[*proc.StartError](look(thin))
+	if !refused {
+		return
+	}
+	c.asking.Lock()
+	agents := c.DesktopAgents(c.entry)
+	c.asking.Unlock()
+	if len(agents) == 0 {
+		return
+	}
+	needed := slices.DeleteFunc(folders, func(folder string) bool { return !fromShell(folder) })
+	if i := slices.IndexFunc(needed, func(folder string) bool { return look(append([]string{folder}, thin...)) == nil }); i >= 0 {
+		needed = needed[i : i+1]
+	}
+	for i, folder := range needed {
+		if lasting, err := filepath.EvalSymlinks(folder); err == nil { // fnm's links last as long as one shell
+			needed[i] = lasting
+		}
+	}
+	separator := string(filepath.ListSeparator)
+	c.result.warn(Concern{
+		Cause: CauseShellPath, Summary: "found only through a version manager",
+		Detail: fmt.Sprintf("%s may start without your shell's PATH, and then %s", strings.Join(agents, ", "), refusal.Detail),
+		Fix:    fmt.Sprintf("run toolctl edit and add PATH = %q to the server's env", strings.Join(needed, separator)+separator+"${env:PATH}"),
+	})
+}

@@ -1,0 +1,170 @@
+package doctor
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"toolctl/internal/toolcache"
+)
+
+const (
+	// manyTools is the lowest cap that an agent is reported to put on the tools of all its servers.
+	manyTools = 40
+	// manyTokens is a tenth of a usual context window.
+	manyTokens    = 20_000
+	bytesPerToken = 4
+	// namedInFull is how many tools a warning names.
+	namedInFull = 5
+)
+
+// weighTools counts and lints the tools that agents are offered.
+func (c *check) weighTools() {
+	r := &c.result
+	var badNames, badSchemas, repeated []string
+	seen, size := map[string]int{}, 0
+	for _, raw := range c.lists.Tools {
+		tool := gjson.ParseBytes(raw)
+		name := tool.Get("name").Str
+		if !c.entry.Offers(name) {
+			r.HiddenTools++
+			continue
+		}
+		r.Tools++
+		// These three are what a model is sent.
+		size += len(name) + len(tool.Get("description").Str) + len(tool.Get("inputSchema|@ugly").Raw)
+		if seen[name]++; seen[name] == 2 {
+			repeated = append(repeated, name)
+		}
+		if fault := nameFault(c.entry.Name, name); fault != "" {
+			badNames = append(badNames, `"`+name+`" `+fault)
+		}
+		if fault := schemaFault(tool); fault != "" {
+			badSchemas = append(badSchemas, `"`+name+`" `+fault)
+		}
+	}
+	r.Tokens = (size + bytesPerToken - 1) / bytesPerToken
+	r.Summary = r.inventory()
+
+	c.weighChanges()
+	const hide = "run toolctl edit and list such tools in deny_tools, or update the server"
+	if len(badSchemas) > 0 {
+		r.warn(Concern{CauseToolSchema, plural(len(badSchemas), "schema") + " that providers reject", some(badSchemas, "; "), "one such tool can fail every request: " + hide})
+	}
+	if len(badNames) > 0 {
+		r.warn(Concern{CauseToolName, plural(len(badNames), "tool name") + " that providers reject", some(badNames, "; "), "give the server a shorter name if that is enough; else " + hide})
+	}
+	if len(repeated) > 0 {
+		r.warn(Concern{CauseToolDuplicate, plural(len(repeated), "repeated tool name"), "providers reject two tools of one name: " + some(repeated, ", "), hide})
+	}
+	const narrow = "run toolctl edit and list the tools that you use in allow_tools"
+	if r.Tools > manyTools {
+		r.warn(Concern{CauseManyTools, "many tools", fmt.Sprintf("it offers %d tools, and some agents take only %d to 128 from all servers together", r.Tools, manyTools), narrow})
+	}
+	if r.Tokens > manyTokens {
+		r.warn(Concern{CauseManyTokens, "large tool definitions", fmt.Sprintf("its tools add about %d tokens to every request", r.Tokens), narrow})
+	}
+}
+
+// inventory says what the server offers.
+func (r *Result) inventory() string {
+	var found []string
+	switch {
+	case r.HiddenTools > 0:
+		found = append(found, fmt.Sprintf("%d of %s", r.Tools, plural(r.Tools+r.HiddenTools, "tool")))
+	case r.Tools > 0:
+		found = append(found, plural(r.Tools, "tool"))
+	}
+	if r.Prompts > 0 {
+		found = append(found, plural(r.Prompts, "prompt"))
+	}
+	if r.Resources > 0 {
+		found = append(found, plural(r.Resources, "resource"))
+	}
+	if len(found) == 0 {
+		return "no tools, prompts or resources"
+	}
+	return strings.Join(found, ", ")
+}
+
+// weighChanges compares the tools with those that the user accepted. The first sight counts as accepted.
+func (c *check) weighChanges() {
+	if c.StateDir == "" {
+		return
+	}
+	current := c.fingerprints(c.lists.Tools)
+	accepted, err := c.state().Accepted(c.entry)
+	if c.Accept || accepted == nil && err == nil {
+		accepted, err = current, c.state().Accept(c.entry, current)
+	}
+	accept := "run toolctl doctor " + c.entry.Name + " --accept"
+	if err != nil {
+		finding := notKept("changes to its tools cannot be tracked", err)
+		if errors.Is(err, toolcache.ErrDamaged) {
+			finding.Fix = accept
+		}
+		c.result.warn(finding)
+		return
+	}
+	changes := ToolChanges{}
+	for _, name := range slices.Sorted(maps.Keys(current)) {
+		switch before, known := accepted[name]; {
+		case !c.entry.Offers(name):
+		case !known:
+			changes.Added = append(changes.Added, name)
+		case before != current[name]:
+			changes.Changed = append(changes.Changed, name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(accepted)) {
+		if current[name] == "" && c.entry.Offers(name) {
+			changes.Removed = append(changes.Removed, name)
+		}
+	}
+	if detail := changes.describe(); detail != "" {
+		c.result.Changes = &changes
+		c.result.warn(Concern{CauseToolsChanged, "tools changed since you accepted them", detail,
+			"read them with toolctl tools " + c.entry.Name + ", and if you trust them, " + accept})
+	}
+}
+
+// fingerprints leaves secrets out, so that a new token is no change and none is stored.
+func (c *check) fingerprints(tools []json.RawMessage) toolcache.Fingerprints {
+	prints := toolcache.Fingerprints{}
+	for _, tool := range tools {
+		tool = c.Preparer.Store.Redactor().JSON(tool)
+		prints[gjson.GetBytes(tool, "name").Str] += toolcache.Fingerprint(tool)
+	}
+	return prints
+}
+
+func (t ToolChanges) describe() string {
+	var parts []string
+	for i, names := range [][]string{t.Changed, t.Added, t.Removed} {
+		if len(names) > 0 {
+			parts = append(parts, []string{"changed: ", "added: ", "removed: "}[i]+some(names, ", "))
+		}
+	}
+	return strings.Join(parts, "; ")
+}
+
+func some(items []string, separator string) string {
+	if more := len(items) - namedInFull; more > 0 {
+		return fmt.Sprintf("%s%sand %d more", strings.Join(items[:namedInFull], separator), separator, more)
+	}
+	return strings.Join(items, separator)
+}
+
+// notKept describes a failure to use the state folder.
+func notKept(summary string, err error) Concern {
+	detail, fix, found := strings.Cut(err.Error(), "; ")
+	if !found {
+		fix = "check that toolctl's state folder can be written"
+	}
+	return Concern{CauseNotKept, summary, detail, fix}
+}

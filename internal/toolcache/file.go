@@ -1,0 +1,94 @@
+// Package toolcache owns what toolctl remembers about servers between runs: what each one listed,
+// which tools the user has accepted, and how its last check ended.
+package toolcache
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/tidwall/gjson"
+)
+
+// version is that of every format in this package.
+const version = 1
+
+// ErrDamaged means that a file is not what this package writes. Writing replaces such a file.
+var ErrDamaged = errors.New("the file is damaged")
+
+type versioned[T any] struct {
+	Version int `json:"version"`
+	Data    *T  `json:"data"`
+}
+
+// load returns nil, and no error, if there is no file.
+func load[T any](path string) (*T, error) {
+	data, err := read(path)
+	if data == nil {
+		return nil, err
+	}
+	var file versioned[T]
+	if json.Unmarshal(data, &file) != nil || file.Data == nil {
+		return nil, fmt.Errorf("%s: %w", path, ErrDamaged)
+	}
+	return file.Data, nil
+}
+
+func read(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if found := gjson.GetBytes(data, "version").Int(); found > version {
+		return nil, fmt.Errorf("%s has version %d, and this toolctl reads version %d; update toolctl", path, found, version)
+	}
+	return data, err
+}
+
+// save replaces the file in one step. It does not wait for the disk: a check can make the content again.
+func save[T any](path string, value *T) error {
+	data, err := encode(versioned[T]{version, value})
+	if err != nil {
+		return err
+	}
+	if old, err := read(path); err != nil || bytes.Equal(old, data) {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	staged, err := os.CreateTemp(filepath.Dir(path), ".staged-")
+	if err != nil {
+		return err
+	}
+	_, err = staged.Write(data)
+	if err = cmp.Or(err, staged.Close()); err == nil {
+		err = os.Rename(staged.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(staged.Name())
+	}
+	return err
+}
+
+// encode leaves the spelling of raw strings alone.
+func encode(value any) ([]byte, error) {
+	var data bytes.Buffer
+	encoder := json.NewEncoder(&data)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return data.Bytes(), err
+}
+
+func digest(parts ...any) string {
+	sum := sha256.New()
+	_ = json.NewEncoder(sum).Encode(parts) // callers pass only what JSON can hold
+	return hex.EncodeToString(sum.Sum(nil)[:16])
+}

@@ -1,0 +1,134 @@
+package toolcache
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"toolctl/registry"
+)
+
+const (
+	// healthLifetime clears out the results of servers that were removed.
+	healthLifetime = 90 * 24 * time.Hour
+	lockPatience   = 10 * time.Second
+)
+
+// State keeps accepted tools and last results in toolctl's state folder, as seen from one workspace.
+type State struct{ Dir, Workspace string }
+
+// Fingerprints identify tools' definitions, by the tool's name.
+type Fingerprints map[string]string
+
+// Fingerprint identifies a definition, whatever its spacing and order of keys.
+func Fingerprint(tool json.RawMessage) string {
+	var value any
+	decoder := json.NewDecoder(bytes.NewReader(tool))
+	decoder.UseNumber()
+	if decoder.Decode(&value) != nil {
+		value = string(tool)
+	}
+	return digest(value)
+}
+
+// Accepted returns nil, and no error, for a server that was never seen.
+func (s State) Accepted(entry *registry.Entry) (Fingerprints, error) {
+	accepted, err := load[Fingerprints](s.acceptedPath(entry))
+	if accepted == nil {
+		return nil, err
+	}
+	return *accepted, nil
+}
+
+// Accept replaces the entry's accepted tools.
+func (s State) Accept(entry *registry.Entry, tools Fingerprints) error {
+	return save(s.acceptedPath(entry), &tools)
+}
+
+// acceptedPath goes by name, so that what an upgrade of the server changes is reported too.
+func (s State) acceptedPath(entry *registry.Entry) string {
+	return filepath.Join(s.Dir, "accepted", digest(s.key(entry))+".json")
+}
+
+func (s State) key(entry *registry.Entry) string {
+	if workspace := scope(entry, s.Workspace); workspace != "" {
+		return entry.Name + " " + workspace
+	}
+	return entry.Name
+}
+
+// Health is how a server's last check ended. Its text must be redacted.
+type Health struct {
+	Status    string    `json:"status"`
+	Summary   string    `json:"summary"`
+	Fix       string    `json:"fix,omitempty"`
+	CheckedAt time.Time `json:"checkedAt"`
+	// Stale says that the definition has changed since.
+	Stale bool `json:"stale"`
+}
+
+type healthRecord struct {
+	Health
+	Definition string `json:"definition"`
+}
+
+type healthFile map[string]healthRecord
+
+func (s State) healthPath() string { return filepath.Join(s.Dir, "health.json") }
+
+// checkedFields identifies all that bears on a check's result.
+func checkedFields(entry *registry.Entry) string {
+	fields := launchFields(entry)
+	fields.AllowTools, fields.DenyTools, fields.StartupTimeout = entry.AllowTools, entry.DenyTools, entry.StartupTimeout
+	return digest(fields)
+}
+
+// Health returns the last result of each entry that has one.
+func (s State) Health(entries []*registry.Entry) (map[*registry.Entry]*Health, error) {
+	file, err := load[healthFile](s.healthPath())
+	if file == nil {
+		return nil, err
+	}
+	found := make(map[*registry.Entry]*Health, len(entries))
+	for _, entry := range entries {
+		if record, ok := (*file)[s.key(entry)]; ok {
+			record.Stale = record.Definition != checkedFields(entry)
+			found[entry] = &record.Health
+		}
+	}
+	return found, nil
+}
+
+// RecordHealth replaces the results of these entries, and keeps the others'.
+func (s State) RecordHealth(results map[*registry.Entry]Health) error {
+	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	defer cancel()
+	lock := flock.New(filepath.Join(s.Dir, "health.lock"))
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+		return fmt.Errorf("lock %s: %w", lock.Path(), err)
+	}
+	defer func() { _ = lock.Close() }()
+	file, err := load[healthFile](s.healthPath())
+	if err != nil && !errors.Is(err, ErrDamaged) {
+		return err
+	}
+	if file == nil {
+		file = &healthFile{}
+	}
+	maps.DeleteFunc(*file, func(_ string, record healthRecord) bool { return time.Since(record.CheckedAt) > healthLifetime })
+	for entry, health := range results {
+		(*file)[s.key(entry)] = healthRecord{health, checkedFields(entry)}
+	}
+	return save(s.healthPath(), file)
+}
