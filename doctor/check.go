@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -100,7 +101,15 @@ func (c *check) examine(ctx context.Context) (Stage, *plugins.Fault) {
 	if c.admittedAt = time.Now(); err != nil {
 		return StageStart, plugins.AsFault(err, plugins.CauseDriver)
 	}
-	return c.converse(ctx, driver)
+	stage, fault := c.converse(ctx, driver)
+	if fault != nil && fault.HTTPStatus == http.StatusUnauthorized && c.prepared.Refresh(ctx) {
+		if c.session != nil {
+			_ = c.session.Close() // the second try decides
+			c.session = nil
+		}
+		return c.converse(ctx, driver)
+	}
+	return stage, fault
 }
 
 func (c *check) converse(ctx context.Context, driver plugins.Driver) (Stage, *plugins.Fault) {

@@ -36,13 +36,10 @@ func (p Preparer) Prepare(ctx context.Context, entry *registry.Entry) (*Prepared
 		URL: resolved.URL, Headers: resolved.Headers,
 	}}
 	if CheckLogin(resolved) == nil {
-		// Token is set before any login too, so that a running server notices one.
-		prepared.Token = p.Logins(launch.Env).Source(oauth.Server{Name: resolved.Name, URL: resolved.URL}).Token
-		token, err := prepared.Token(ctx, "")
-		if err != nil {
+		source := p.Logins(launch.Env).Source(oauth.Server{Name: resolved.Name, URL: resolved.URL})
+		if err := prepared.attach(ctx, source); err != nil {
 			return nil, err
 		}
-		prepared.carry(token)
 	}
 	return prepared, nil
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"toolctl/internal/oauth"
+	"toolctl/plugins"
 	"toolctl/plugins/remote"
 	"toolctl/registry"
 	"toolctl/secrets"
@@ -42,6 +43,20 @@ func CheckLogin(entry *registry.Entry) error {
 		}
 	}
 	return nil
+}
+
+// attach sets Token before any login too, so that a running server notices one.
+func (p *Prepared) attach(ctx context.Context, source *oauth.Source) error {
+	first, err := source.Token(ctx, "")
+	p.carry(first)
+	p.Token = func(ctx context.Context, rejected string) (string, error) {
+		token, err := source.Token(ctx, rejected)
+		if token == "" && err == nil && first != "" { // a driver would fall back on the token in Headers
+			err = &plugins.Fault{Cause: remote.CauseUnauthorized, Detail: "its login has ended", Fix: "run toolctl login " + p.Name}
+		}
+		return token, err
+	}
+	return err
 }
 
 // Refresh is for a server that answered 401. It reports whether Headers now has another token to try.
