@@ -47,6 +47,38 @@ func Fields(object []byte, keys ...string) (values [][]byte, isClear bool) {
 	return values, isClear
 }
 
+// Members yields an object's decoded keys with their raw values.
+func Members(object []byte) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		for m := range members(object) {
+			if !yield(m.key, object[m.value:m.end]) {
+				return
+			}
+		}
+	}
+}
+
+// Get returns the raw value under a path of keys, or nil. It points into the object.
+func Get(object []byte, path ...string) []byte {
+	if len(path) == 0 {
+		return object
+	}
+	for m := range members(object) {
+		if m.key == path[0] {
+			return Get(object[m.value:m.end], path[1:]...)
+		}
+	}
+	return nil
+}
+
+// Append returns a copy of the object, which may be nil, with one more member. The key is a JSON string.
+func Append(object, key, value []byte) []byte {
+	if len(object) == 0 || skipSpace(object, 1) >= len(object)-1 {
+		return slices.Concat([]byte("{"), key, []byte(":"), value, []byte("}"))
+	}
+	return slices.Concat(object[:len(object)-1], []byte(","), key, []byte(":"), value, []byte("}"))
+}
+
 // Text decodes a raw value, and reports whether it is a string.
 func Text(value []byte) (string, bool) {
 	parsed := gjson.ParseBytes(value)

@@ -12,6 +12,7 @@ import (
 // The JSON-RPC error codes that toolctl itself answers with.
 const (
 	CodeInvalidRequest = -32600
+	CodeMethodNotFound = -32601
 	CodeInvalidParams  = -32602
 	CodeInternalError  = -32603
 )
@@ -22,6 +23,19 @@ func ErrorResponse(id []byte, code int, message string) []byte {
 		id = []byte("null")
 	}
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`, id, code, Quote(message))
+}
+
+// Request builds a request, or a notification if the id is nil. The raw params may be nil.
+func Request(id []byte, method string, params []byte) []byte {
+	message := []byte(`{"jsonrpc":"2.0"`)
+	if id != nil {
+		message = append(append(message, `,"id":`...), id...)
+	}
+	message = append(append(message, `,"method":`...), Quote(method)...)
+	if params != nil {
+		message = append(append(message, `,"params":`...), params...)
+	}
+	return append(message, '}')
 }
 
 // Response builds the response that carries a raw result.

@@ -1,0 +1,250 @@
+// Package era owns the translation between MCP's two eras: the legacy one, which begins with initialize,
+// and the modern one from 2026-07-28 on, in which every request stands alone.
+// It edits the members that differ between them, and leaves every other byte of a value as it was sent.
+package era
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"toolctl/internal/wire"
+	"toolctl/plugins"
+)
+
+// Bridge wraps a driver so that a client of either era can use a server of either era.
+// Each connection serves one client, whose first requests show its era.
+func Bridge(driver plugins.Driver) plugins.Driver { return bridging{driver} }
+
+type bridging struct{ inner plugins.Driver }
+
+func (d bridging) Open(ctx context.Context, target plugins.Target, sink plugins.Sink) (plugins.Conn, error) {
+	b := &bridge{
+		driver: d.inner, target: target, sink: sink,
+		prefix: "toolctl-" + rand.Text()[:8] + "-", awaited: map[string]func(reply){}, done: make(chan struct{}),
+	}
+	b.emitted.L = &b.mu
+	b.opening = &opening{bridge: b}
+	server, err := d.inner.Open(ctx, target, b.receive)
+	if err != nil {
+		return nil, err
+	}
+	b.do(func() { b.server = server })
+	b.ctx, b.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	return b, nil
+}
+
+// translator stands between peers of different eras. It gets single messages, valid only during the call.
+type translator interface {
+	fromClient(message []byte, envelope wire.Envelope)
+	// fromServer gets requests and notifications.
+	fromServer(message []byte, envelope wire.Envelope)
+}
+
+// bridge is one connection. Whatever decides anything runs under mu, and only queues what is to be sent.
+type bridge struct {
+	driver plugins.Driver
+	target plugins.Target
+	sink   plugins.Sink
+	// ctx ends with Close, and done is closed after the Closed event.
+	ctx    context.Context
+	cancel context.CancelFunc
+	done   chan struct{}
+	// sendsFreely and receivesFreely are set for good once the peers agree and nothing of ours is under way.
+	sendsFreely, receivesFreely atomic.Bool
+
+	mu     sync.Mutex
+	server plugins.Conn
+	// opening is nil once the eras are known. If translator is nil too, they agree.
+	opening    *opening
+	translator translator
+	// prefix starts the ids and request states that the bridge makes up.
+	prefix string
+	issued int
+	// awaited says, by id, what to do with the answers that do not go straight to the client.
+	awaited map[string]func(reply)
+	closed  bool
+
+	events   []plugins.Event
+	emitting bool
+	emitted  sync.Cond
+
+	outbox  [][]byte
+	sending bool
+	// restarting has the sender open the server anew before it goes on.
+	restarting bool
+}
+
+// do runs a step unless the connection has ended, and then gives the client what the step has queued.
+func (b *bridge) do(step func()) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.closed {
+		step()
+		b.flush()
+	}
+}
+
+func (b *bridge) after(delay time.Duration, step func()) *time.Timer {
+	return time.AfterFunc(delay, func() { b.do(step) })
+}
+
+func (b *bridge) agrees() bool { return b.opening == nil && b.translator == nil }
+
+func (b *bridge) Send(ctx context.Context, message []byte) (err error) {
+	if b.sendsFreely.Load() {
+		return b.server.Send(ctx, message)
+	}
+	server, ended := plugins.Conn(nil), true
+	b.do(func() {
+		ended = false
+		switch {
+		case !b.sending && (b.agrees() || b.opening != nil && b.opening.letsPass(message)):
+			b.sendsFreely.Store(b.agrees())
+			server = b.server
+		case b.isBackedUp():
+			err = &plugins.Fault{Cause: plugins.CauseUndelivered, Detail: "too many messages are waiting for it to read them", Fix: "wait for its answers, or restart it"}
+		default:
+			b.fromClient(message)
+		}
+	})
+	switch {
+	case ended:
+		return errEnded
+	case server != nil:
+		return server.Send(ctx, message)
+	}
+	return err
+}
+
+func (b *bridge) fromClient(batch []byte) {
+	switch {
+	case b.opening != nil:
+		b.opening.fromClient(batch)
+	case b.translator != nil:
+		for message := range wire.Messages(batch) {
+			b.translator.fromClient(message, wire.Peek(message))
+		}
+	default:
+		b.toServer(bytes.Clone(batch))
+	}
+}
+
+func (b *bridge) Close() error {
+	b.cancel()
+	b.mu.Lock()
+	server := b.server
+	b.mu.Unlock()
+	err := server.Close()
+	<-b.done
+	return err
+}
+
+func (b *bridge) receive(event plugins.Event) {
+	switch event.Kind {
+	case plugins.Message:
+		if b.receivesFreely.Load() || !b.intercept(event.Data) {
+			b.sink(event)
+		}
+	case plugins.Failed:
+		b.do(func() { b.undelivered(bytes.Clone(event.Data), event.Fault) })
+	case plugins.Closed:
+		b.do(func() {
+			if b.opening == nil || !b.opening.outlives(event.Fault) {
+				b.end(event.Fault)
+			}
+		})
+	default:
+		b.sink(event)
+	}
+}
+
+// intercept reports whether it has dealt with a message of the server.
+func (b *bridge) intercept(batch []byte) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	// A client that is slow to read slows the server down, instead of filling the queue.
+	for b.emitting {
+		b.emitted.Wait()
+	}
+	if b.agrees() && b.awaited[wire.Key(wire.Peek(batch).ID)] == nil {
+		b.receivesFreely.Store(len(b.awaited) == 0)
+		return false
+	}
+	if b.translator == nil {
+		b.fromServer(batch)
+	} else {
+		for message := range wire.Messages(batch) {
+			b.fromServer(message)
+		}
+	}
+	b.flush()
+	return true
+}
+
+func (b *bridge) fromServer(message []byte) {
+	switch envelope := wire.Peek(message); {
+	case envelope.IsResponse() && (b.settle(envelope.ID, reply{message: message}) || b.owns(envelope.ID)):
+	case !envelope.IsResponse() && b.translator != nil:
+		b.translator.fromServer(message, envelope)
+	default:
+		b.toClient(bytes.Clone(message))
+	}
+}
+
+func (b *bridge) newID() []byte {
+	b.issued++
+	return wire.Quote(b.prefix + strconv.Itoa(b.issued))
+}
+
+func (b *bridge) owns(id []byte) bool { return bytes.HasPrefix(id, []byte(`"`+b.prefix)) }
+
+// await sends a request, which it keeps, and runs then with the answer.
+func (b *bridge) await(id, request []byte, then func(reply)) {
+	b.awaited[wire.Key(id)] = then
+	b.toServer(request)
+}
+
+// call sends a request of the bridge's own, and returns its id.
+func (b *bridge) call(method string, params []byte, then func(reply)) []byte {
+	id := b.newID()
+	b.await(id, wire.Request(id, method, params), then)
+	return id
+}
+
+// withdraw cancels a request if the server still has it.
+func (b *bridge) withdraw(id []byte, reason string) {
+	if key := wire.Key(id); b.awaited[key] != nil {
+		delete(b.awaited, key)
+		b.toServer(wire.Cancellation(id, reason))
+	}
+}
+
+func (b *bridge) settle(id []byte, answer reply) bool {
+	key := wire.Key(id)
+	then := b.awaited[key]
+	if then != nil {
+		delete(b.awaited, key)
+		then(answer)
+	}
+	return then != nil
+}
+
+func (b *bridge) undelivered(id []byte, fault *plugins.Fault) {
+	if !b.settle(id, reply{fault: fault}) && !b.owns(id) {
+		b.relay(id, reply{fault: fault})
+	}
+}
+
+// relay gives the client an answer under the id of its own request.
+func (b *bridge) relay(id []byte, answer reply) {
+	if answer.fault != nil {
+		b.events = append(b.events, plugins.Event{Kind: plugins.Failed, Data: bytes.Clone(id), Fault: answer.fault})
+		return
+	}
+	b.toClient(withID(answer.message, id))
+}

@@ -1,0 +1,221 @@
+package era
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"time"
+
+	"toolctl/internal/wire"
+)
+
+const (
+	// maxRounds ends a request whose server never has enough input.
+	maxRounds = 64
+	// busyWait, times the round, spaces the retries of a server that asks for nothing but another try.
+	busyWait = 50 * time.Millisecond
+)
+
+// legacyFront shows a modern server to a legacy client.
+type legacyFront struct {
+	*bridge
+	// version, clientInfo and capabilities are from the client's handshake, and greeting is the answer to it.
+	version                  string
+	clientInfo, capabilities []byte
+	greeting                 []byte
+	logLevel                 []byte
+
+	// calls has the client's requests that may take several rounds, by the client's ids.
+	calls map[string]*rounds
+	// questions has what the client is being asked, by the ids of our requests.
+	questions map[string]inputRequest
+	// watches is keyed by resource URI, and has the one for list changes under allLists.
+	watches map[string]*watch
+}
+
+// rounds is one request of the client, and the retries made for it.
+type rounds struct {
+	id, request []byte
+	// sentAs is the id of the latest round.
+	sentAs           []byte
+	count            int
+	state, responses []byte
+	unanswered       int
+}
+
+type inputRequest struct {
+	call *rounds
+	// key is the server's name for the question, as JSON.
+	key []byte
+}
+
+func newLegacyFront(b *bridge, handshake []byte) *legacyFront {
+	f := &legacyFront{
+		bridge: b, version: text(handshake, "protocolVersion"),
+		clientInfo:   objectOr(wire.Get(handshake, "clientInfo"), unnamed("toolctl")),
+		capabilities: objectOr(wire.Get(handshake, "capabilities"), emptyObject),
+		calls:        map[string]*rounds{}, questions: map[string]inputRequest{}, watches: map[string]*watch{},
+	}
+	if !slices.Contains([]string{"2024-11-05", "2025-03-26", "2025-06-18"}, f.version) {
+		f.version = legacyVersion
+	}
+	return f
+}
+
+// stamp adds to a request's _meta what the handshake has said once.
+func (f *legacyFront) stamp(meta []byte) []byte {
+	meta = wire.With(meta, keyVersion, wire.Quote(modernVersion))
+	meta = wire.With(wire.With(meta, keyClientInfo, f.clientInfo), keyCapabilities, f.capabilities)
+	return wire.With(meta, keyLogLevel, f.logLevel)
+}
+
+func (f *legacyFront) stamped(request []byte) []byte {
+	return withParam(request, "_meta", f.stamp(metaOf(request)))
+}
+
+// welcome turns a discovery's result into that of the handshake.
+func (f *legacyFront) welcome(discovery []byte) []byte {
+	f.greeting = bytes.Clone(discovery)
+	for _, key := range []string{"supportedVersions", "resultType", "ttlMs", "cacheScope"} {
+		f.greeting = wire.With(f.greeting, key, nil)
+	}
+	f.greeting = wire.With(f.greeting, "protocolVersion", wire.Quote(f.version))
+	f.greeting = wire.With(f.greeting, "capabilities", objectOr(wire.Get(discovery, "capabilities"), emptyObject))
+	f.greeting = wire.With(f.greeting, "serverInfo", objectOr(wire.Get(discovery, "_meta", keyServerInfo), unnamed(f.target.Name)))
+	return f.greeting
+}
+
+func (f *legacyFront) fromClient(message []byte, envelope wire.Envelope) {
+	switch id := envelope.ID; {
+	case envelope.IsResponse():
+		f.hear(id, message)
+	case envelope.Calls("notifications/initialized"):
+		f.watchLists()
+	case envelope.Calls("notifications/roots/list_changed"):
+		// A modern server asks for the roots whenever it needs them.
+	case envelope.Calls("notifications/cancelled") && f.calls[wire.Key(wire.CancelledID(message))] != nil:
+		call := f.calls[wire.Key(wire.CancelledID(message))]
+		f.withdraw(call.sentAs, text(message, "params", "reason"))
+		f.finish(call)
+	case !envelope.IsRequest():
+		f.toServer(bytes.Clone(message))
+	case envelope.Calls("initialize"):
+		f.toClient(wire.Response(id, f.greeting))
+	case envelope.Calls("ping"):
+		f.toClient(wire.Response(id, []byte(emptyObject)))
+	case envelope.Calls("logging/setLevel"):
+		if severity(text(message, "params", "level")) < 0 {
+			f.toClient(failure(id, wire.CodeInvalidParams, "level must be a log level from debug to emergency"))
+			return
+		}
+		f.logLevel = bytes.Clone(wire.Get(message, "params", "level"))
+		f.toClient(wire.Response(id, []byte(emptyObject)))
+	case envelope.Calls("resources/subscribe"):
+		f.subscribe(bytes.Clone(id), text(message, "params", "uri"))
+	case envelope.Calls("resources/unsubscribe"):
+		f.unsubscribe(text(message, "params", "uri"))
+		f.toClient(wire.Response(id, []byte(emptyObject)))
+	case mayNeedInput(envelope):
+		call := &rounds{id: bytes.Clone(id), request: f.stamped(message)}
+		f.calls[wire.Key(id)] = call
+		f.attempt(call)
+	default:
+		f.toServer(f.stamped(message))
+	}
+}
+
+func (f *legacyFront) attempt(call *rounds) {
+	request := call.request
+	if call.count > 0 {
+		request = withParam(withParam(request, "requestState", call.state), "inputResponses", call.responses)
+	}
+	call.count++
+	call.sentAs = f.newID()
+	f.await(call.sentAs, withID(request, call.sentAs), func(answer reply) {
+		if result := answer.result(); text(result, "resultType") == "input_required" {
+			f.gather(call, result)
+			return
+		}
+		f.finish(call)
+		f.relay(call.id, answer)
+	})
+}
+
+// gather puts a round's questions to the client.
+func (f *legacyFront) gather(call *rounds, result []byte) {
+	if call.count >= maxRounds {
+		f.abort(call, fmt.Sprintf("the server still wants more input after %d rounds", maxRounds))
+		return
+	}
+	call.state, call.responses = bytes.Clone(wire.Get(result, "requestState")), nil
+	for key, question := range wire.Members(wire.Get(result, "inputRequests")) {
+		method, params := text(question, "method"), wire.Get(question, "params")
+		if capability := capabilityFor(method); capability == "" || wire.Get(f.capabilities, capability) == nil {
+			f.abort(call, fmt.Sprintf("the server needs an answer to %.80q, which this client does not support", method))
+			return
+		}
+		id := f.newID()
+		if text(params, "mode") == "url" && wire.Get(params, "elicitationId") == nil {
+			params = wire.With(params, "elicitationId", id)
+		}
+		f.questions[wire.Key(id)] = inputRequest{call, wire.Quote(key)}
+		call.unanswered++
+		f.toClient(wire.Request(id, method, params))
+	}
+	if call.unanswered == 0 {
+		f.after(time.Duration(call.count)*busyWait, func() {
+			if f.calls[wire.Key(call.id)] == call {
+				f.attempt(call)
+			}
+		})
+	}
+}
+
+func (f *legacyFront) hear(id, response []byte) {
+	question, found := f.questions[wire.Key(id)]
+	if !found {
+		if !f.owns(id) {
+			f.toServer(bytes.Clone(response))
+		}
+		return
+	}
+	delete(f.questions, wire.Key(id))
+	call, result := question.call, wire.Get(response, "result")
+	if result == nil {
+		// The modern era has no way to tell the server of an error.
+		f.abort(call, "the client did not answer the server's question: "+text(response, "error", "message"))
+		return
+	}
+	call.responses = wire.Append(call.responses, question.key, result)
+	if call.unanswered--; call.unanswered == 0 {
+		f.attempt(call)
+	}
+}
+
+func (f *legacyFront) abort(call *rounds, reason string) {
+	f.finish(call)
+	f.toClient(failure(call.id, wire.CodeInternalError, reason))
+}
+
+// finish forgets a call, and withdraws its open questions.
+func (f *legacyFront) finish(call *rounds) {
+	delete(f.calls, wire.Key(call.id))
+	for id, question := range f.questions {
+		if question.call == call {
+			delete(f.questions, id)
+			f.toClient(wire.Cancellation([]byte(id), "the call has ended"))
+		}
+	}
+}
+
+func (f *legacyFront) fromServer(message []byte, envelope wire.Envelope) {
+	switch {
+	case envelope.Calls("notifications/subscriptions/acknowledged"):
+		f.acknowledged(wire.Get(metaOf(message), keySubscription), wire.Get(message, "params", "notifications"))
+	case envelope.Calls("notifications/cancelled") && f.owns(wire.CancelledID(message)):
+		id := wire.CancelledID(message)
+		f.settle(id, reply{message: failure(id, wire.CodeInternalError, "the server cancelled the request")})
+	default:
+		f.toClient(bytes.Clone(message))
+	}
+}

@@ -1,0 +1,211 @@
+package era
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"toolctl/internal/wire"
+)
+
+// modernFront shows a legacy server to a modern client.
+type modernFront struct {
+	*bridge
+	// greeting is the result of the handshake.
+	greeting []byte
+	// logging is the severity from which the server has been asked to log, or -1.
+	logging int
+
+	// exchanges has the requests that the client has no final answer to, oldest first.
+	exchanges []*exchange
+	// unasked has the server's questions that no result has carried to the client yet.
+	unasked []*question
+	// rootsOwed says that the server asked for the roots while the client could not be asked.
+	rootsOwed bool
+	listeners []*listener
+	// subscribers counts the listeners of each resource.
+	subscribers map[string]int
+}
+
+// exchange is one request to the server. Its client leaves with questions, and comes back under a new id.
+type exchange struct {
+	// id and meta are those of the client's latest request. The id is nil while the client is away.
+	id, meta []byte
+	// sentAs is the id that the server knows, and the client's requestState. token is the server's progress token.
+	sentAs, token     []byte
+	method            string
+	mayAsk, cacheable bool
+	asked             []*question
+	expiry            *time.Timer
+	// outcome is an answer that came while the client was away.
+	outcome *reply
+}
+
+func newModernFront(b *bridge, greeting []byte) *modernFront {
+	return &modernFront{bridge: b, greeting: bytes.Clone(greeting), logging: -1, subscribers: map[string]int{}}
+}
+
+// severity orders log levels, and is -1 for anything else.
+func severity(level string) int {
+	return slices.Index([]string{"debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}, level)
+}
+
+func (f *modernFront) fromClient(message []byte, envelope wire.Envelope) {
+	if !envelope.IsRequest() {
+		if envelope.Calls("notifications/cancelled") {
+			f.cancelled(wire.CancelledID(message), text(message, "params", "reason"))
+		} else {
+			f.toServer(bytes.Clone(message))
+		}
+		return
+	}
+	id, meta := bytes.Clone(envelope.ID), bytes.Clone(metaOf(message))
+	switch version := text(meta, keyVersion); {
+	case version != "" && version != modernVersion:
+		f.toClient(fmt.Appendf(nil,
+			`{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":"unsupported protocol version","data":{"supported":[%q],"requested":%s}}}`,
+			id, codeUnsupportedVersion, modernVersion, wire.Quote(version)))
+	case envelope.Calls("initialize"):
+		f.toClient(failure(id, wire.CodeMethodNotFound, "this connection began without a handshake; open a new one for initialize"))
+	case envelope.Calls("server/discover"):
+		f.toClient(wire.Response(id, f.discovery()))
+	case envelope.Calls("subscriptions/listen"):
+		f.listen(id, wire.Get(message, "params", "notifications"))
+	case mayNeedInput(envelope) && text(message, "params", "requestState") != "":
+		f.resume(id, meta, message)
+	default:
+		f.start(&exchange{
+			id: id, meta: meta, sentAs: f.newID(), token: wire.Get(meta, "progressToken"),
+			method: text(message, "method"), mayAsk: mayNeedInput(envelope),
+			cacheable: callsAny(envelope, "tools/list", "prompts/list", "resources/list", "resources/templates/list", "resources/read"),
+		}, message)
+	}
+}
+
+func (f *modernFront) discovery() []byte {
+	result := wire.With(wire.With(f.greeting, "protocolVersion", nil), "serverInfo", nil)
+	result = wire.With(result, "supportedVersions", fmt.Appendf(nil, `[%q]`, modernVersion))
+	// The modern era's tasks are an extension with other methods.
+	result = wire.With(result, "capabilities", wire.With(wire.Get(result, "capabilities"), "tasks", nil))
+	result = wire.With(result, "_meta", wire.With(wire.Get(result, "_meta"), keyServerInfo, wire.Get(f.greeting, "serverInfo")))
+	return completed(result, true)
+}
+
+// completed adds what a modern result needs. Nothing says how long a legacy result holds, or for whom.
+func completed(result []byte, cacheable bool) []byte {
+	if !bytes.HasPrefix(result, []byte("{")) {
+		return result
+	}
+	members := [][2]string{{"resultType", `"complete"`}, {"ttlMs", "0"}, {"cacheScope", `"private"`}}
+	if !cacheable {
+		members = members[:1]
+	}
+	for _, member := range members {
+		if wire.Get(result, member[0]) == nil {
+			result = wire.Append(result, wire.Quote(member[0]), []byte(member[1]))
+		}
+	}
+	return result
+}
+
+func (f *modernFront) start(e *exchange, request []byte) {
+	f.exchanges = append(f.exchanges, e)
+	meta := e.meta
+	for _, key := range []string{keyVersion, keyClientInfo, keyCapabilities, keyLogLevel} {
+		meta = wire.With(meta, key, nil)
+	}
+	if string(meta) == emptyObject {
+		meta = nil
+	}
+	request = withID(withParam(request, "_meta", meta), e.sentAs)
+	send := func(reply) {
+		if !slices.Contains(f.exchanges, e) {
+			return
+		}
+		if f.rootsOwed && e.mayAsk {
+			f.rootsOwed = false
+			f.toServer(wire.Request(nil, "notifications/roots/list_changed", nil))
+		}
+		f.await(e.sentAs, request, func(answer reply) { f.answered(e, answer) })
+		f.ask()
+	}
+	level := text(e.meta, keyLogLevel)
+	if wanted := severity(level); wanted < 0 || f.logging >= 0 && f.logging <= wanted || wire.Get(f.greeting, "capabilities", "logging") == nil {
+		send(reply{})
+		return
+	}
+	f.logging = severity(level)
+	f.call("logging/setLevel", wire.With(nil, "level", wire.Quote(level)), send)
+}
+
+func (f *modernFront) answered(e *exchange, answer reply) {
+	if e.id == nil {
+		e.outcome = &reply{bytes.Clone(answer.message), answer.fault}
+		return
+	}
+	f.finish(e)
+	switch {
+	case answer.result() != nil:
+		answer.message = wire.Replace(answer.message, "result", func(result []byte) []byte { return completed(result, e.cacheable) })
+	case answer.code() == codeLegacyNoResource && e.method == "resources/read":
+		answer.message = wire.Replace(answer.message, "error", func(problem []byte) []byte {
+			return wire.With(problem, "code", []byte(strconv.Itoa(wire.CodeInvalidParams)))
+		})
+	}
+	f.relay(e.id, answer)
+}
+
+func (f *modernFront) finish(e *exchange) {
+	f.exchanges = slices.DeleteFunc(f.exchanges, func(other *exchange) bool { return other == e })
+}
+
+func (f *modernFront) cancelled(id []byte, reason string) {
+	key := wire.Key(id)
+	if i := slices.IndexFunc(f.exchanges, func(e *exchange) bool { return e.id != nil && wire.Key(e.id) == key }); i >= 0 {
+		f.withdraw(f.exchanges[i].sentAs, reason)
+		f.finish(f.exchanges[i])
+	}
+	if i := slices.IndexFunc(f.listeners, func(l *listener) bool { return wire.Key(l.id) == key }); i >= 0 {
+		f.stopListening(f.listeners[i])
+	}
+}
+
+func (f *modernFront) fromServer(message []byte, envelope wire.Envelope) {
+	switch {
+	case envelope.IsRequest() && envelope.Calls("ping"):
+		f.toServer(wire.Response(envelope.ID, []byte(emptyObject)))
+	case envelope.IsRequest():
+		f.queue(&question{id: bytes.Clone(envelope.ID), method: text(message, "method"), params: bytes.Clone(wire.Get(message, "params"))})
+	case envelope.Calls("notifications/cancelled"):
+		f.retract(wire.CancelledID(message))
+	case envelope.Calls("notifications/progress"):
+		f.progress(message)
+	case envelope.Calls("notifications/message"):
+		// A modern client gets a log only while a request of its own asks for one.
+		level := severity(text(message, "params", "level"))
+		if slices.ContainsFunc(f.exchanges, func(e *exchange) bool {
+			wanted := severity(text(e.meta, keyLogLevel))
+			return e.id != nil && wanted >= 0 && wanted <= level
+		}) {
+			f.toClient(bytes.Clone(message))
+		}
+	case !f.publish(message, envelope):
+		f.toClient(bytes.Clone(message))
+	}
+}
+
+// progress reports under the token of the client's latest round.
+func (f *modernFront) progress(message []byte) {
+	key := wire.Key(wire.Get(message, "params", "progressToken"))
+	for _, e := range f.exchanges {
+		if e.id == nil || e.token == nil || wire.Key(e.token) != key {
+			continue
+		}
+		if token := wire.Get(e.meta, "progressToken"); token != nil {
+			f.toClient(withParam(message, "progressToken", token))
+		}
+		return
+	}
+}

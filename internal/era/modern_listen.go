@@ -1,0 +1,121 @@
+package era
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"toolctl/internal/wire"
+)
+
+// listener is a modern client's subscriptions/listen request.
+type listener struct {
+	id []byte
+	// granted is the filter that was acknowledged, and is nil until then.
+	granted   []byte
+	resources []string
+}
+
+func uris(filter []byte) []string {
+	var all []string
+	for _, uri := range gjson.ParseBytes(wire.Get(filter, "resourceSubscriptions")).Array() {
+		all = append(all, uri.Str)
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
+// listen grants what the server can tell of, once the server has answered for each resource.
+func (f *modernFront) listen(id, filter []byte) {
+	if filter == nil {
+		f.toClient(failure(id, wire.CodeInvalidParams, "subscriptions/listen needs notifications"))
+		return
+	}
+	l, granted := &listener{id: id}, []byte(emptyObject)
+	f.listeners = append(f.listeners, l)
+	for _, list := range lists {
+		if isTrue(filter, list.filter) && isTrue(f.greeting, "capabilities", list.capability, "listChanged") {
+			granted = wire.With(granted, list.filter, []byte("true"))
+		}
+	}
+	if isTrue(f.greeting, "capabilities", "resources", "subscribe") {
+		l.resources = uris(filter)
+	}
+	waiting := len(l.resources)
+	acknowledge := func() {
+		if waiting > 0 {
+			return
+		}
+		if len(l.resources) > 0 {
+			accepted, _ := json.Marshal(l.resources) // Strings always encode.
+			granted = wire.With(granted, "resourceSubscriptions", accepted)
+		}
+		l.granted = granted
+		f.toClient(l.tag(wire.Request(nil, "notifications/subscriptions/acknowledged", wire.With(nil, "notifications", granted))))
+	}
+	for _, uri := range l.resources {
+		f.subscribers[uri]++
+		f.call("resources/subscribe", wire.With(nil, "uri", wire.Quote(uri)), func(answer reply) {
+			if !slices.Contains(f.listeners, l) {
+				return
+			}
+			if answer.result() == nil {
+				l.resources = slices.DeleteFunc(l.resources, func(other string) bool { return other == uri })
+				f.release(uri)
+			}
+			waiting--
+			acknowledge()
+		})
+	}
+	acknowledge()
+}
+
+// release reports whether the resource has lost its last listener.
+func (f *modernFront) release(uri string) bool {
+	if f.subscribers[uri]--; f.subscribers[uri] > 0 {
+		return false
+	}
+	delete(f.subscribers, uri)
+	return true
+}
+
+func (f *modernFront) stopListening(l *listener) {
+	f.listeners = slices.DeleteFunc(f.listeners, func(other *listener) bool { return other == l })
+	for _, uri := range l.resources {
+		if f.release(uri) {
+			f.call("resources/unsubscribe", wire.With(nil, "uri", wire.Quote(uri)), func(reply) {})
+		}
+	}
+}
+
+func (l *listener) tag(notification []byte) []byte {
+	return withParam(notification, "_meta", wire.With(metaOf(notification), keySubscription, l.id))
+}
+
+// publish gives a change to those who listen for it, and reports whether the notification was a change.
+func (f *modernFront) publish(notification []byte, envelope wire.Envelope) bool {
+	var wants func(*listener) bool
+	for _, list := range lists {
+		if envelope.Calls(list.notification) {
+			wants = func(l *listener) bool { return isTrue(l.granted, list.filter) }
+		}
+	}
+	if envelope.Calls("notifications/resources/updated") {
+		updated := text(notification, "params", "uri")
+		wants = func(l *listener) bool {
+			// An update may name a part of the resource.
+			return slices.ContainsFunc(l.resources, func(uri string) bool {
+				part, found := strings.CutPrefix(updated, uri)
+				return found && (part == "" || strings.HasSuffix(uri, "/") || strings.ContainsAny(part[:1], "/#?"))
+			})
+		}
+	}
+	for _, l := range f.listeners {
+		if wants != nil && l.granted != nil && wants(l) {
+			f.toClient(l.tag(notification))
+		}
+	}
+	return wants != nil
+}

@@ -1,0 +1,142 @@
+package era
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"time"
+
+	"toolctl/internal/wire"
+)
+
+const (
+	// maxQuestions bounds both the questions that wait for a call and the calls that wait for their client.
+	maxQuestions = 256
+	// carrierWait is how long a question waits for a call to carry it. The server may hold other requests meanwhile.
+	carrierWait = 3 * time.Second
+	// returnWait is how long a client may stay away with questions. It need not come back at all.
+	returnWait = 30 * time.Minute
+)
+
+// question is a legacy server's request to its client.
+type question struct {
+	id, params []byte
+	method     string
+	// key names it among a result's inputRequests.
+	key string
+}
+
+func (f *modernFront) queue(q *question) {
+	switch {
+	case capabilityFor(q.method) == "":
+		f.toServer(failure(q.id, wire.CodeMethodNotFound, "the client's protocol revision has no such request"))
+	case len(f.unasked) >= maxQuestions:
+		f.decline(q, fmt.Sprintf("%d questions are waiting for the client already", maxQuestions))
+	default:
+		q.key = text(f.newID())
+		f.unasked = append(f.unasked, q)
+		f.ask()
+		f.awaitCarrier(q)
+	}
+}
+
+func (f *modernFront) awaitCarrier(q *question) {
+	if !slices.Contains(f.unasked, q) {
+		return
+	}
+	f.after(carrierWait, func() {
+		if slices.ContainsFunc(f.exchanges, func(e *exchange) bool { return e.id == nil }) {
+			f.awaitCarrier(q) // The call that comes back can carry it.
+		} else if slices.Contains(f.unasked, q) {
+			f.retract(q.id)
+			f.rootsOwed = f.rootsOwed || q.method == "roots/list"
+			f.decline(q, "this client can be asked only during a call, a prompt or a read")
+		}
+	})
+}
+
+func (f *modernFront) decline(q *question, reason string) {
+	f.toServer(failure(q.id, wire.CodeInternalError, reason))
+}
+
+func (f *modernFront) retract(id []byte) {
+	named := func(q *question) bool { return wire.Key(q.id) == wire.Key(id) }
+	f.unasked = slices.DeleteFunc(f.unasked, named)
+	for _, e := range f.exchanges {
+		e.asked = slices.DeleteFunc(e.asked, named)
+	}
+}
+
+// ask sends the waiting questions off with the newest call. A question does not say which call it belongs to,
+// but any will do: there is one client, and each answer finds its way back by its key.
+func (f *modernFront) ask() {
+	if len(f.unasked) == 0 {
+		return
+	}
+	var carrier *exchange
+	away := 0
+	for _, e := range f.exchanges {
+		if e.id == nil {
+			away++
+		} else if e.mayAsk {
+			carrier = e
+		}
+	}
+	if carrier == nil {
+		return
+	}
+	var requests []byte
+	for _, q := range f.unasked {
+		switch {
+		case wire.Get(carrier.meta, keyCapabilities, capabilityFor(q.method)) == nil:
+			f.toServer(failure(q.id, wire.CodeMethodNotFound, "the client does not support "+q.method))
+		case away >= maxQuestions:
+			f.decline(q, fmt.Sprintf("%d calls are waiting for the client's answers already", maxQuestions))
+		default:
+			carrier.asked = append(carrier.asked, q)
+			requests = wire.Append(requests, wire.Quote(q.key), fmt.Appendf(nil, `{"method":%q,"params":%s}`, q.method, objectOr(q.params, emptyObject)))
+		}
+	}
+	if f.unasked = nil; requests == nil {
+		return
+	}
+	f.toClient(wire.Response(carrier.id, fmt.Appendf(nil, `{"resultType":"input_required","inputRequests":%s,"requestState":%s}`, requests, carrier.sentAs)))
+	carrier.id = nil
+	carrier.expiry = f.after(returnWait, func() {
+		if carrier.id != nil {
+			return
+		}
+		const reason = "the client did not come back with its answers"
+		for _, q := range carrier.asked {
+			f.decline(q, reason)
+		}
+		f.withdraw(carrier.sentAs, reason)
+		f.finish(carrier)
+	})
+}
+
+// resume hands a retry's answers to the server, and lets the retry wait for the call that is still running there.
+func (f *modernFront) resume(id, meta, retry []byte) {
+	state, method := wire.Quote(text(retry, "params", "requestState")), text(retry, "method")
+	i := slices.IndexFunc(f.exchanges, func(e *exchange) bool { return e.id == nil && e.method == method && bytes.Equal(e.sentAs, state) })
+	if i < 0 {
+		f.toClient(failure(id, wire.CodeInvalidParams, "the requestState is unknown or has expired; send the request again without it"))
+		return
+	}
+	e := f.exchanges[i]
+	e.expiry.Stop()
+	e.id, e.meta = id, meta
+	responses := wire.Get(retry, "params", "inputResponses")
+	for _, q := range e.asked {
+		if response := wire.Get(responses, q.key); response != nil {
+			f.toServer(wire.Response(q.id, response))
+		} else {
+			f.unasked = append(f.unasked, q)
+			f.awaitCarrier(q)
+		}
+	}
+	if e.asked = nil; e.outcome != nil {
+		f.answered(e, *e.outcome)
+	}
+	f.ask()
+}
