@@ -10,15 +10,15 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"toolctl/internal/app"
+	"toolctl/internal/era"
 	"toolctl/internal/gateway"
 	"toolctl/plugins"
-	"toolctl/plugins/stdio"
 	"toolctl/registry"
 )
 
 func (p *program) runCommand() *cli.Command {
 	return &cli.Command{
-		Name: "run", Category: groupServers, Usage: "start a server with its secrets, and relay it on stdin and stdout",
+		Name: "run", Category: groupServers, Usage: "start or reach a server with its secrets, and relay it on stdin and stdout",
 		ArgsUsage: "NAME", ArgValidator: takes(1, 1),
 		Description: "Agents start this command; export writes it into their files.\n\n" + examples("run github"),
 		Action:      p.run,
@@ -28,14 +28,20 @@ func (p *program) runCommand() *cli.Command {
 func (p *program) run(ctx context.Context, command *cli.Command) error {
 	// A write to an agent that has gone must fail, not kill us. Ignoring the signal would pass on to the server.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	options := gateway.Options{Driver: stdio.Driver{}, In: p.stdin, Out: p.stdout, Log: p.stderr, Redact: p.redactor.Bytes}
+	options := gateway.Options{In: p.stdin, Out: p.stdout, Log: p.stderr, Redact: p.redactor.Bytes}
 	options.Target.Name = command.Args().First()
+	gateway.Shrink() // before the keyring's code adds to what start-up has touched
 	entry, target, err := p.targetToRun(ctx, options.Target.Name)
 	if err != nil {
 		return gateway.Refuse(ctx, options, err)
 	}
+	driver, stop, err := p.Driver(entry.Driver())
+	if err != nil {
+		return gateway.Refuse(ctx, options, fmt.Errorf("server %q: %w", entry.Name, err))
+	}
+	defer stop()
 	options.Target = target
-	options.Driver = gateway.Enforce(options.Driver, entry, p.approvals(command, entry))
+	options.Driver = gateway.Enforce(era.Bridge(driver), entry, p.approvals(command, entry))
 	if err := gateway.Run(ctx, options); err != nil {
 		return fmt.Errorf("server %q: %w", target.Name, err)
 	}
@@ -54,8 +60,8 @@ func (p *program) targetToRun(ctx context.Context, name string) (*registry.Entry
 	if !entries[0].IsEnabled() {
 		return nil, plugins.Target{}, fmt.Errorf("server %q: it is disabled; run toolctl enable %s", name, name)
 	}
-	if entries[0].Driver() != registry.TransportStdio {
-		return nil, plugins.Target{}, fmt.Errorf("server %q: run starts only MCP servers on stdio, not %s; see toolctl show %s", name, entries[0].Driver(), name)
+	if entries[0].Kind != registry.MCP {
+		return nil, plugins.Target{}, fmt.Errorf("server %q: it is a language server, and run starts only MCP servers; use toolctl lsp serve", name)
 	}
 	prepared, err := p.Preparer().Prepare(ctx, entries[0])
 	if err != nil {

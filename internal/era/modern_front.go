@@ -38,6 +38,7 @@ type exchange struct {
 	method            string
 	mayAsk, cacheable bool
 	asked             []*question
+	rounds            int
 	expiry            *time.Timer
 	// outcome is an answer that came while the client was away.
 	outcome *reply

@@ -67,8 +67,8 @@ func (f *modernFront) retract(id []byte) {
 	}
 }
 
-// ask sends the waiting questions off with the newest call. A question does not say which call it belongs to,
-// but any will do: there is one client, and each answer finds its way back by its key.
+// ask sends the waiting questions off with a call. A question does not say which call it belongs to, but any will do:
+// there is one client, and each answer finds its way back by its key. Calls take turns, as clients limit a call's rounds.
 func (f *modernFront) ask() {
 	if len(f.unasked) == 0 {
 		return
@@ -78,7 +78,7 @@ func (f *modernFront) ask() {
 	for _, e := range f.exchanges {
 		if e.id == nil {
 			away++
-		} else if e.mayAsk {
+		} else if e.mayAsk && (carrier == nil || e.rounds <= carrier.rounds) {
 			carrier = e
 		}
 	}
@@ -102,6 +102,7 @@ func (f *modernFront) ask() {
 	}
 	f.toClient(wire.Response(carrier.id, fmt.Appendf(nil, `{"resultType":"input_required","inputRequests":%s,"requestState":%s}`, requests, carrier.sentAs)))
 	carrier.id = nil
+	carrier.rounds++
 	carrier.expiry = f.after(returnWait, func() {
 		if carrier.id != nil {
 			return
