@@ -104,6 +104,9 @@ func (o *opening) resume() {
 
 func (o *opening) conclude(t translator) {
 	o.opening, o.translator = nil, t
+	if o.probe != nil {
+		o.after(overtakenWait, o.abandonProbe)
+	}
 	o.resume()
 }
 
@@ -157,6 +160,9 @@ func (o *opening) discover(id, request []byte, then func(reply)) {
 
 func (o *opening) abandonProbe() {
 	id := o.probe
+	if id == nil {
+		return
+	}
 	o.found = intolerant
 	o.settle(id, noDiscovery())
 	// The answer may yet come, and must not reach the client twice.
