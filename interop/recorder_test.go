@@ -33,6 +33,11 @@ type recorder struct {
 // startEverything serves the real everything server over streamable HTTP until the test ends.
 func startEverything(t *testing.T) *url.URL {
 	t.Helper()
+	return startEverythingOver(t, "streamableHttp", "/mcp")
+}
+
+func startEverythingOver(t *testing.T, transport, path string) *url.URL {
+	t.Helper()
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
 	address := free.Addr().(*net.TCPAddr)
@@ -41,7 +46,7 @@ func startEverything(t *testing.T) *url.URL {
 	check(t, testkit.CheckOffline())
 	home := NewHome(t, bin)
 	home.Env = append(home.Env, fmt.Sprint("PORT=", address.Port))
-	server := home.Command("mcp-server-everything", "streamableHttp")
+	server := home.Command("mcp-server-everything", transport)
 	server.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	check(t, server.Start())
 	t.Cleanup(func() { _ = errors.Join(server.Process.Kill(), server.Wait()) })
@@ -49,7 +54,7 @@ func startEverything(t *testing.T) *url.URL {
 		connection, err := net.Dial("tcp", address.String())
 		if err == nil {
 			check(t, connection.Close())
-			return &url.URL{Scheme: "http", Host: address.String(), Path: "/mcp"}
+			return &url.URL{Scheme: "http", Host: address.String(), Path: path}
 		}
 		if time.Now().After(deadline) {
 			t.Fatalf("the everything server does not listen: %v", err)

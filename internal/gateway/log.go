@@ -5,9 +5,10 @@ import (
 	"strings"
 	"sync"
 	"time"
-	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"toolctl/internal/termtext"
 )
 
 const (
@@ -52,14 +53,7 @@ func (l *serverLog) clean(text []byte) string {
 	return l.hide([]byte(plain)) // A colour code may have split a secret.
 }
 
-func plainText(text string) string {
-	return strings.Map(func(r rune) rune {
-		if (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && r != '\t' && r != '\n' {
-			return ' '
-		}
-		return r
-	}, ansi.Strip(text))
-}
+func plainText(text string) string { return termtext.ReplaceControls(ansi.Strip(text), " ") }
 
 func (l *serverLog) hide(text []byte) string {
 	if l.redact == nil {
