@@ -112,16 +112,22 @@ func (d discovery) readResource(ctx context.Context, address string) (*oauthex.P
 	if err == nil {
 		return metadata, nil
 	}
-	_, rest, differs := strings.Cut(err.Error(), "got metadata resource ")
+	named, differs := quotedAfter(err, "got metadata resource ")
 	if !differs {
 		return nil, err
 	}
-	quoted, _ := strconv.QuotedPrefix(rest)
-	named, _ := strconv.Unquote(quoted)
 	if !d.isCoveredBy(named) {
 		return nil, fmt.Errorf("%s describes %q, which is not this server", address, named)
 	}
 	return oauthex.GetProtectedResourceMetadata(ctx, address, named, d.client)
+}
+
+// quotedAfter reads the value that the SDK refused out of its error.
+func quotedAfter(err error, label string) (value string, found bool) {
+	_, rest, found := strings.Cut(fmt.Sprint(err), label)
+	quoted, _ := strconv.QuotedPrefix(rest)
+	value, _ = strconv.Unquote(quoted)
+	return value, found
 }
 
 // canonical leaves out the query, which may hold a key that the authorization server should not see.
@@ -143,6 +149,10 @@ func (d discovery) authorizationServer(ctx context.Context, issuer string) (*oau
 		return nil, err
 	}
 	metadata, err := auth.GetAuthServerMetadata(ctx, strings.TrimSuffix(issuer, "/"), d.client)
+	if named, _ := quotedAfter(err, "metadata issuer "); issuer == d.origin() && strings.HasPrefix(named, issuer+"/") {
+		// Revision 2025-03-26 puts the metadata at the server's root, even for an issuer further down.
+		metadata, err = oauthex.GetAuthServerMeta(ctx, issuer+"/.well-known/oauth-authorization-server", named, d.client)
+	}
 	if metadata == nil {
 		return nil, err
 	}
