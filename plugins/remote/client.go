@@ -28,8 +28,9 @@ import (
 )
 
 const (
-	// connectTimeout is under the doctor's default limit, so that its report names the cause.
+	// connectTimeout lets both the probe and initialize fail within the default startup timeout, so that the cause is named.
 	connectTimeout = 8 * time.Second
+	maxIdle        = 16
 	maxRedirects   = 10
 	maxHeaderSize  = 1 << 20
 )
@@ -52,7 +53,7 @@ func NewClient(env []string) (*http.Client, error) {
 			TLSHandshakeTimeout:    connectTimeout,
 			ForceAttemptHTTP2:      true,
 			HTTP2:                  &http.HTTP2Config{SendPingTimeout: time.Minute},
-			MaxIdleConnsPerHost:    16,
+			MaxIdleConnsPerHost:    maxIdle,
 			IdleConnTimeout:        time.Minute,
 			MaxResponseHeaderBytes: maxHeaderSize,
 		},

@@ -123,7 +123,11 @@ func (l *Link) Send(ctx context.Context, body []byte) error {
 // register books a message's requests. The caller holds mu.
 func (l *Link) register(m *Message) error {
 	for _, id := range m.ids {
-		if l.pending[wire.Key(id)] != nil {
+		if earlier := l.pending[wire.Key(id)]; earlier != nil && earlier.Calls(MethodDiscover) {
+			// Clients give up on the probe without a word, and start counting again.
+			delete(l.pending, wire.Key(id))
+			earlier.cancel()
+		} else if earlier != nil {
 			return &plugins.Fault{Cause: plugins.CauseUndelivered, Detail: "a request with the same id is still unanswered", Fix: "give each request an id of its own"}
 		}
 	}

@@ -26,6 +26,10 @@ const (
 // maxErrorBody bounds what is read of a response that is not a success.
 const maxErrorBody = 1 << 20
 
+// closedIdle is the text of net/http's unexported error for a kept connection that the server had closed before
+// the request was written. Such a request cannot have run, yet net/http repeats no POST.
+const closedIdle = "http: server closed idle connection"
+
 // Peer makes the HTTP requests to one server, with its credentials.
 type Peer struct {
 	// URL is the configured address. It may hold secrets: see Show.
@@ -121,6 +125,11 @@ func (p *Peer) attempt(ctx context.Context, method string, address *url.URL, hea
 		request.SetBasicAuth(user.Username(), password)
 	}
 	response, err := p.client.Do(request)
+	for tries := 0; err != nil && tries < maxIdle && strings.HasSuffix(err.Error(), closedIdle); tries++ {
+		request = request.Clone(ctx)
+		request.Body, _ = request.GetBody()
+		response, err = p.client.Do(request)
+	}
 	if err != nil {
 		return nil, p.networkFault(err)
 	}
