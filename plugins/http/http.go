@@ -88,7 +88,7 @@ func (t *transport) Carry(ctx context.Context, m *remote.Message) error {
 		}
 		t.mu.Unlock()
 	}
-	response, err := t.link.Post(ctx, t.link.URL, s.header(), m.Body)
+	response, err := t.link.Post(ctx, t.link.URL, s.header(), m.Body) //nolint:bodyclose // read or Drain closes it
 	if err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ func (t *transport) Carry(ctx context.Context, m *remote.Message) error {
 }
 
 func (t *transport) exchange(ctx context.Context, m *remote.Message, header http.Header, resumable bool) error {
-	response, err := t.link.Post(ctx, t.link.URL, header, m.Body)
+	response, err := t.link.Post(ctx, t.link.URL, header, m.Body) //nolint:bodyclose // read closes it
 	if err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func (t *transport) initialize(ctx context.Context, m *remote.Message, adopt fun
 		t.opening = id
 	}
 	defer opening("")
-	response, err := t.link.Post(ctx, t.link.URL, nil, m.Body)
+	response, err := t.link.Post(ctx, t.link.URL, nil, m.Body) //nolint:bodyclose // read closes it
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func (t *transport) follow(ctx context.Context, m *remote.Message, response *htt
 				return t.link.Broken(err)
 			}
 			var again bool
-			if response, again = t.reopen(ctx, header, cursor); !again {
+			if response, again = t.reopen(ctx, header, cursor); !again { //nolint:bodyclose // relay closes it
 				return t.link.Broken(err)
 			}
 			if response == nil {
@@ -124,7 +124,7 @@ func (t *transport) listen(ctx context.Context, header http.Header, tried func()
 	var cursor remote.Cursor
 	for failures := 0; ; failures++ {
 		began, before := time.Now(), cursor.LastID
-		stream, again := t.reopen(ctx, header, cursor)
+		stream, again := t.reopen(ctx, header, cursor) //nolint:bodyclose // relay closes it
 		tried()
 		if stream != nil {
 			if err := t.relay(ctx, nil, stream, &cursor); errors.Is(err, wire.ErrTooLong) {

@@ -26,7 +26,7 @@ func TestFailuresToDial(t *testing.T) {
 			t.Fatal(err)
 		}
 		peer.client.Transport.(*http.Transport).DialContext = c.dialer.DialContext
-		_, err = peer.Listen(t.Context(), peer.URL, nil)
+		_, err = peer.Listen(t.Context(), peer.URL, nil) //nolint:bodyclose // there is no response
 		if fault := plugins.AsFault(err, ""); fault.Cause != cause || !strings.Contains(fault.Detail, c.host) || strings.Contains(fault.Error(), "hunter") {
 			t.Errorf("got %#v, want %s", fault, cause)
 		}

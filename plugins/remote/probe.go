@@ -165,7 +165,7 @@ func (p *Peer) publishesOAuth(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	for _, name := range slices.Compact([]string{"oauth-protected-resource" + strings.TrimSuffix(p.URL.Path, "/"), "oauth-protected-resource", "oauth-authorization-server"}) {
-		response, err := p.attempt(ctx, http.MethodGet, &url.URL{Scheme: p.URL.Scheme, Host: p.URL.Host, Path: "/.well-known/" + name}, nil, nil, "")
+		response, err := p.attempt(ctx, http.MethodGet, &url.URL{Scheme: p.URL.Scheme, Host: p.URL.Host, Path: "/.well-known/" + name}, nil, nil, "") //nolint:bodyclose // Drain closes it
 		if err != nil {
 			return false
 		}
