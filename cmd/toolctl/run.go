@@ -12,6 +12,7 @@ import (
 	"toolctl/internal/app"
 	"toolctl/internal/era"
 	"toolctl/internal/gateway"
+	"toolctl/internal/resident"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
@@ -30,7 +31,7 @@ func (p *program) run(ctx context.Context, command *cli.Command) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	options := gateway.Options{In: p.stdin, Out: p.stdout, Log: p.stderr, Redact: p.redactor.Bytes}
 	options.Target.Name = command.Args().First()
-	gateway.Shrink() // before the keyring's code adds to what start-up has touched
+	resident.Shrink() // before the keyring's code adds to what start-up has touched
 	entry, target, err := p.targetToRun(ctx, options.Target.Name)
 	if err != nil {
 		return gateway.Refuse(ctx, options, err)

@@ -1,4 +1,4 @@
-package gateway
+package resident
 
 import (
 	"fmt"

@@ -1,0 +1,27 @@
+// Package resident owns keeping a relaying process small: an agent holds one open for each of its servers.
+package resident
+
+import (
+	"os"
+	"runtime/debug"
+	"slices"
+)
+
+// gcPercent is low because a relay's heap is mostly line buffers, which are cheap to mark and largely untouched.
+const gcPercent = 25
+
+// Initializing the libraries touches most of the program, and would set the peak. This package imports little,
+// so its turn comes about halfway, before the network libraries. A wrong guess at the command costs only a moment.
+func init() {
+	if slices.Contains(os.Args, "run") {
+		releaseProgramPages()
+	}
+}
+
+// Shrink gives back the memory that only start-up needed, and keeps the heap tight from now on.
+func Shrink() {
+	releaseProgramPages()
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
+}
