@@ -113,21 +113,27 @@ func (p *pacer) admit() {
 func (p *pacer) run(ctx context.Context) {
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
-	for lastLook, cost := time.Now(), time.Duration(0); ; {
+	for lastLook, leastRest := time.Now(), 2*tick; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
-		if now := time.Now(); p.needsLook(now, now.Sub(lastLook), cost) {
-			p.update(p.look(), now)
-			lastLook, cost = time.Now(), time.Since(now)
+		now := time.Now()
+		if !p.needsLook(now, now.Sub(lastLook), leastRest) {
+			continue
+		}
+		madeRoom := p.update(p.look(), now)
+		if lastLook = time.Now(); madeRoom {
+			leastRest = lastLook.Sub(now)
+		} else {
+			leastRest = 2*leastRest + tick
 		}
 	}
 }
 
 // needsLook keeps the watching from adding to the load: it is seldom needed while servers finish by themselves.
-func (p *pacer) needsLook(now time.Time, rest, cost time.Duration) bool {
+func (p *pacer) needsLook(now time.Time, rest, leastRest time.Duration) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for t := range p.open {
@@ -136,11 +142,11 @@ func (p *pacer) needsLook(now time.Time, rest, cost time.Duration) bool {
 		}
 	}
 	stuck := len(p.queue) > 0 && len(p.open) < p.room && now.Sub(p.lastExit) > 2*tick
-	return rest > longestRest || stuck && rest > cost
+	return rest > longestRest || stuck && rest > leastRest
 }
 
-// update takes in a look that began at the given time.
-func (p *pacer) update(loads map[string]load, now time.Time) {
+// update takes in a look that began at the given time, and reports whether that let a server start.
+func (p *pacer) update(loads map[string]load, now time.Time) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for t := range p.open {
@@ -156,7 +162,9 @@ func (p *pacer) update(loads map[string]load, now time.Time) {
 			t.alarm = nil
 		}
 	}
+	queued := len(p.queue)
 	p.admit()
+	return len(p.queue) < queued
 }
 
 func (t *turn) setBusy(busy bool) {
