@@ -51,6 +51,7 @@ var valueProbes = []probe{
 	{name: "ref-env", toml: `env = { COPY = '${env:CALLER_TOKEN}' }`, want: []string{"env COPY=from-the-caller"}},
 	{name: "ref-header", remote: true, toml: `headers = { Authorization = 'Bearer ${env:CALLER_TOKEN}', X-Region = '${env:REGION}' }`,
 		want: []string{"header Authorization: Bearer from-the-caller", "header X-Region: north"}},
+	{name: "dollar-header", remote: true, toml: `headers = { X-Text = 'a$REGION' }`, want: []string{"header X-Text: a$REGION"}},
 	{name: "pass-env", toml: `pass_env = ['CALLER_TOKEN']`, want: []string{"env CALLER_TOKEN=from-the-caller"}},
 }
 
