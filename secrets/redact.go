@@ -68,6 +68,9 @@ func (r *Redactor) String(text string) string {
 // Bytes is String for bytes. It never changes data.
 func (r *Redactor) Bytes(data []byte) []byte { return []byte(r.String(string(data))) }
 
+// Known replaces only the added values, for text that the user asked to see.
+func (r *Redactor) Known(text string) string { return maskRanges(text, mergeRanges(r.find(text))) }
+
 // Knows reports whether text holds one of the added values.
 func (r *Redactor) Knows(text string) bool { return len(r.find(text)) > 0 }
 

@@ -102,7 +102,7 @@ func (c console) saveBlocks(path string, blocks []block) ([]block, error) {
 		for _, b := range blocks {
 			texts = append(texts, b.speaker+b.text)
 		}
-		if err := c.saveFile(path, []byte(c.hideKnown(strings.Join(texts, "\n")))); err != nil {
+		if err := c.saveFile(path, []byte(c.redactor.Known(strings.Join(texts, "\n")))); err != nil {
 			return blocks, err
 		}
 		return nil, nil
@@ -136,24 +136,6 @@ func (c console) saveFile(path string, data []byte) error {
 	return nil
 }
 
-// hideKnown redacts the lines that hold a known secret, and no others.
-func (c console) hideKnown(text string) string {
-	if !c.redactor.Knows(text) {
-		return text
-	}
-	redacted := c.redactor.String(text)
-	before, after := strings.Split(text, "\n"), strings.Split(redacted, "\n")
-	if len(before) != len(after) { // a secret spans lines
-		return redacted
-	}
-	for i, line := range before {
-		if !c.redactor.Knows(line) {
-			after[i] = line
-		}
-	}
-	return strings.Join(after, "\n")
-}
-
 // steersTerminal reports whether a character could do more on a screen than stand there.
 func steersTerminal(r rune) bool {
 	return r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
@@ -165,7 +147,7 @@ func (c console) serverText(text string) string {
 			return unicode.ReplacementChar
 		}
 		return r
-	}, strings.ReplaceAll(c.hideKnown(text), "\r\n", "\n"))
+	}, strings.ReplaceAll(c.redactor.Known(text), "\r\n", "\n"))
 }
 
 func (c console) printServerText(text string) error {
@@ -192,7 +174,7 @@ func (c console) summarize(definition []byte) string {
 
 // abridge redacts before it shortens, so that no secret is cut in two.
 func (c console) abridge(text string, width int) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(c.hideKnown(text)), "\n")
+	line, _, _ := strings.Cut(strings.TrimSpace(c.redactor.Known(text)), "\n")
 	if utf8.RuneCountInString(line) > width {
 		return fmt.Sprintf("%.*s...", width-len("..."), line)
 	}
@@ -226,7 +208,7 @@ func (c console) printServerJSON(value any) error {
 		switch token.(type) {
 		case string, json.Number:
 			if content := fmt.Sprint(token); c.redactor.Knows(content) {
-				literal = wire.Quote(c.hideKnown(content))
+				literal = wire.Quote(c.redactor.Known(content))
 			}
 		}
 		for _, r := range string(literal) {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -27,11 +26,9 @@ func (p *program) doctorCommand() *cli.Command {
 }
 
 func (p *program) doctor(ctx context.Context, command *cli.Command) error {
-	var timeout registry.Duration
-	if command.IsSet("timeout") {
-		if err := timeout.UnmarshalText([]byte(command.String("timeout"))); err != nil {
-			return usagef(command, "--timeout: %v", err)
-		}
+	timeout, err := timeoutOf(command)
+	if err != nil {
+		return err
 	}
 	if command.Bool("fix") {
 		if err := p.fix(ctx, command); err != nil {
@@ -42,7 +39,7 @@ func (p *program) doctor(ctx context.Context, command *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	checkup.Timeout, checkup.Accept = time.Duration(timeout), command.Bool("accept") && !command.Bool("dry-run")
+	checkup.Timeout, checkup.Accept = timeout, command.Bool("accept") && !command.Bool("dry-run")
 	return p.examine(ctx, command, checkup)
 }
 
