@@ -129,7 +129,7 @@ func (p *play) meetLegacyServer(method string) string {
 	p.clientSays(stateless("1", method, odd+","))
 	p.serverSays(rpc(p.serverGets("server/discover"), refused))
 	p.serverSays(rpc(p.serverGets("initialize"), greeted))
-	return p.serverGets("notifications/initialized", `"params":{`+odd+`}`)
+	return p.serverGets("notifications/initialized", `"params":{`+odd+`,"_meta":{}}`)
 }
 
 func TestOpening(t *testing.T) {

@@ -45,8 +45,8 @@ type rounds struct {
 
 type inputRequest struct {
 	call *rounds
-	// key is the server's name for the question, as JSON.
-	key []byte
+	// key is the server's name for the question.
+	key string
 }
 
 func newLegacyFront(b *bridge, handshake []byte) *legacyFront {
@@ -126,12 +126,12 @@ func (f *legacyFront) fromClient(message []byte, envelope wire.Envelope) {
 
 func (f *legacyFront) attempt(call *rounds) {
 	request := call.request
-	if call.count > 0 {
-		request = withParam(withParam(request, "requestState", call.state), "inputResponses", call.responses)
+	if call.sentAs = call.id; call.count > 0 {
+		call.sentAs = f.newID()
+		request = withID(withParam(withParam(request, "requestState", call.state), "inputResponses", call.responses), call.sentAs)
 	}
 	call.count++
-	call.sentAs = f.newID()
-	f.await(call.sentAs, withID(request, call.sentAs), func(answer reply) {
+	f.await(call.sentAs, request, func(answer reply) {
 		if result := answer.result(); text(result, "resultType") == "input_required" {
 			f.gather(call, result)
 			return
@@ -158,7 +158,7 @@ func (f *legacyFront) gather(call *rounds, result []byte) {
 		if text(params, "mode") == "url" && wire.Get(params, "elicitationId") == nil {
 			params = wire.With(params, "elicitationId", id)
 		}
-		f.questions[wire.Key(id)] = inputRequest{call, wire.Quote(key)}
+		f.questions[wire.Key(id)] = inputRequest{call, key}
 		call.unanswered++
 		f.toClient(wire.Request(id, method, params))
 	}
@@ -186,7 +186,7 @@ func (f *legacyFront) hear(id, response []byte) {
 		f.abort(call, "the client did not answer the server's question: "+text(response, "error", "message"))
 		return
 	}
-	call.responses = wire.Append(call.responses, question.key, result)
+	call.responses = wire.Set(call.responses, result, question.key)
 	if call.unanswered--; call.unanswered == 0 {
 		f.attempt(call)
 	}
@@ -212,7 +212,7 @@ func (f *legacyFront) fromServer(message []byte, envelope wire.Envelope) {
 	switch {
 	case envelope.Calls("notifications/subscriptions/acknowledged"):
 		f.acknowledged(wire.Get(metaOf(message), keySubscription), wire.Get(message, "params", "notifications"))
-	case envelope.Calls("notifications/cancelled") && f.owns(wire.CancelledID(message)):
+	case envelope.Calls("notifications/cancelled") && f.awaited[wire.Key(wire.CancelledID(message))] != nil:
 		id := wire.CancelledID(message)
 		f.settle(id, reply{message: failure(id, wire.CodeInternalError, "the server cancelled the request")})
 	default:

@@ -91,11 +91,15 @@ func metaOf(message []byte) []byte { return wire.Get(message, "params", "_meta")
 func isStateless(request []byte) bool { return text(metaOf(request), keyVersion) >= modernVersion }
 
 func withID(message, id []byte) []byte {
-	return wire.Replace(message, "id", func([]byte) []byte { return id })
+	return wire.Set(message, id, "id")
 }
 
+// withParam leaves the message as it is if the value is nil.
 func withParam(message []byte, key string, value []byte) []byte {
-	return wire.With(message, "params", wire.With(wire.Get(message, "params"), key, value))
+	if value == nil {
+		return message
+	}
+	return wire.Set(message, value, "params", key)
 }
 
 func callsAny(envelope wire.Envelope, methods ...string) bool {

@@ -91,13 +91,14 @@ func (f *modernFront) discovery() []byte {
 	// The modern era's tasks are an extension with other methods.
 	result = wire.With(result, "capabilities", wire.With(wire.Get(result, "capabilities"), "tasks", nil))
 	result = wire.With(result, "_meta", wire.With(wire.Get(result, "_meta"), keyServerInfo, wire.Get(f.greeting, "serverInfo")))
-	return completed(result, true)
+	return wire.Get(completed(wire.Response(f.newID(), result), true), "result")
 }
 
 // completed adds what a modern result needs. Nothing says how long a legacy result holds, or for whom.
-func completed(result []byte, cacheable bool) []byte {
+func completed(response []byte, cacheable bool) []byte {
+	result := wire.Get(response, "result")
 	if !bytes.HasPrefix(result, []byte("{")) {
-		return result
+		return response
 	}
 	members := [][2]string{{"resultType", `"complete"`}, {"ttlMs", "0"}, {"cacheScope", `"private"`}}
 	if !cacheable {
@@ -105,10 +106,10 @@ func completed(result []byte, cacheable bool) []byte {
 	}
 	for _, member := range members {
 		if wire.Get(result, member[0]) == nil {
-			result = wire.Append(result, wire.Quote(member[0]), []byte(member[1]))
+			response = wire.Set(response, []byte(member[1]), "result", member[0])
 		}
 	}
-	return result
+	return response
 }
 
 func (f *modernFront) start(e *exchange, request []byte) {
@@ -116,9 +117,6 @@ func (f *modernFront) start(e *exchange, request []byte) {
 	meta := e.meta
 	for _, key := range []string{keyVersion, keyClientInfo, keyCapabilities, keyLogLevel} {
 		meta = wire.With(meta, key, nil)
-	}
-	if string(meta) == emptyObject {
-		meta = nil
 	}
 	request = withID(withParam(request, "_meta", meta), e.sentAs)
 	send := func(reply) {
@@ -149,11 +147,9 @@ func (f *modernFront) answered(e *exchange, answer reply) {
 	f.finish(e)
 	switch {
 	case answer.result() != nil:
-		answer.message = wire.Replace(answer.message, "result", func(result []byte) []byte { return completed(result, e.cacheable) })
+		answer.message = completed(answer.message, e.cacheable)
 	case answer.code() == codeLegacyNoResource && e.method == "resources/read":
-		answer.message = wire.Replace(answer.message, "error", func(problem []byte) []byte {
-			return wire.With(problem, "code", []byte(strconv.Itoa(wire.CodeInvalidParams)))
-		})
+		answer.message = wire.Set(answer.message, []byte(strconv.Itoa(wire.CodeInvalidParams)), "error", "code")
 	}
 	f.relay(e.id, answer)
 }

@@ -94,7 +94,7 @@ func (f *modernFront) ask() {
 			f.decline(q, fmt.Sprintf("%d calls are waiting for the client's answers already", maxQuestions))
 		default:
 			carrier.asked = append(carrier.asked, q)
-			requests = wire.Append(requests, wire.Quote(q.key), fmt.Appendf(nil, `{"method":%q,"params":%s}`, q.method, objectOr(q.params, emptyObject)))
+			requests = wire.Set(requests, fmt.Appendf(nil, `{"method":%q,"params":%s}`, q.method, objectOr(q.params, emptyObject)), q.key)
 		}
 	}
 	if f.unasked = nil; requests == nil {

@@ -10,7 +10,7 @@ const (
 	firstBufferSize = 4 << 10
 	smallBufferSize = 64 << 10
 	// keptBufferSize is the most that stays allocated after a long line has gone by.
-	keptBufferSize = 4 << 20
+	keptBufferSize = 2 << 20
 )
 
 // ErrTooLong comes with the beginning of a line that is over the limit. The next read skips the rest of it.

@@ -71,12 +71,28 @@ func Get(object []byte, path ...string) []byte {
 	return nil
 }
 
-// Append returns a copy of the object, which may be nil, with one more member. The key is a JSON string.
-func Append(object, key, value []byte) []byte {
-	if len(object) == 0 || skipSpace(object, 1) >= len(object)-1 {
-		return slices.Concat([]byte("{"), key, []byte(":"), value, []byte("}"))
+// Set returns a copy of the object with the raw value under a path of keys, which it makes if need be.
+// It copies the object once, however deep the path.
+func Set(object, value []byte, path ...string) []byte {
+	return slices.Concat(setParts(object, value, path)...)
+}
+
+func setParts(object, value []byte, path []string) [][]byte {
+	if len(path) == 0 {
+		return [][]byte{value}
 	}
-	return slices.Concat(object[:len(object)-1], []byte(","), key, []byte(":"), value, []byte("}"))
+	opener := []byte("{")
+	for m := range members(object) {
+		if m.key == path[0] {
+			return slices.Concat([][]byte{object[:m.value]}, setParts(object[m.value:m.end], value, path[1:]), [][]byte{object[m.end:]})
+		}
+		opener = object[:m.end]
+	}
+	parts := [][]byte{opener, nil, Quote(path[0]), []byte(":")}
+	if len(opener) > 1 {
+		parts[1] = []byte(",")
+	}
+	return append(append(parts, setParts(nil, value, path[1:])...), []byte("}"))
 }
 
 // Text decodes a raw value, and reports whether it is a string.
