@@ -43,7 +43,6 @@ func (p *program) run(ctx context.Context, command *cli.Command) error {
 	defer stop()
 	options.Target = target
 	options.Driver = gateway.Enforce(era.Bridge(driver), entry, p.approvals(command, entry))
-	resident.Shrink()
 	if err := gateway.Run(ctx, options); err != nil {
 		return fmt.Errorf("server %q: %w", target.Name, err)
 	}

@@ -1,3 +1,4 @@
+//nolint:staticcheck // Roots, sampling and logging are deprecated, and must cross all the same.
 package era
 
 import (

@@ -8,6 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const stripe = 256 << 10
+
 // releaseProgramPages unmaps the program's code and constants, most of which only start-up has touched.
 // They stay in the page cache, from where the kernel maps back what is still used.
 func releaseProgramPages() {
@@ -25,7 +27,16 @@ func releaseProgramPages() {
 			}
 		// A page that a loader or a debugger has written to is anonymous, and the file could not bring it back.
 		case len(fields) == 3 && fields[0] == "Anonymous:" && fields[1] == "0" && start < end:
-			_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, end-start, unix.MADV_DONTNEED) // A refusal costs only memory.
+			// One fault maps a whole block of the page cache, up to 2 MiB, but never past the end of a mapping.
+			// Different advice for every other stripe splits the mapping.
+			for at := start + stripe; at+stripe <= end; at += 2 * stripe {
+				advise(at, stripe, unix.MADV_RANDOM)
+			}
+			advise(start, end-start, unix.MADV_DONTNEED)
 		}
 	}
+}
+
+func advise(start, size, advice uintptr) {
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, start, size, advice) // A refusal costs only memory.
 }
