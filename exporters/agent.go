@@ -127,7 +127,7 @@ func (t Target) withSiblings() []Target {
 
 func (t Target) fileOptions() txn.Options {
 	if t.Workspace != "" {
-		return txn.Options{Mode: 0o644}
+		return txn.Options{Mode: 0o644, Within: t.Workspace}
 	}
 	return txn.Options{Lock: t.home.UserLock}
 }

@@ -101,7 +101,11 @@ func (e *examination) drift(in Target, entryOf func(*Record) *registry.Entry) {
 		if record.Kind != in.Kind || record.Agents[0] != in.Agent.ID {
 			continue
 		}
-		if slot, err := e.compare(in, record.Name, entryOf(record)); err == nil && (slot.want != nil || slot.state() != NotOurs) {
+		entry := entryOf(record)
+		if entry != nil && entry.Bar == registry.Untrusted {
+			continue
+		}
+		if slot, err := e.compare(in, record.Name, entry); err == nil && (slot.want != nil || slot.state() != NotOurs) {
 			byState[slot.state()] = append(byState[slot.state()], record)
 		}
 	}

@@ -63,17 +63,18 @@ type Exporter struct {
 	plan      *txn.Plan
 	files     []*agentFile
 	conflicts []error
+	reported  map[[3]string]bool
 	infos     map[string]os.FileInfo
 }
 
 // New starts an export within the plan. Finish completes it.
 func New(plan *txn.Plan, setup Setup) (*Exporter, error) {
 	ledger, err := openLedger(plan, setup.StateDir)
-	return &Exporter{Setup: setup, Ledger: ledger, plan: plan, infos: map[string]os.FileInfo{}}, err
+	return &Exporter{Setup: setup, Ledger: ledger, plan: plan, reported: map[[3]string]bool{}, infos: map[string]os.FileInfo{}}, err
 }
 
 // Export brings the entries up to date in the target. An empty mode keeps each entry's, or is auto.
-func (x *Exporter) Export(target Target, entries []*registry.Entry, mode Mode) error {
+func (x *Exporter) Export(target Target, entries []*registry.Entry, mode Mode, toolset string) error {
 	// Imported entries move to their new names first, since that may free a name for another.
 	var moving, staying []*registry.Entry
 	for _, entry := range entries {
@@ -88,6 +89,10 @@ func (x *Exporter) Export(target Target, entries []*registry.Entry, mode Mode) e
 	for _, entry := range append(moving, staying...) {
 		target := x.placeOf(target, entry.Name)
 		record := newRecord(target, entry.Name, cmp.Or(mode, ModeAuto))
+		if entry.Bar == registry.Untrusted {
+			return entry.Refusal()
+		}
+		record.Shared, record.Toolset = entry.IsShared(), toolset
 		if old := x.Ledger.get(target.Path, entry.Name); old != nil {
 			record.Agents, record.Mode = old.Agents, cmp.Or(mode, old.Mode)
 		}
@@ -167,7 +172,40 @@ func (x *Exporter) withdraw(target Target, chosen func(name string) bool) error 
 	return nil
 }
 
-// Follow carries a change of an entry through to one file that it was exported to. A nil entry was removed.
+// Sweep removes the launchers of workspace entries that are gone, where it was a teammate who exported them.
+func (x *Exporter) Sweep(target Target, isWanted func(name string) bool) error {
+	file, err := x.open(target)
+	if err != nil {
+		return err
+	}
+	names, _ := file.text.Keys(target.Container)
+	for _, name := range names {
+		if isWanted(name) || x.Ledger.get(target.Path, name) != nil {
+			continue
+		}
+		if slot, err := file.slot(name, nil, nil); err == nil && launchesShared(slot.actual, name) {
+			if err := x.takeOut(file, slot, nil, nil); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Carry is Follow, unless the change makes no difference to what was written. The file is then not even read.
+func (x *Exporter) Carry(old *Record, entry *registry.Entry) error {
+	if target, err := x.targetOf(old); err == nil && entry != nil && entry.Kind == old.Kind && old.At == nil {
+		want, err := x.render(target, entry, old.Mode, old.Agents)
+		if err == nil && want != nil && old.InFile() {
+			if fields := plain(want.Fields); slices.Equal(fieldsOf(fields), old.Fields) && digest(fields, old.Fields) == old.Digest {
+				return nil
+			}
+		}
+	}
+	return x.Follow(old, entry)
+}
+
+// Follow brings one exported entry in line with its definition. A nil entry was removed.
 func (x *Exporter) Follow(old *Record, entry *registry.Entry) error {
 	target, err := x.targetOf(old)
 	if err != nil {
@@ -192,8 +230,17 @@ func (x *Exporter) targetOf(record *Record) (Target, error) {
 }
 
 func (x *Exporter) render(target Target, entry *registry.Entry, mode Mode, agents []string) (*Rendered, error) {
-	if entry == nil || !slices.ContainsFunc(agents, entry.IsFor) {
+	switch {
+	case entry == nil || entry.Bar == registry.NotInToolset || entry.Bar == registry.OffHere:
 		return nil, nil
+	case entry.SwitchedOn || entry.IsSwitch():
+		// The project's file is shared, so it gets nothing of one user's definition.
+		entry, mode = &registry.Entry{Name: entry.Name, Kind: entry.Kind, Standing: registry.Standing{SwitchedOn: true}}, ModeLauncher
+	case !slices.ContainsFunc(agents, entry.IsFor):
+		return nil, nil
+	case entry.Bar == registry.Untrusted: // only to be compared with a file
+		entry = entry.Clone()
+		entry.Bar = ""
 	}
 	launcher := x.Launcher
 	if target.Workspace != "" {
@@ -266,7 +313,7 @@ func (x *Exporter) putIn(file *agentFile, slot *slot, state State, record *Recor
 func (x *Exporter) takeOut(file *agentFile, slot *slot, entry *registry.Entry, record *Record) error {
 	why := ""
 	if entry != nil {
-		if why = "it is disabled"; entry.IsEnabled() {
+		if why, _ = entry.Unavailable(); why == "" {
 			why = "its agents list leaves this agent out"
 		}
 	}
@@ -312,7 +359,11 @@ func (x *Exporter) report(target Target, name string, action Action, written *Re
 			change.Via = "launcher"
 		}
 	}
-	x.Changes = append(x.Changes, change)
+	// An entry that was carried through may be exported again in the same change.
+	key := [3]string{change.Agent, change.File, name}
+	if !x.reported[key] || action != Unchanged && action != Skipped {
+		x.reported[key], x.Changes = true, append(x.Changes, change)
+	}
 }
 
 func (x *Exporter) note(format string, args ...any) {
@@ -361,6 +412,9 @@ func (x *Exporter) Print(target Target, entries []*registry.Entry, mode Mode) (s
 	for _, entry := range entries {
 		if entry.Kind != target.Kind {
 			continue
+		}
+		if entry.Bar == registry.Untrusted {
+			return "", entry.Refusal()
 		}
 		want, err := x.render(target, entry, cmp.Or(mode, ModeAuto), []string{target.Agent.ID})
 		if err != nil {

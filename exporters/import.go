@@ -102,7 +102,7 @@ func scan(text readable, target Target, container splice.Path, host Host) ([]*Fo
 // A setting in which the two differ stays the agent's own.
 func (x *Exporter) Adopt(found *Found, entry *registry.Entry) error {
 	target := found.Target
-	if target.Agent == nil || x.Holds(target, entry.Name) {
+	if target.Agent == nil || entry.IsShared() && target.Workspace == "" || x.Holds(target, entry.Name) {
 		return nil
 	}
 	keys := slices.Clone(found.launch)
@@ -113,7 +113,7 @@ func (x *Exporter) Adopt(found *Found, entry *registry.Entry) error {
 		}
 	}
 	record := newRecord(target, entry.Name, ModeAuto)
-	record.Agents = []string{target.Agent.ID}
+	record.Agents, record.Shared = []string{target.Agent.ID}, entry.IsShared()
 	record.Fields = slices.DeleteFunc(fieldsOf(found.value), func(field string) bool {
 		return !slices.ContainsFunc(keys, func(key string) bool { return field == key || strings.HasPrefix(field, key+"/") })
 	})

@@ -30,7 +30,11 @@ func ParseMode(name string) (Mode, error) {
 	return mode, nil
 }
 
-const programName = "toolctl"
+const (
+	programName = "toolctl"
+	// sharedFlag has the launcher prefer the workspace's definition to the user's.
+	sharedFlag = "--project"
+)
 
 // launcherVariables are what the launcher needs to find the registry and the keyring.
 var launcherVariables = []string{
@@ -98,6 +102,9 @@ func (l Launcher) entryFor(entry *registry.Entry) *registry.Entry {
 		PassEnv: slices.Concat(launcherVariables, entry.PassEnv, entry.References(registry.EnvRef)),
 	}
 	launch = launch.Clone()
+	if entry.IsShared() {
+		launch.Args = append(launch.Args, sharedFlag)
+	}
 	launch.Rewrite(func(_ registry.Field, value string) string { return registry.Escape(value) })
 	return launch
 }
@@ -109,6 +116,10 @@ var argvKeys = []string{"command", "cmd", "args"}
 func launches(actual map[string]any, name string) bool {
 	argv := argvOf(actual)
 	return len(argv) >= 3 && isToolctl(argv[0]) && argv[1] == "run" && argv[2] == name
+}
+
+func launchesShared(actual map[string]any, name string) bool {
+	return launches(actual, name) && slices.Contains(argvOf(actual), sharedFlag)
 }
 
 func argvOf(actual map[string]any) []string {

@@ -30,6 +30,10 @@ type Record struct {
 	Agents    []string `json:"agents"`
 	Workspace string   `json:"workspace,omitempty"`
 	Mode      Mode     `json:"mode"`
+	// Shared means that the entry is the one that the workspace's file asks for, not the user's.
+	Shared bool `json:"shared,omitempty"`
+	// Toolset is the selection that it was exported with.
+	Toolset string `json:"toolset,omitempty"`
 	// Like is the dialect of a declared agent, which may be undeclared before its entries are removed.
 	Like string `json:"like,omitempty"`
 	// At is where an imported entry stands until the next export, if not under its name in the container.

@@ -32,6 +32,14 @@ func (x *Exporter) Manages(target Target) bool {
 	})
 }
 
+// Records lists the records of the target's files.
+func (x *Exporter) Records(target Target) (records []*Record) {
+	for _, in := range target.withSiblings() {
+		records = append(records, slices.DeleteFunc(x.Ledger.In(in.Path), func(r *Record) bool { return r.Kind != target.Kind })...)
+	}
+	return records
+}
+
 // Status compares a target with the entries. It also lists the entries in the file that are not ours.
 // Drift is reported if expected is set.
 func (x *Exporter) Status(target Target, entries []*registry.Entry, expected bool) []Status {
@@ -69,7 +77,9 @@ func (x *Exporter) Status(target Target, entries []*registry.Entry, expected boo
 		}
 	}
 	for _, entry := range found {
-		if !known[entry.Name] && (!entry.Ours || launches(entry.value, entry.Name)) {
+		if !known[entry.Name] && target.Workspace != "" && launchesShared(entry.value, entry.Name) {
+			report(entry.Target, entry.Name, Outdated, true, "")
+		} else if !known[entry.Name] && (!entry.Ours || launches(entry.value, entry.Name)) {
 			report(entry.Target, entry.Name, NotOurs, false, "")
 		}
 	}

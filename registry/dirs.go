@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -77,12 +78,15 @@ func FindWorkspace(root string) (string, error) {
 		}
 		return start, nil
 	}
-	for _, marker := range []string{WorkspaceFile, ".git"} {
-		for dir, below := start, ""; dir != below; dir, below = filepath.Dir(dir), dir {
-			if _, err := os.Lstat(filepath.Join(dir, marker)); err == nil {
-				return dir, nil
-			}
+	return cmp.Or(nearestWith(start, WorkspaceFile), nearestWith(start, ".git"), start), nil
+}
+
+// nearestWith returns the folder from start upward that holds the name, or "".
+func nearestWith(start, name string) string {
+	for dir, below := start, ""; dir != below; dir, below = filepath.Dir(dir), dir {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return dir
 		}
 	}
-	return start, nil
+	return ""
 }

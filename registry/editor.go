@@ -2,6 +2,7 @@ package registry
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -49,6 +50,7 @@ func (e *Editor) Put(entry *Entry) error {
 	if err := e.stampVersion(); err != nil {
 		return err
 	}
+	entry.Standing = Standing{Layer: e.Layer, File: e.Path}
 	e.table(entry.Kind)[entry.Name] = entry
 	at := e.pathOf(entry)
 	table := entry.Table()
@@ -82,6 +84,23 @@ func (e *Editor) keepSpelling(at splice.Path, old, table splice.Object) error {
 func (e *Editor) Remove(entry *Entry) error {
 	delete(e.table(entry.Kind), entry.Name)
 	return e.text.Delete(e.pathOf(entry))
+}
+
+// PutToolset adds or replaces a toolset, or removes it if toolset is nil.
+func (e *Editor) PutToolset(name string, toolset *Toolset) error {
+	at := spelled(e.text, splice.Path{"toolset", name})
+	if toolset == nil {
+		delete(e.Toolsets, name)
+		return e.text.Delete(at)
+	}
+	if err := e.stampVersion(); err != nil {
+		return err
+	}
+	if e.Toolsets == nil {
+		e.Toolsets = map[string]*Toolset{}
+	}
+	e.Toolsets[name] = toolset
+	return e.text.Set(at, encode(reflect.ValueOf(toolset)))
 }
 
 // stampVersion writes the version into a new file. A file that its author began without one is version 1.

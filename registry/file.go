@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -26,11 +27,16 @@ type File struct {
 	Path string `toml:"-"`
 	// Exists is false for a file that is missing or holds no key.
 	Exists bool `toml:"-"`
+	// Layer follows from the file's name.
+	Layer Layer `toml:"-"`
 
-	Version int               `toml:"version" doc:"The format's version."`
-	MCP     map[string]*Entry `toml:"mcp" doc:"MCP servers, by name."`
-	LSP     map[string]*Entry `toml:"lsp" doc:"Language server profiles, by name."`
-	Agents  map[string]*Agent `toml:"agent" doc:"Further agents, by name. Only in the user's registry."`
+	Version    int                    `toml:"version" doc:"The format's version."`
+	MCP        map[string]*Entry      `toml:"mcp" doc:"MCP servers, by name."`
+	LSP        map[string]*Entry      `toml:"lsp" doc:"Language server profiles, by name."`
+	Agents     map[string]*Agent      `toml:"agent" doc:"Further agents, by name. Only in the user's registry."`
+	Toolsets   map[string]*Toolset    `toml:"toolset" doc:"Named selections of servers."`
+	Secrets    map[string]*SecretNote `toml:"secret" doc:"What each secret is and where to get it. Never its value."`
+	SyncAgents []string               `toml:"agents" doc:"The agents that toolctl sync exports to. Absent: those installed. Only in a workspace's file."`
 }
 
 // Entry returns the entry of either kind with that name, or nil.
@@ -68,12 +74,28 @@ const Starter = `version = 1
 # env = { GITHUB_TOKEN = "${secret:github-token}" }
 `
 
+// WorkspaceStarter is the text that a team begins a workspace's file from.
+const WorkspaceStarter = `# This project's MCP and language servers. Commit it: it names secrets and holds none.
+# After cloning, run: toolctl trust && toolctl sync
+version = 1
+
+# agents = ["claude", "codex"]   # the agents to export to; by default those installed
+
+# [secret.github-token]
+# description = "A GitHub token that can read this repository"
+# url = "https://github.com/settings/tokens"
+`
+
 // Load reads a registry file. A missing file is an empty registry.
 func Load(path string) (*File, error) {
-	file, err := os.Open(path)
+	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return Parse(path, nil)
+		return emptyFile(path), nil
 	}
+	if err == nil && !info.Mode().IsRegular() { // opening a pipe would wait for ever
+		return nil, fmt.Errorf("%s is not a regular file; replace it with one", path)
+	}
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -119,8 +141,16 @@ func syntaxProblem(path string, err error) error {
 	if located, ok := errors.AsType[*splice.Error](err); ok {
 		problem = Problem{Line: located.Line, Message: located.Cause}
 	}
-	problem.Message += "; correct it with toolctl edit"
+	problem.Message += "; correct it with " + EditCommand(path)
 	return &InvalidError{Path: path, Problems: []Problem{problem}}
+}
+
+func emptyFile(path string) *File {
+	file := &File{Path: path, Layer: User, MCP: map[string]*Entry{}, LSP: map[string]*Entry{}}
+	if filepath.Base(path) == WorkspaceFile {
+		file.Layer = Workspace
+	}
+	return file
 }
 
 func decode(path string, text Text) (*File, error) {
@@ -129,7 +159,8 @@ func decode(path string, text Text) (*File, error) {
 		return nil, syntaxProblem(path, err)
 	}
 	tree, _ := root.(map[string]any)
-	file := &File{Path: path, Exists: len(tree) > 0, MCP: map[string]*Entry{}, LSP: map[string]*Entry{}}
+	file := emptyFile(path)
+	file.Exists = len(tree) > 0
 	check := &checker{}
 	for key, value := range tree {
 		if version, _ := value.(int64); version > Version && strings.EqualFold(key, "version") {
@@ -156,6 +187,14 @@ func decode(path string, text Text) (*File, error) {
 		}
 	}
 	return nil, &InvalidError{Path: path, Problems: check.problems, Sound: file}
+}
+
+// EditCommand is the command that opens the registry at path.
+func EditCommand(path string) string {
+	if emptyFile(path).Layer == Workspace {
+		return "toolctl edit --project"
+	}
+	return "toolctl edit"
 }
 
 // Problem is one fault in a registry file. Its message ends with the next step.

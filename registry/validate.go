@@ -43,9 +43,10 @@ func (c *checker) file(file *File) {
 	}
 	for _, kind := range []Kind{MCP, LSP} {
 		for name, entry := range file.table(kind) {
-			entry.Name, entry.Kind = name, kind
+			entry.Name, entry.Kind, entry.Standing = name, kind, Standing{Layer: file.Layer, File: file.Path}
 		}
 	}
+	c.tables(file)
 	known := c.agents(file)
 	for _, entry := range file.Entries() {
 		if entry.Kind == LSP && file.MCP[entry.Name] != nil {
@@ -72,6 +73,9 @@ func (c *checker) entry(e *Entry) {
 	if err := CheckName(e.Name); err != nil {
 		c.report(splice.Path{string(e.Kind), e.Name}, "%v", err)
 	}
+	if e.IsSwitch() {
+		return
+	}
 	e.normalize()
 	check := entryChecker{c, e}
 	check.transport()
@@ -79,18 +83,22 @@ func (c *checker) entry(e *Entry) {
 	check.choices()
 }
 
+func word(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
+
+func lowerAll(words []string) {
+	for i := range words {
+		words[i] = word(words[i])
+	}
+}
+
 func (e *Entry) normalize() {
-	word := func(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
 	e.Transport, e.Approval, e.RootStrategy = word(e.Transport), word(e.Approval), word(e.RootStrategy)
 	e.URL, e.Command = strings.TrimSpace(e.URL), strings.TrimSpace(e.Command)
 	if slices.Contains([]string{"streamable-http", "streamable_http", "streamablehttp"}, e.Transport) {
 		e.Transport = TransportHTTP
 	}
-	for _, words := range [][]string{e.Agents, e.Languages} {
-		for i := range words {
-			words[i] = word(words[i])
-		}
-	}
+	lowerAll(e.Agents)
+	lowerAll(e.Languages)
 	for i, extension := range e.Extensions {
 		e.Extensions[i] = "." + strings.TrimLeft(strings.TrimSpace(extension), "*.")
 	}

@@ -1,12 +1,14 @@
 package txn
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"toolctl/internal/splice"
 )
@@ -20,6 +22,8 @@ type Options struct {
 	// Internal marks toolctl's own state: it is left out of diffs and lists of
 	// files, and a rollback puts its entries back even if they changed since.
 	Internal bool
+	// Within, if set, is a folder that the file must not leave through a symlink when it is written.
+	Within string
 }
 
 // Plan collects edits in memory. It is for one goroutine.
@@ -47,6 +51,12 @@ func (p *Plan) Open(path string, syntax splice.Syntax, options Options) (*File, 
 		if f.target == target || info != nil && f.info != nil && os.SameFile(info, f.info) {
 			if f.options.Lock == NoLock {
 				f.options.Lock = options.Lock
+			}
+			if f.options.Within == "" && f.path == path {
+				f.options.Within, f.options.Mode = options.Within, cmp.Or(options.Mode, f.options.Mode)
+			}
+			if options.Within != "" && f.path != path {
+				return f, cmp.Or(confine(path, target, options.Within), f.parseAs(syntax))
 			}
 			return f, f.parseAs(syntax)
 		}
@@ -96,6 +106,9 @@ func (p *Plan) build(edit func(*Plan) error) error {
 		if err := f.outcome().err; err != nil {
 			return err
 		}
+		if err := confine(f.path, f.target, f.options.Within); err != nil {
+			return err
+		}
 		if f.Exists() && (f.info.Mode()&0o222 == 0 || !writable(f.target)) {
 			return &ReadOnlyError{Path: f.path}
 		}
@@ -104,6 +117,22 @@ func (p *Plan) build(edit func(*Plan) error) error {
 }
 
 const maxLinks = 40
+
+// confine keeps a link in a cloned project from leading a write to a file elsewhere, or into git's own.
+func confine(path, target, within string) error {
+	if within == "" {
+		return nil
+	}
+	root, err := resolve(within, maxLinks)
+	if err != nil {
+		return fileError(path, "write", err)
+	}
+	relative, err := filepath.Rel(root, target)
+	if err != nil || !filepath.IsLocal(relative) || strings.HasPrefix(filepath.ToSlash(relative), ".git/") {
+		return fmt.Errorf("%s leads outside the workspace's own files, to %s, and is not written; remove the symlink", path, target)
+	}
+	return nil
+}
 
 // resolve follows symlinks like filepath.EvalSymlinks, but also into files and
 // folders that do not exist yet.

@@ -1,0 +1,206 @@
+package registry
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"toolctl/internal/splice"
+	"toolctl/internal/suggest"
+)
+
+// Layer says whose file an entry comes from.
+type Layer string
+
+// The layers. The workspace's lies over the user's.
+const (
+	User      Layer = "user"
+	Workspace Layer = "workspace"
+)
+
+// Bar is something other than its own enabled key that keeps an entry from being used.
+type Bar string
+
+// The bars.
+const (
+	Untrusted Bar = "untrusted"
+	// OffHere is a user's entry that the workspace switches off.
+	OffHere Bar = "off here"
+	// Undefined is a name that the workspace switches on and the user does not have.
+	Undefined    Bar = "undefined"
+	NotInToolset Bar = "not in toolset"
+)
+
+// Standing is what layering makes of an entry. None of it is written in the entry's table.
+type Standing struct {
+	Layer Layer
+	File  string
+	Bar   Bar
+	// SwitchedOn marks a user's entry that the workspace asks for.
+	SwitchedOn bool
+}
+
+// IsShared reports whether the workspace's file, and so the whole team, asks for the entry.
+func (s Standing) IsShared() bool { return s.Layer == Workspace || s.SwitchedOn }
+
+// Unavailable gives the reason why the entry cannot be used and the next step, or two empty strings.
+func (e *Entry) Unavailable() (why, fix string) {
+	switch {
+	case e.Bar == Untrusted:
+		return "its definition in " + WorkspaceFile + " is not trusted", "review it with toolctl trust"
+	case e.Bar == OffHere:
+		return "it is switched off in this workspace", "run toolctl enable " + e.Name + " --project"
+	case e.Bar == Undefined:
+		return WorkspaceFile + " switches it on, but your registry does not define it", "add it with toolctl add " + e.Name
+	case e.Bar == NotInToolset:
+		return "it is not in the toolset", "run toolctl enable " + e.Name + " --toolset NAME"
+	case e.IsEnabled():
+		return "", ""
+	case e.Layer == Workspace:
+		return "it is disabled", "run toolctl enable " + e.Name + " --project"
+	}
+	return "it is disabled", "run toolctl enable " + e.Name
+}
+
+// Refusal is Unavailable as an error that names the entry, or nil.
+func (e *Entry) Refusal() error {
+	if why, fix := e.Unavailable(); why != "" {
+		return fmt.Errorf("server %q: %s; %s", e.Name, why, fix)
+	}
+	return nil
+}
+
+// IsSwitch reports whether a workspace's entry only turns the user's of that name on or off.
+func (e *Entry) IsSwitch() bool {
+	return e.Layer == Workspace && e.Enabled != nil && e.Command == "" && e.URL == "" && len(e.Table()) == 1
+}
+
+func (e *Entry) barred(bar Bar) *Entry {
+	barred := *e
+	barred.Bar = bar
+	return &barred
+}
+
+// View is the user's registry as it is seen from one workspace.
+// Its File holds the entries in force, and each untrusted one whose name is free.
+type View struct {
+	*File
+	User, Workspace *File
+	// Shared holds what the workspace's file asks for, trusted or not.
+	Shared map[string]*Entry
+}
+
+// Layered lays the workspace's file over the user's. Without trust an entry can only switch something off.
+func Layered(user, workspace *File, trust *Trust) *View {
+	merged := *user
+	view := &View{File: &merged, User: user, Workspace: workspace, Shared: map[string]*Entry{}}
+	if !workspace.Exists {
+		return view
+	}
+	merged.MCP, merged.LSP, merged.Toolsets = maps.Clone(user.MCP), maps.Clone(user.LSP), map[string]*Toolset{}
+	maps.Copy(merged.Toolsets, workspace.Toolsets)
+	maps.Copy(merged.Toolsets, user.Toolsets)
+	for _, entry := range workspace.Entries() {
+		own := user.Entry(entry.Name)
+		switch {
+		case entry.IsSwitch() && !*entry.Enabled:
+			if own != nil {
+				merged.put(own.barred(OffHere))
+			}
+			continue
+		case !trust.Has(entry.Claim()):
+			entry = entry.barred(Untrusted)
+		case entry.IsSwitch() && own == nil:
+			entry = entry.barred(Undefined)
+			entry.SwitchedOn = true
+		case entry.IsSwitch():
+			entry = own.barred("")
+			entry.Enabled, entry.SwitchedOn = nil, true
+		}
+		if view.Shared[entry.Name] = entry; own == nil || entry.Bar != Untrusted {
+			merged.put(entry)
+		}
+	}
+	return view
+}
+
+func (f *File) put(entry *Entry) {
+	delete(f.MCP, entry.Name)
+	delete(f.LSP, entry.Name)
+	f.table(entry.Kind)[entry.Name] = entry
+}
+
+// Toolset is a named selection. It narrows what is enabled, and never widens it.
+type Toolset struct {
+	Description string   `toml:"description" doc:"What the selection is for."`
+	Servers     []string `toml:"servers" doc:"The names of the servers that are on in it."`
+}
+
+// Toolset returns the toolset of that name.
+func (f *File) Toolset(name string) (*Toolset, error) {
+	if toolset := f.Toolsets[name]; toolset != nil {
+		return toolset, nil
+	}
+	hint := suggest.Hint(name, slices.Sorted(maps.Keys(f.Toolsets)), "create it with toolctl toolset create "+name)
+	return nil, fmt.Errorf("%s has no toolset named %q; %s", f.Path, name, hint)
+}
+
+// Narrow returns the entry as it stands in the toolset.
+func (t *Toolset) Narrow(entry *Entry) *Entry {
+	if entry == nil || slices.Contains(t.Servers, entry.Name) {
+		return entry
+	}
+	return entry.barred(NotInToolset)
+}
+
+// Narrowed returns the file as it stands in the named toolset, or as it is if the name is empty.
+func (f *File) Narrowed(name string) (*File, error) {
+	if name == "" {
+		return f, nil
+	}
+	toolset, err := f.Toolset(name)
+	if err != nil {
+		return nil, err
+	}
+	narrowed := *f
+	narrowed.MCP, narrowed.LSP = map[string]*Entry{}, map[string]*Entry{}
+	for _, entry := range f.Entries() {
+		narrowed.put(toolset.Narrow(entry))
+	}
+	return &narrowed, nil
+}
+
+// SecretNote tells a newcomer what a secret is.
+type SecretNote struct {
+	Description string `toml:"description" doc:"What the secret is, and what rights it needs."`
+	URL         string `toml:"url" doc:"Where to get it."`
+	Env         string `toml:"env" doc:"An environment variable that toolctl sync may take it from."`
+}
+
+// tables checks what a file holds beside its entries.
+func (c *checker) tables(file *File) {
+	for _, name := range slices.Sorted(maps.Keys(file.Toolsets)) {
+		if err := CheckName(name); err != nil {
+			c.report(splice.Path{"toolset", name}, "toolset: %v", err)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(file.Secrets)) {
+		if err := CheckSecretName(name); err != nil {
+			c.report(splice.Path{"secret", name}, "%v", err)
+		} else if variable := file.Secrets[name].Env; variable != "" && !IsVariableName(variable) {
+			c.report(splice.Path{"secret", name, "env"}, "secret %q: env takes the name of a variable, not its value", name)
+		}
+	}
+	lowerAll(file.SyncAgents)
+	for _, id := range file.SyncAgents {
+		if !slices.Contains(BuiltinAgents, id) {
+			c.report(splice.Path{"agents"}, "agents: %v", UnknownAgent(id, BuiltinAgents))
+		}
+	}
+	switch {
+	case file.Layer == Workspace && len(file.Agents) > 0:
+		c.report(splice.Path{"agent"}, "a workspace cannot declare agents; move this to your own registry")
+	case file.Layer == User && file.SyncAgents != nil:
+		c.report(splice.Path{"agents"}, "a top-level agents list belongs in a workspace's %s; remove it", WorkspaceFile)
+	}
+}
