@@ -44,6 +44,7 @@ const (
 	CauseStoreLocked       plugins.Cause = "keyring-locked"
 	CauseStoreUnavailable  plugins.Cause = "keyring-unavailable"
 	CauseUnresolved        plugins.Cause = "unresolved"
+	CauseUntrusted         plugins.Cause = "untrusted"
 	CauseNoDriver          plugins.Cause = "no-driver"
 	CauseVariableWithheld  plugins.Cause = "variable-withheld"
 	CauseDependencyMissing plugins.Cause = "dependency-missing"

@@ -43,6 +43,7 @@ func (p *program) addCommand() *cli.Command {
 			&cli.StringSliceFlag{Name: "allow-tool", Usage: "offer only tools that match `PATTERN`"},
 			&cli.StringSliceFlag{Name: "deny-tool", Usage: "hide tools that match `PATTERN`"},
 			&cli.StringSliceFlag{Name: "to", Usage: "also export it to `AGENT,...`"},
+			projectFlag(),
 		),
 		Action: p.add,
 	}
@@ -53,12 +54,16 @@ func (p *program) add(ctx context.Context, command *cli.Command) error {
 	if err != nil {
 		return usagef(command, "%v", err)
 	}
-	anchorPaths(entry)
-	outcome, err := p.Add(ctx, entry, app.ExportRequest{Agents: listFlag(command, "to")}, writeOptions(command))
+	options, workspace := writeOptions(command), ""
+	if options.Layer == registry.Workspace {
+		workspace = p.Workspace
+	}
+	anchorPaths(entry, workspace)
+	outcome, err := p.Add(ctx, entry, app.ExportRequest{Agents: listFlag(command, "to")}, options)
 	if err != nil {
 		return err
 	}
-	return p.printOutcome(command, outcome, fmt.Sprintf("Added %s to %s", entry.Name, p.Short(p.Dirs.Registry())))
+	return p.printOutcome(command, outcome, fmt.Sprintf("Added %s to %s", entry.Name, p.Short(p.PathOf(options.Layer))))
 }
 
 func entryFromFlags(command *cli.Command) (*registry.Entry, error) {
@@ -169,7 +174,8 @@ func pairs(command *cli.Command, flag, separator, form string) (map[string]strin
 }
 
 // anchorPaths makes paths that were typed relative to this folder absolute, since agents start servers elsewhere.
-func anchorPaths(entry *registry.Entry) {
+// Those in the workspace, if one is given, start from ${workspace}, which holds in every clone.
+func anchorPaths(entry *registry.Entry, workspace string) {
 	entry.Rewrite(func(field registry.Field, value string) string {
 		isTyped := !filepath.IsAbs(value) && !strings.HasPrefix(value, "~") && !strings.Contains(value, "${")
 		slashed := filepath.ToSlash(value)
@@ -184,10 +190,15 @@ func anchorPaths(entry *registry.Entry) {
 		default:
 			return value
 		}
-		if absolute, err := filepath.Abs(value); err == nil {
-			return registry.Escape(absolute)
+		here, err := registry.FindWorkspace(".")
+		if err != nil {
+			return value
 		}
-		return value
+		absolute := filepath.Join(here, value)
+		if relative, err := filepath.Rel(workspace, absolute); err == nil && workspace != "" && filepath.IsLocal(relative) {
+			return strings.TrimSuffix("${workspace}/"+registry.Escape(filepath.ToSlash(relative)), "/.")
+		}
+		return registry.Escape(absolute)
 	})
 }
 

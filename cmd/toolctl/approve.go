@@ -25,7 +25,7 @@ func (p *program) approveCommand() *cli.Command {
 			if slices.Contains(tools, "") {
 				return usagef(command, "a tool's name is empty")
 			}
-			outcome, err := p.SetApproved(ctx, name, tools, !revoke, app.Options{DryRun: command.Bool("dry-run")})
+			outcome, err := p.SetApproved(ctx, name, tools, !revoke, writeOptions(command))
 			if err != nil {
 				return err
 			}
@@ -44,7 +44,7 @@ func (p *program) approvals(command *cli.Command, entry *registry.Entry) gateway
 	return gateway.Approvals{
 		Needed: func(tool string) bool { return latest().NeedsApproval(tool) },
 		Remember: func(ctx context.Context, tool string) error {
-			_, err := p.SetApproved(ctx, entry.Name, []string{registry.ToolPattern(tool)}, true, app.Options{})
+			_, err := p.SetApproved(ctx, entry.Name, []string{registry.ToolPattern(tool)}, true, app.Options{Layer: entry.Layer})
 			return err
 		},
 		Command: func(tool string) string {

@@ -19,7 +19,7 @@ func (p *program) doctorCommand() *cli.Command {
 			&cli.BoolFlag{Name: "fix", Usage: "first repair what is safe to repair, as one transaction"},
 			&cli.BoolFlag{Name: "accept", Usage: "accept the servers' changed tools"},
 			&cli.BoolFlag{Name: "dry-run", Usage: "with --fix, show the repairs and change nothing"},
-			jsonFlag(),
+			p.toolsetFlag(), jsonFlag(),
 		},
 		Action: p.doctor,
 	}

@@ -25,12 +25,12 @@ func (p *program) editCommand() *cli.Command {
 		ArgValidator: takes(0, 0),
 		Description: "The text is checked before it is saved, and the changes carry through to the agents' files.\n\n" +
 			examples("edit", "EDITOR='code --wait' toolctl edit"),
-		Flags: writeFlags(forceEdited), Action: p.edit,
+		Flags: writeFlags(forceEdited, projectFlag()), Action: p.edit,
 	}
 }
 
 func (p *program) edit(ctx context.Context, command *cli.Command) error {
-	path := p.Dirs.Registry()
+	path := p.PathOf(writeOptions(command).Layer)
 	before, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -38,6 +38,9 @@ func (p *program) edit(ctx context.Context, command *cli.Command) error {
 	start := before
 	if len(before) == 0 {
 		start = []byte(registry.Starter)
+		if command.Bool("project") {
+			start = []byte(registry.WorkspaceStarter)
+		}
 	}
 	draft, err := p.writeDraft(filepath.Base(path), start)
 	if err != nil {

@@ -18,10 +18,15 @@ func (p *program) switchCommand(on bool) *cli.Command {
 	return &cli.Command{
 		Name: name, Category: groupRegistry, Usage: usage,
 		ArgsUsage: "NAME...", ArgValidator: takes(1, many), Description: examples(name+" github", name+" github --agent codex"),
-		Flags: writeFlags(forceEdited, &cli.StringSliceFlag{Name: "agent", Usage: "only for `AGENT`"}),
+		Flags: writeFlags(forceEdited, &cli.StringSliceFlag{Name: "agent", Usage: "only for `AGENT`"},
+			&cli.StringFlag{Name: "toolset", Usage: "only in the toolset `NAME`"},
+			&cli.BoolFlag{Name: "project", Usage: "only in this workspace, through its toolctl.toml"}),
 		Action: func(ctx context.Context, command *cli.Command) error {
+			if command.IsSet("agent") && command.IsSet("toolset") {
+				return usagef(command, "--agent does not go with --toolset")
+			}
 			names := command.Args().Slice()
-			outcome, err := p.SetEnabled(ctx, app.Switch{Names: names, On: on, Agents: listFlag(command, "agent")}, writeOptions(command))
+			outcome, err := p.SetEnabled(ctx, app.Switch{Names: names, On: on, Agents: listFlag(command, "agent"), Toolset: command.String("toolset")}, writeOptions(command))
 			if err != nil {
 				return err
 			}

@@ -20,6 +20,7 @@ func (p *program) exportCommand() *cli.Command {
 			&cli.StringSliceFlag{Name: "only", Usage: "export only the server `NAME`"},
 			&cli.BoolFlag{Name: "project", Usage: "write the workspace's files instead of the user's"},
 			&cli.StringFlag{Name: "mode", Usage: "`MODE` is auto or launcher (default: as last time, else auto)"},
+			p.toolsetFlag(),
 			&cli.BoolFlag{Name: "remove", Usage: "take toolctl's entries out"},
 			&cli.BoolFlag{Name: "print", Usage: "print the entries instead of writing them"},
 		),

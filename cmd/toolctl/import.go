@@ -23,7 +23,7 @@ func (p *program) importCommand() *cli.Command {
 			examples("import", "import claude cursor", "import --file mcp.json", "pbpaste | toolctl import --file -"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "file", Usage: "read `FILE` in any agent's format, or a README's snippet; - is stdin", TakesFile: true},
-			&cli.BoolFlag{Name: "project", Usage: "read the workspace's files instead of the user's"},
+			&cli.BoolFlag{Name: "project", Usage: "read the project's files, and write the workspace's toolctl.toml"},
 			&cli.BoolFlag{Name: "keep-both", Usage: "import a different server of a name that is taken as NAME-AGENT"},
 			dryRunFlag(), jsonFlag(),
 		},
@@ -32,7 +32,7 @@ func (p *program) importCommand() *cli.Command {
 }
 
 func (p *program) importServers(ctx context.Context, command *cli.Command) error {
-	request := app.ImportRequest{Agents: splitWords(command.Args().Slice()), Project: command.Bool("project"), KeepBoth: command.Bool("keep-both")}
+	request := app.ImportRequest{Agents: splitWords(command.Args().Slice()), KeepBoth: command.Bool("keep-both")}
 	if command.IsSet("file") {
 		if len(request.Agents) > 0 {
 			return usagef(command, "import takes either agents or --file")
@@ -52,7 +52,11 @@ func (p *program) importServers(ctx context.Context, command *cli.Command) error
 		return err
 	}
 	if outcome.ID != 0 && !command.Bool("json") {
-		p.notef("Next: toolctl doctor, then toolctl export --all")
+		next := "toolctl doctor, then toolctl export --all"
+		if command.Bool("project") {
+			next = "toolctl trust, then toolctl sync"
+		}
+		p.notef("Next: %s", next)
 	}
 	if slices.ContainsFunc(outcome.Imports, func(i app.Import) bool { return i.Result == app.Unreadable }) {
 		return exitCode(1)

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/urfave/cli/v3"
 
 	"toolctl/doctor"
 	"toolctl/internal/app"
+	"toolctl/registry"
 )
 
 const howToBegin = `No servers are registered yet. To begin:
@@ -18,7 +20,7 @@ func (p *program) listCommand() *cli.Command {
 	return &cli.Command{
 		Name: "list", Aliases: []string{"ls"}, Category: groupRegistry, Usage: "list the registered servers",
 		ArgValidator: takes(0, 0), Description: examples("list", "list --json"),
-		Flags: []cli.Flag{jsonFlag()}, Action: p.list,
+		Flags: []cli.Flag{p.toolsetFlag(), jsonFlag()}, Action: p.list,
 	}
 }
 
@@ -35,9 +37,19 @@ func (p *program) list(_ context.Context, command *cli.Command) error {
 	}
 	var rows [][]any
 	for _, listing := range listings {
-		rows = append(rows, []any{listing.Name, listing.Kind, listing.Transport, stateCell(listing), healthCell(listing), joined(listing.ExportedTo), listing.Target})
+		rows = append(rows, []any{listing.Name, listing.Kind, listing.Layer, listing.Transport, stateCell(listing), healthCell(listing), joined(listing.ExportedTo), listing.Target})
 	}
-	return p.printTable([]string{"NAME", "KIND", "TRANSPORT", "STATE", "HEALTH", "EXPORTED TO", "TARGET"}, rows)
+	if err := p.printTable([]string{"NAME", "KIND", "LAYER", "TRANSPORT", "STATE", "HEALTH", "EXPORTED TO", "TARGET"}, rows); err != nil {
+		return err
+	}
+	for _, listing := range listings {
+		if listing.Bar == registry.Untrusted || listing.Bar == registry.Undefined {
+			p.notef("%s: %s; %s", listing.Name, listing.Unavailable, listing.Fix)
+		} else if listing.Note != "" {
+			p.notef("%s: %s", listing.Name, listing.Note)
+		}
+	}
+	return nil
 }
 
 func healthCell(listing app.Listing) cell {
@@ -55,5 +67,8 @@ func stateCell(listing app.Listing) cell {
 	if listing.Enabled {
 		return cell{green, "enabled"}
 	}
-	return cell{grey, "disabled"}
+	if listing.Bar == registry.Untrusted {
+		return cell{yellow, string(listing.Bar)}
+	}
+	return cell{grey, cmp.Or(string(listing.Bar), "disabled")}
 }

@@ -9,12 +9,17 @@ import (
 
 	"toolctl/exporters"
 	"toolctl/internal/app"
+	"toolctl/registry"
 )
 
 func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print the result as JSON"} }
 
 func dryRunFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "dry-run", Usage: "show what would change, and change nothing"}
+}
+
+func projectFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "project", Usage: "change the workspace's " + registry.WorkspaceFile + " instead of your own registry"}
 }
 
 const forceEdited = "also change exported entries that were edited by hand"
@@ -25,7 +30,11 @@ func writeFlags(forceUsage string, own ...cli.Flag) []cli.Flag {
 }
 
 func writeOptions(command *cli.Command) app.Options {
-	return app.Options{DryRun: command.Bool("dry-run"), Force: command.Bool("force")}
+	options := app.Options{DryRun: command.Bool("dry-run"), Force: command.Bool("force")}
+	if command.Bool("project") {
+		options.Layer = registry.Workspace
+	}
+	return options
 }
 
 // listFlag reads a flag that is repeated, or holds words with commas between them.
@@ -64,7 +73,7 @@ func (p *program) printOutcomeText(outcome *app.Outcome, done string) error {
 	}
 	p.printDiff(outcome.Diff)
 	for _, name := range outcome.Secrets {
-		p.notef("%s a credential to the secret store as %s.", tense(outcome.DryRun, "Moved", "Would move"), name)
+		p.notef("%s a credential in the secret store as %s.", tense(outcome.DryRun, "Put", "Would put"), name)
 	}
 	for _, note := range outcome.Notes {
 		p.notef("Note: %s", note)
@@ -84,7 +93,7 @@ func (p *program) confirmed(ctx context.Context, command *cli.Command, ask bool,
 	if !ask || options.DryRun || command.Bool("yes") {
 		return operation(options)
 	}
-	preview, err := operation(app.Options{DryRun: true, Force: options.Force})
+	preview, err := operation(app.Options{DryRun: true, Force: options.Force, Layer: options.Layer})
 	if err != nil {
 		return nil, err
 	}

@@ -11,7 +11,7 @@ func (p *program) removeCommand() *cli.Command {
 	return &cli.Command{
 		Name: "remove", Aliases: []string{"rm"}, Category: groupRegistry, Usage: "remove servers from the registry and from every agent",
 		ArgsUsage: "NAME...", ArgValidator: takes(1, many), Description: examples("remove github"),
-		Flags: writeFlags(forceEdited),
+		Flags: writeFlags(forceEdited, projectFlag()),
 		Action: func(ctx context.Context, command *cli.Command) error {
 			names := command.Args().Slice()
 			outcome, err := p.Remove(ctx, names, writeOptions(command))

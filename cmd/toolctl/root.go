@@ -21,6 +21,8 @@ var version string
 type program struct {
 	*app.App
 	console
+	// toolset is the value of --toolset, where a command has toolsetFlag.
+	toolset string
 }
 
 func (p *program) commands() []*cli.Command {
@@ -34,6 +36,11 @@ func (p *program) commands() []*cli.Command {
 		p.switchCommand(false),
 		p.approveCommand(),
 		p.secretCommand(),
+		p.toolsetCommand(),
+		p.initCommand(),
+		p.trustCommand(),
+		p.syncCommand(),
+		p.auditCommand(),
 		p.agentsCommand(),
 		p.exportCommand(),
 		p.importCommand(),
@@ -55,9 +62,10 @@ func (p *program) commands() []*cli.Command {
 
 // The headings of the help page.
 const (
-	groupRegistry = "Registry"
-	groupAgents   = "Agents"
-	groupServers  = "Servers"
+	groupRegistry  = "Registry"
+	groupAgents    = "Agents"
+	groupWorkspace = "Teams"
+	groupServers   = "Servers"
 )
 
 func (p *program) root() *cli.Command {
@@ -104,7 +112,7 @@ func (p *program) open(ctx context.Context, command *cli.Command) (context.Conte
 	if p.App, err = app.New(command.String("home"), command.String("root"), func(message string) { p.notef("%s", message) }); err != nil {
 		return ctx, err
 	}
-	p.redactor = p.Secrets.Redactor()
+	p.redactor, p.Toolset = p.Secrets.Redactor(), p.toolset
 	notes, err := p.Journal.Recover(ctx)
 	for _, note := range notes {
 		p.notef("%s", note)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"toolctl/internal/app"
 	"toolctl/internal/era"
 	"toolctl/internal/gateway"
 	"toolctl/internal/resident"
@@ -22,6 +21,7 @@ func (p *program) runCommand() *cli.Command {
 		Name: "run", Category: groupServers, Usage: "start or reach a server with its secrets, and relay it on stdin and stdout",
 		ArgsUsage: "NAME", ArgValidator: takes(1, 1),
 		Description: "Agents start this command; export writes it into their files.\n\n" + examples("run github"),
+		Flags:       []cli.Flag{&cli.BoolFlag{Name: "project", Usage: "prefer the workspace's definition to your own"}},
 		Action:      p.run,
 	}
 }
@@ -32,7 +32,7 @@ func (p *program) run(ctx context.Context, command *cli.Command) error {
 	options := gateway.Options{In: p.stdin, Out: p.stdout, Log: p.stderr, Redact: p.redactor.Bytes}
 	options.Target.Name = command.Args().First()
 	resident.Shrink() // before the keyring's code adds to what start-up has touched
-	entry, target, err := p.targetToRun(ctx, options.Target.Name)
+	entry, target, err := p.targetToRun(ctx, options.Target.Name, command.Bool("project"))
 	if err != nil {
 		return gateway.Refuse(ctx, options, err)
 	}
@@ -49,24 +49,14 @@ func (p *program) run(ctx context.Context, command *cli.Command) error {
 	return nil
 }
 
-func (p *program) targetToRun(ctx context.Context, name string) (*registry.Entry, plugins.Target, error) {
-	file, err := p.Registry()
+func (p *program) targetToRun(ctx context.Context, name string, shared bool) (*registry.Entry, plugins.Target, error) {
+	entry, err := p.Launchable(name, shared)
 	if err != nil {
 		return nil, plugins.Target{}, err
 	}
-	entries, err := app.Select(file, name)
+	prepared, err := p.Preparer().Prepare(ctx, entry)
 	if err != nil {
 		return nil, plugins.Target{}, err
 	}
-	if !entries[0].IsEnabled() {
-		return nil, plugins.Target{}, fmt.Errorf("server %q: it is disabled; run toolctl enable %s", name, name)
-	}
-	if entries[0].Kind != registry.MCP {
-		return nil, plugins.Target{}, fmt.Errorf("server %q: it is a language server, and run starts only MCP servers; use toolctl lsp serve", name)
-	}
-	prepared, err := p.Preparer().Prepare(ctx, entries[0])
-	if err != nil {
-		return nil, plugins.Target{}, err
-	}
-	return entries[0], prepared.Target, nil
+	return entry, prepared.Target, nil
 }

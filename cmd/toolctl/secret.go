@@ -51,7 +51,7 @@ func (p *program) setSecret(ctx context.Context, command *cli.Command) error {
 		return err
 	}
 	if !command.Bool("dry-run") {
-		if err := p.Secrets.Set(ctx, map[string]string{name: value}); err != nil {
+		if err := p.SetSecrets(ctx, map[string]string{name: value}); err != nil {
 			return err
 		}
 	}

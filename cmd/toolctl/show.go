@@ -32,10 +32,16 @@ func (p *program) show(_ context.Context, command *cli.Command) error {
 		{cell{grey, "name"}, listing.Name},
 		{cell{grey, "transport"}, listing.Transport},
 		{cell{grey, "state"}, stateCell(listing)},
-		{cell{grey, "defined in"}, p.Short(listing.File)},
+		{cell{grey, "defined in"}, fmt.Sprintf("%s (%s layer)", p.Short(listing.File), listing.Layer)},
 		{cell{grey, "secrets"}, joined(listing.Secrets)},
 	}
 	rows = append(rows, healthRows(listing)...)
+	if listing.Unavailable != "" {
+		rows = append(rows, []any{cell{grey, "unavailable"}, listing.Unavailable + "; " + listing.Fix})
+	}
+	if listing.Note != "" {
+		rows = append(rows, []any{cell{grey, "note"}, listing.Note})
+	}
 	for _, export := range listing.Exports {
 		rows = append(rows, []any{cell{grey, "exported to"}, fmt.Sprintf("%s (%s)", export.Agent, p.Short(export.File))})
 	}

@@ -26,6 +26,10 @@ type App struct {
 	// Secrets is opened only by the operations that need a secret.
 	Secrets *secrets.Store
 	Journal *txn.Journal
+	// Toolset, if set, narrows what is listed, checked and exported.
+	Toolset string
+
+	notify func(message string)
 }
 
 // New locates the user's files and the workspace. home and root are the flags of those names, or empty.
@@ -41,14 +45,11 @@ func New(home, root string, notify func(message string)) (*App, error) {
 	userHome, _ := os.UserHomeDir() // with --home, only export needs it
 	store := secrets.NewStore(dirs.State, notify)
 	return &App{
-		Dirs: dirs, Workspace: workspace, Secrets: store,
+		Dirs: dirs, Workspace: workspace, Secrets: store, notify: notify,
 		Host:    exporters.Host{OS: runtime.GOOS, Home: userHome, Getenv: os.Getenv},
 		Journal: &txn.Journal{Dir: dirs.State, Vault: vault{store}, Now: time.Now},
 	}, nil
 }
-
-// Registry reads the registry for looking only.
-func (a *App) Registry() (*registry.File, error) { return registry.Load(a.Dirs.Registry()) }
 
 // Preparer readies the servers that this process starts.
 func (a *App) Preparer() launch.Preparer {

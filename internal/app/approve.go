@@ -18,15 +18,10 @@ func (a *App) SetApproved(ctx context.Context, name string, tools []string, appr
 		verb = "approve --revoke "
 	}
 	return a.change(ctx, verb+name+" "+strings.Join(tools, " "), options, func(c *change) error {
-		editor, err := c.registry()
+		entry, err := c.definer(name)
 		if err != nil {
 			return err
 		}
-		entries, err := Select(editor.File, name)
-		if err != nil {
-			return err
-		}
-		entry := entries[0].Clone()
 		if entry.Kind != registry.MCP {
 			return fmt.Errorf("server %q: it is a language server, and only MCP servers have approvals", name)
 		}
@@ -39,13 +34,10 @@ func (a *App) SetApproved(ctx context.Context, name string, tools []string, appr
 		if entry.Approval != registry.ApprovalAsk {
 			c.note(`server %q asks for no approval; to have it ask, set approval = "ask" with toolctl edit`, name)
 		}
-		if slices.Equal(entry.ApprovedTools, entries[0].ApprovedTools) {
-			return nil
-		}
 		if err := entry.Validate(); err != nil {
 			return err
 		}
-		return editor.Put(entry) // No agent's file holds approvals, so there is nothing to carry through.
+		return c.put(entry)
 	})
 }
 
@@ -79,19 +71,19 @@ func revoke(entry *registry.Entry, tools []string) error {
 }
 
 // Latest returns a function that gives the entry as the registry has it now, at the cost of one stat if nothing
-// changed. While the registry is broken or lacks the entry, it gives the last good one.
+// changed. While the registry is broken, or the entry gone or not trusted, it gives the last good one.
 func (a *App) Latest(entry *registry.Entry) func() *registry.Entry {
 	var mu sync.Mutex
 	var seen os.FileInfo
 	return func() *registry.Entry {
 		mu.Lock()
 		defer mu.Unlock()
-		now, err := os.Stat(a.Dirs.Registry())
+		now, err := os.Stat(entry.File)
 		if err != nil || seen != nil && os.SameFile(seen, now) && seen.ModTime().Equal(now.ModTime()) && seen.Size() == now.Size() {
 			return entry
 		}
-		if file, err := a.Registry(); err == nil && file.Entry(entry.Name) != nil {
-			entry, seen = file.Entry(entry.Name), now
+		if latest, err := a.Launchable(entry.Name, entry.IsShared()); err == nil {
+			entry, seen = latest, now
 		}
 		return entry
 	}

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"toolctl/exporters"
-	"toolctl/internal/splice"
+	"toolctl/internal/audit"
 	"toolctl/internal/txn"
 	"toolctl/registry"
 	"toolctl/secrets"
@@ -19,6 +19,8 @@ type Options struct {
 	DryRun bool
 	// Force replaces what would otherwise be refused: an entry that exists, is not ours or was edited by hand.
 	Force bool
+	// Layer is the registry to change, and with it the scope of the agents' files. Empty means the user's.
+	Layer registry.Layer
 }
 
 // Outcome is what an operation did, or with DryRun would do.
@@ -40,18 +42,37 @@ type Outcome struct {
 type change struct {
 	*App
 	Options
-	ctx      context.Context
-	plan     *txn.Plan
+	ctx  context.Context
+	plan *txn.Plan
+	// editor is the layer that the operation changes. layers, views and trusts hold all that are open.
 	editor   *registry.Editor
+	layers   map[string]*openLayer
+	views    map[string]*registry.View
+	trusts   map[string]*openTrust
 	exporter *exporters.Exporter
 	// newSecrets are stored once the whole plan is known to be valid.
 	newSecrets map[string]string
 	// released are the secrets of removed entries.
 	released []string
 	// gained are the secrets that an existing entry refers to for the first time.
-	gained  []string
-	imports []Import
-	notes   []string
+	gained []string
+	// touched names the entries to carry through, and authored those that the user gave in full.
+	touched  []string
+	authored map[string]bool
+	// isImport means that the new entries are a stranger's, and that no agent's file is to change.
+	isImport bool
+	// wasBroken means that the edited text could not be read before, so nobody knows who wrote what.
+	wasBroken bool
+	events    []audit.Event
+	imports   []Import
+	notes     []string
+}
+
+func (a *App) newChange(ctx context.Context, plan *txn.Plan, options Options) *change {
+	return &change{
+		App: a, Options: options, ctx: ctx, plan: plan, newSecrets: map[string]string{}, authored: map[string]bool{},
+		layers: map[string]*openLayer{}, views: map[string]*registry.View{}, trusts: map[string]*openTrust{},
+	}
 }
 
 // change runs build as one transaction. build may run again if an agent writes one of the files meanwhile.
@@ -61,8 +82,11 @@ func (a *App) change(ctx context.Context, summary string, options Options, build
 	known := knownValues{}
 	ctx = context.WithValue(ctx, knownKey{}, known)
 	attempt := func(plan *txn.Plan) error {
-		c = &change{App: a, Options: options, ctx: ctx, plan: plan, newSecrets: map[string]string{}}
+		c = a.newChange(ctx, plan, options)
 		if err := build(c); err != nil {
+			return err
+		}
+		if err := c.settle(); err != nil {
 			return err
 		}
 		if c.exporter != nil {
@@ -91,6 +115,9 @@ func (a *App) change(ctx context.Context, summary string, options Options, build
 		outcome.Exports = append(outcome.Exports, c.exporter.Changes...)
 		outcome.Notes = append(outcome.Notes, c.exporter.Notes...)
 	}
+	if !options.DryRun {
+		a.record(outcome.ID, slices.Concat(secretEvents("added", outcome.Secrets), c.events, exportEvents(outcome.Exports))...)
+	}
 	return outcome, nil
 }
 
@@ -116,7 +143,7 @@ func (a *App) commit(ctx context.Context, summary string, options Options, build
 // look runs inspect on a plan that is never applied.
 func (a *App) look(ctx context.Context, inspect func(*change) error) error {
 	_, err := txn.Preview(func(plan *txn.Plan) error {
-		c := &change{App: a, ctx: ctx, plan: plan}
+		c := a.newChange(ctx, plan, Options{})
 		if _, err := c.registry(); err != nil {
 			return err
 		}
@@ -140,21 +167,6 @@ func (c *change) explain(err error) error {
 	return err
 }
 
-func (c *change) registry() (*registry.Editor, error) {
-	if c.editor != nil {
-		return c.editor, nil
-	}
-	text, err := c.plan.Open(c.Dirs.Registry(), splice.TOML, txn.Options{})
-	if err != nil {
-		return nil, err
-	}
-	if err := registry.CheckSize(c.Dirs.Registry(), text.Bytes()); err != nil {
-		return nil, err
-	}
-	c.editor, err = registry.Edit(c.Dirs.Registry(), text)
-	return c.editor, err
-}
-
 func (c *change) exports() (*exporters.Exporter, error) {
 	if c.exporter != nil {
 		return c.exporter, nil
@@ -164,27 +176,13 @@ func (c *change) exports() (*exporters.Exporter, error) {
 		return nil, err
 	}
 	var declared map[string]*registry.Agent
-	if c.editor != nil {
-		declared = c.editor.Agents
+	if user, err := c.open(c.Dirs.Registry()); err == nil { // removal and rollback work without it
+		declared = user.Agents
 	}
 	c.exporter, err = exporters.New(c.plan, exporters.Setup{
 		Agents: exporters.WithDeclared(declared), Host: c.Host, StateDir: c.Dirs.State, Workspace: c.Workspace, Launcher: launcher, Force: c.Force,
 	})
 	return c.exporter, err
-}
-
-// follow carries an entry's new definition, or nil for its removal, through to the files it was exported to.
-func (c *change) follow(name string, entry *registry.Entry) error {
-	exporter, err := c.exports()
-	if err != nil {
-		return err
-	}
-	for _, record := range exporter.Ledger.Of(name) {
-		if err := exporter.Follow(record, entry); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // protect replaces the entry's literal credentials with references, and reports whether it had any.

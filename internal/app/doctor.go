@@ -39,10 +39,17 @@ func (a *App) Checkup(names ...string) (*Checkup, error) {
 	if err != nil {
 		checkup.known = registryProblems(err)
 		invalid, ok := errors.AsType[*registry.InvalidError](err)
-		if !ok || invalid.Sound == nil {
+		switch {
+		case a.Toolset != "":
+			return nil, err
+		case ok && invalid.Path == a.Dirs.Registry():
+			file = invalid.Sound
+		default: // nothing of a broken workspace is trusted
+			file, _ = registry.Load(a.Dirs.Registry())
+		}
+		if file == nil {
 			return checkup, nil
 		}
-		file = invalid.Sound
 		if names = slices.DeleteFunc(names, func(name string) bool { return file.Entry(name) == nil }); len(names) == 0 && !checkup.whole {
 			return checkup, nil
 		}

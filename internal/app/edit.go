@@ -4,43 +4,75 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 
 	"toolctl/internal/splice"
-	"toolctl/internal/txn"
 	"toolctl/registry"
 )
 
 // Save replaces the registry's text, which was before when the user began to edit it.
 // The old text may be broken; the new one must be valid, else the error is a *registry.InvalidError.
 func (a *App) Save(ctx context.Context, before, after []byte, options Options) (*Outcome, error) {
-	path := a.Dirs.Registry()
+	path := a.PathOf(options.Layer)
 	return a.change(ctx, "edit", options, func(c *change) error {
-		file, text, err := c.protectText(path, after)
+		editor, text, err := c.protectText(path, after)
 		if err != nil {
 			return err
 		}
-		current, err := c.plan.Open(path, "", txn.Options{})
+		current, err := c.plan.Open(path, "", layerOptions(path))
 		if err != nil {
 			return err
 		}
 		if !bytes.Equal(current.Bytes(), before) {
-			return fmt.Errorf("%s changed while you edited it; run toolctl edit again", path)
+			return fmt.Errorf("%s changed while you edited it; run %s again", path, registry.EditCommand(path))
+		}
+		if bytes.Equal(text, before) {
+			return nil
 		}
 		current.Replace(text)
-		old, _ := registry.Parse(path, before)
-		for _, entry := range file.Entries() {
-			if old == nil {
-				c.noteGained(&registry.Entry{}, entry) // a broken text may hold anything
-			} else {
-				c.noteGained(old.Entry(entry.Name), entry)
+		old, err := registry.Parse(path, before)
+		c.editor, c.layers[path], c.wasBroken = editor, &openLayer{editor, byName(old)}, err != nil
+		if err := c.trustSecretNotes(old); err != nil {
+			return err
+		}
+		// A toolset may have changed too, or the old text is unknown.
+		exporter, err := c.exports()
+		if err != nil {
+			return err
+		}
+		for _, file := range exporter.Ledger.Files() {
+			for _, record := range exporter.Ledger.In(file) {
+				if c.wasBroken || record.Toolset != "" {
+					c.touched = append(c.touched, record.Name)
+				}
 			}
 		}
-		return c.followAll(old, file)
+		return nil
 	})
 }
 
+// trustSecretNotes accepts the variables that the user has just named for secrets.
+func (c *change) trustSecretNotes(old *registry.File) error {
+	if c.Layer != registry.Workspace || old == nil {
+		return nil
+	}
+	trust, err := c.trust(c.Workspace)
+	if err != nil {
+		return err
+	}
+	known := old.Claims()
+	for _, claim := range c.editor.Claims() {
+		if claim.Variable != "" && !slices.Contains(known, claim) {
+			if err := trust.grant(claim); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // protectText validates a registry's text and replaces its literal credentials with references.
-func (c *change) protectText(path string, text []byte) (*registry.File, []byte, error) {
+func (c *change) protectText(path string, text []byte) (*registry.Editor, []byte, error) {
 	document, err := registry.ParseText(path, text)
 	if err != nil {
 		return nil, nil, err
@@ -60,25 +92,5 @@ func (c *change) protectText(path string, text []byte) (*registry.File, []byte, 
 		}
 	}
 	spans, err := document.Spans()
-	return editor.File, splice.Apply(text, spans), err
-}
-
-// followAll carries through every exported entry that differs between two registries. old may be nil.
-func (c *change) followAll(old, file *registry.File) error {
-	exporter, err := c.exports()
-	if err != nil {
-		return err
-	}
-	for _, path := range exporter.Ledger.Files() {
-		for _, record := range exporter.Ledger.In(path) {
-			entry := file.Entry(record.Name)
-			if old != nil && old.Entry(record.Name).Equal(entry) {
-				continue
-			}
-			if err := exporter.Follow(record, entry); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return editor, splice.Apply(text, spans), err
 }

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -24,38 +25,37 @@ func (a *App) Add(ctx context.Context, given *registry.Entry, to ExportRequest, 
 			return err
 		}
 		old := editor.Entry(entry.Name)
-		if old != nil && !old.Equal(entry) && !c.Force {
+		if old != nil && !old.IsSwitch() && !old.Equal(entry) && !c.Force {
 			return fmt.Errorf("%s already has a different server named %q; replace it with --force, or choose another name", editor.Path, entry.Name)
 		}
 		if err := c.put(entry); err != nil {
 			return err
 		}
-		to.Only = []string{entry.Name}
+		c.authored[entry.Name] = true
+		to.Only, to.Project = []string{entry.Name}, c.Layer == registry.Workspace
+		if len(to.Agents) == 0 {
+			return nil
+		}
 		return c.export(to)
 	})
 }
 
-// put stores the entry, and carries it through if it changed.
+// put stores the entry if it changed.
 func (c *change) put(entry *registry.Entry) error {
-	editor, err := c.registry()
-	if err != nil || editor.Entry(entry.Name).Equal(entry) {
-		return err
+	if c.editor.Entry(entry.Name).Equal(entry) {
+		return nil
 	}
-	c.noteGained(editor.Entry(entry.Name), entry)
-	if err := editor.Put(entry); err != nil {
-		return err
-	}
-	return c.follow(entry.Name, entry)
+	return c.editor.Put(entry)
 }
 
 // Remove deletes the entries from the registry and from every file that they were exported to.
 func (a *App) Remove(ctx context.Context, names []string, options Options) (*Outcome, error) {
 	return a.changeEach(ctx, "remove", names, options, func(c *change, entry *registry.Entry) error {
-		if err := c.editor.Remove(entry); err != nil {
-			return err
-		}
 		c.released = append(c.released, entry.References(registry.SecretRef)...)
-		return c.follow(entry.Name, nil)
+		if entry.OAuth != nil {
+			c.note("a login to %[1]s is kept; end it with toolctl logout %[1]s", entry.Name)
+		}
+		return c.editor.Remove(entry)
 	})
 }
 
@@ -65,6 +65,8 @@ type Switch struct {
 	On    bool
 	// Agents limits the switch to these agents.
 	Agents []string
+	// Toolset limits it to that selection.
+	Toolset string
 }
 
 // SetEnabled switches the entries on or off, also in every file that they were exported to.
@@ -73,7 +75,13 @@ func (a *App) SetEnabled(ctx context.Context, request Switch, options Options) (
 	if request.On {
 		verb, value = "enable", nil
 	}
-	if len(request.Agents) > 0 {
+	switch {
+	case request.Toolset != "":
+		summary := fmt.Sprintf("%s %s --toolset %s", verb, strings.Join(request.Names, " "), request.Toolset)
+		return a.change(ctx, summary, options, func(c *change) error { return c.switchInToolset(request, verb) })
+	case options.Layer == registry.Workspace && len(request.Agents) == 0:
+		return a.change(ctx, verb+" --project "+strings.Join(request.Names, " "), options, func(c *change) error { return c.switchHere(request, value) })
+	case len(request.Agents) > 0:
 		verb += " --agent " + strings.Join(request.Agents, ",")
 	}
 	return a.changeEach(ctx, verb, request.Names, options, func(c *change, entry *registry.Entry) error {
@@ -94,6 +102,55 @@ func (a *App) SetEnabled(ctx context.Context, request Switch, options Options) (
 	})
 }
 
+// switchHere switches the workspace's own entries, or the user's for this workspace alone.
+func (c *change) switchHere(request Switch, value *bool) error {
+	editor, err := c.registry()
+	if err != nil {
+		return err
+	}
+	view, err := c.view(c.Workspace)
+	if err != nil {
+		return err
+	}
+	for _, name := range request.Names {
+		shared, own := editor.Entry(name), view.User.Entry(name)
+		switch {
+		case shared != nil && !shared.IsSwitch():
+			if shared = shared.Clone(); shared.IsEnabled() != request.On {
+				shared.Enabled = value
+			}
+			err = c.put(shared)
+		case own == nil && shared == nil:
+			err = unknownEntry(view.File, name)
+		case request.On && own != nil && own.IsEnabled() && (shared == nil || !shared.IsEnabled()):
+			if shared != nil {
+				err = editor.Remove(shared)
+			}
+		default:
+			c.authored[name] = true
+			err = c.put(&registry.Entry{Name: name, Kind: cmp.Or(own, shared).Kind, Enabled: &request.On})
+			if !request.On {
+				c.note("an agent that has a native entry for %s in your own file still starts it here; export with --mode launcher to have it obey", name)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inOtherLayer explains a name that the workspace's file has, and the user's registry has not.
+func (c *change) inOtherLayer(names []string) error {
+	shared, err := c.open(c.PathOf(registry.Workspace))
+	for _, name := range names {
+		if err == nil && c.editor.Entry(name) == nil && shared.Entry(name) != nil {
+			return fmt.Errorf("server %q is in %s, not in your own registry; pass --project to change it there", name, shared.Path)
+		}
+	}
+	return nil
+}
+
 func (a *App) changeEach(ctx context.Context, verb string, names []string, options Options, apply func(*change, *registry.Entry) error) (*Outcome, error) {
 	return a.change(ctx, verb+" "+strings.Join(names, " "), options, func(c *change) error {
 		editor, err := c.registry()
@@ -102,7 +159,7 @@ func (a *App) changeEach(ctx context.Context, verb string, names []string, optio
 		}
 		entries, err := Select(editor.File, names...)
 		if err != nil {
-			return err
+			return cmp.Or(c.inOtherLayer(names), err)
 		}
 		for _, entry := range entries {
 			if err := apply(c, entry); err != nil {
@@ -118,7 +175,11 @@ func (c *change) noteUnusedSecrets() {
 	if len(c.released) == 0 {
 		return
 	}
-	users := usersOf(c.editor.File)
+	view, err := c.view(c.Workspace)
+	if err != nil {
+		return
+	}
+	users := usersOf(view.User, view.Workspace)
 	unused := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(c.released))), func(name string) bool { return len(users[name]) > 0 })
 	if len(unused) > 0 {
 		c.note("secrets that nothing uses now are kept; delete them with toolctl secret remove %s", strings.Join(unused, " "))

@@ -1,13 +1,16 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
 	"toolctl/exporters"
+	"toolctl/registry"
 )
 
 // ExportRequest says what to export, and where.
@@ -86,12 +89,49 @@ func (c *change) targets(request ExportRequest) ([]exporters.Target, error) {
 	return targets, nil
 }
 
-func (c *change) export(request ExportRequest) error {
-	editor, err := c.registry()
+// exportable lists the entries that an export of that scope writes. A project with a file of its own gets what
+// that file asks for, so that every teammate's export is the same, and of the user's only those that are named.
+func (c *change) exportable(project bool, only []string) (*registry.View, []*registry.Entry, error) {
+	workspace := ""
+	if project {
+		workspace = c.Workspace
+	}
+	view, err := c.view(workspace)
 	if err != nil {
+		return nil, nil, err
+	}
+	entries, err := Select(view.File, only...)
+	if err != nil {
+		if !project && c.editor != nil {
+			err = cmp.Or(c.inOtherLayer(only), err)
+		}
+		return nil, nil, err
+	}
+	if view.Workspace.Exists && len(only) == 0 {
+		entries = sharedEntries(view)
+	}
+	toolset := &registry.Toolset{}
+	if c.Toolset != "" {
+		if toolset, err = view.Toolset(c.Toolset); err != nil {
+			return nil, nil, err
+		}
+	}
+	for i, entry := range entries {
+		if entries[i] = cmp.Or(view.Shared[entry.Name], entry); c.Toolset != "" {
+			entries[i] = toolset.Narrow(entries[i])
+		}
+	}
+	return view, entries, nil
+}
+
+func (c *change) export(request ExportRequest) error {
+	if _, err := c.registry(); err != nil {
 		return err
 	}
-	entries, err := Select(editor.File, request.Only...)
+	if err := c.settle(); err != nil {
+		return err
+	}
+	view, entries, err := c.exportable(request.Project, request.Only)
 	if err != nil {
 		return err
 	}
@@ -99,20 +139,19 @@ func (c *change) export(request ExportRequest) error {
 	if err != nil {
 		return err
 	}
-	if len(entries) == 0 {
-		c.note("the registry is empty; add a server with toolctl add")
+	switch {
+	case !request.Project && len(request.Only) == 0 && exists(c.PathOf(registry.Workspace)):
+		c.note("the servers of %s go to the project's files, with toolctl sync", registry.WorkspaceFile)
+	case len(entries) == 0:
+		c.note("there is no server to export; add one with toolctl add")
 	}
 	for _, target := range targets {
-		if err := c.exporter.Export(target, entries, request.Mode); err != nil {
+		if err := c.exporter.Export(target, entries, request.Mode, c.Toolset); err != nil {
 			return err
 		}
 		// A registry that is missing, as under a mistyped --home, must not empty the agents' files.
-		if len(request.Only) == 0 && editor.Exists {
-			err := c.exporter.Withdraw(target, func(name string) bool {
-				entry := editor.Entry(name)
-				return entry == nil || entry.Kind != target.Kind
-			})
-			if err != nil {
+		if len(request.Only) == 0 && (view.User.Exists || view.Workspace.Exists) {
+			if err := c.prune(target, view); err != nil {
 				return err
 			}
 		}
@@ -120,9 +159,29 @@ func (c *change) export(request ExportRequest) error {
 	return nil
 }
 
+// prune takes out the entries whose definition is gone.
+func (c *change) prune(target exporters.Target, view *registry.View) error {
+	stale := map[string]bool{}
+	for _, record := range c.exporter.Records(target) {
+		entry, err := c.entryOf(record)
+		if err != nil {
+			return err
+		}
+		stale[record.Name] = entry == nil || entry.Kind != target.Kind
+	}
+	if err := c.exporter.Withdraw(target, func(name string) bool { return stale[name] }); err != nil || !view.Workspace.Exists {
+		return err
+	}
+	return c.exporter.Sweep(target, func(name string) bool { return view.Shared[name] != nil })
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
 // withdraw needs no registry, so that it also works when that is broken or gone.
 func (c *change) withdraw(request ExportRequest) error {
-	_, _ = c.registry() // for the agents that it declares
 	targets, err := c.targets(request)
 	if err != nil {
 		return err
@@ -131,10 +190,8 @@ func (c *change) withdraw(request ExportRequest) error {
 		if len(c.exporter.Ledger.Of(name)) > 0 {
 			continue
 		}
-		if editor, err := c.registry(); err != nil {
+		if _, _, err := c.exportable(request.Project, []string{name}); err != nil {
 			return err
-		} else if editor.Entry(name) == nil {
-			return unknownEntry(editor.File, name)
 		}
 	}
 	for _, target := range targets {
@@ -157,7 +214,7 @@ type Printed struct {
 func (a *App) Print(ctx context.Context, request ExportRequest) ([]Printed, error) {
 	printed := []Printed{}
 	err := a.look(ctx, func(c *change) error {
-		entries, err := Select(c.editor.File, request.Only...)
+		_, entries, err := c.exportable(request.Project, request.Only)
 		if err != nil {
 			return err
 		}

@@ -13,9 +13,7 @@ import (
 
 // ImportRequest says where to import from: Text if FileName is set, else the agents, else all that are installed.
 type ImportRequest struct {
-	Agents []string
-	// Project reads the workspace's files instead of the user's.
-	Project  bool
+	Agents   []string
 	FileName string
 	Text     []byte
 	// KeepBoth imports a different server of a name that is taken as NAME-AGENT.
@@ -51,12 +49,14 @@ type Import struct {
 }
 
 // Import copies agents' servers into the registry and adopts them. It changes no agent's file.
+// With the workspace's layer it reads the project's files, and what it writes is not trusted.
 func (a *App) Import(ctx context.Context, request ImportRequest, options Options) (*Outcome, error) {
 	summary := strings.TrimSpace("import " + cmp.Or(request.FileName, strings.Join(request.Agents, " ")))
 	return a.change(ctx, summary, options, func(c *change) error { return c.importAll(request) })
 }
 
 func (c *change) importAll(request ImportRequest) error {
+	c.isImport = true
 	if _, err := c.registry(); err != nil {
 		return err
 	}
@@ -110,8 +110,17 @@ func (c *change) find(request ImportRequest) ([]*exporters.Found, error) {
 
 // importTargets also recognises a file that was named by its path as an agent's own.
 func (c *change) importTargets(request ImportRequest) ([]exporters.Target, error) {
-	if request.FileName == "" {
-		return c.targets(ExportRequest{Agents: request.Agents, All: len(request.Agents) == 0, Project: request.Project})
+	isProject := c.Layer == registry.Workspace
+	switch {
+	case request.FileName != "":
+	case len(request.Agents) > 0 || !isProject:
+		return c.targets(ExportRequest{Agents: request.Agents, All: len(request.Agents) == 0, Project: isProject})
+	default: // a project has files for teammates' agents too
+		var targets []exporters.Target
+		for _, agent := range c.exporter.Agents {
+			targets = append(targets, agent.Targets(c.Host, c.Workspace)...)
+		}
+		return targets, nil
 	}
 	path, _ := filepath.Abs(request.FileName)
 	for _, agent := range c.exporter.Agents {

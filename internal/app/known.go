@@ -64,8 +64,10 @@ func (c *change) learn(known knownValues) {
 	if c.exporter != nil && len(c.exporter.Displaced) > 0 {
 		names = append(names, c.released...)
 		for _, name := range c.exporter.Displaced {
-			if c.editor != nil && c.editor.Entry(name) != nil {
-				names = append(names, c.editor.Entry(name).References(registry.SecretRef)...)
+			for _, layer := range c.layers {
+				if entry := layer.Entry(name); entry != nil {
+					names = append(names, entry.References(registry.SecretRef)...)
+				}
 			}
 		}
 	}

@@ -14,12 +14,19 @@ import (
 
 // Listing is one entry as list and show report it. Credentials typed into the file by hand are masked.
 type Listing struct {
-	Name        string        `json:"name"`
-	Kind        registry.Kind `json:"kind"`
-	Transport   string        `json:"transport"`
-	Enabled     bool          `json:"enabled"`
-	Target      string        `json:"target"`
-	Description string        `json:"description,omitempty"`
+	Name        string         `json:"name"`
+	Kind        registry.Kind  `json:"kind"`
+	Transport   string         `json:"transport"`
+	Enabled     bool           `json:"enabled"`
+	Target      string         `json:"target"`
+	Description string         `json:"description,omitempty"`
+	Layer       registry.Layer `json:"layer"`
+	// Unavailable is why the entry cannot be used here, and Fix the next step.
+	Unavailable string       `json:"unavailable,omitempty"`
+	Fix         string       `json:"fix,omitempty"`
+	Bar         registry.Bar `json:"bar,omitempty"`
+	// Note says how the other layer bears on the entry.
+	Note string `json:"note,omitempty"`
 	// ExportedTo names the agents whose files hold the entry, for the user or this workspace.
 	ExportedTo []string `json:"exportedTo"`
 	Exports    []Export `json:"exports"`
@@ -40,7 +47,11 @@ type Export struct {
 
 // List describes the named entries, or all. It never opens the secret store or an agent's file.
 func (a *App) List(names ...string) ([]Listing, error) {
-	file, err := a.Registry()
+	view, err := a.View()
+	if err != nil {
+		return nil, err
+	}
+	file, err := view.Narrowed(a.Toolset)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +68,12 @@ func (a *App) List(names ...string) ([]Listing, error) {
 	for i, entry := range entries {
 		listings[i] = a.describe(entry, ledger)
 		listings[i].Health = health[entry]
-		listings[i].File = file.Path
+		switch shared := view.Shared[entry.Name]; {
+		case shared != nil && shared.Bar == registry.Untrusted && entry.Layer == registry.User:
+			listings[i].Note = registry.WorkspaceFile + " would change it here, but is not trusted; review it with toolctl trust"
+		case entry.Layer == registry.Workspace && view.User.Entry(entry.Name) != nil:
+			listings[i].Note = "it replaces your own entry of that name here"
+		}
 	}
 	return listings, nil
 }
@@ -66,11 +82,12 @@ func (a *App) describe(entry *registry.Entry, ledger *exporters.Ledger) Listing 
 	shown := Masked(entry)
 	listing := Listing{
 		Name: entry.Name, Kind: entry.Kind, Transport: entry.Driver(), Enabled: entry.IsEnabled(),
-		Target: TargetText(shown), Description: entry.Description, Definition: shown,
+		Target: TargetText(shown), Description: entry.Description, Definition: shown, Layer: entry.Layer, File: entry.File, Bar: entry.Bar,
 		ExportedTo: []string{}, Exports: []Export{}, Secrets: append([]string{}, entry.References(registry.SecretRef)...),
 	}
+	listing.Unavailable, listing.Fix = entry.Unavailable()
 	for _, record := range ledger.Of(entry.Name) {
-		if !record.InFile() {
+		if !record.InFile() || !entry.SwitchedOn && record.Shared != entry.IsShared() || record.Shared && record.Workspace != a.Workspace {
 			continue
 		}
 		for _, agent := range record.Agents {

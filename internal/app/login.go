@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"toolctl/internal/audit"
 	"toolctl/internal/launch"
 	"toolctl/internal/oauth"
 	"toolctl/registry"
@@ -13,16 +14,10 @@ import (
 // A dry run contacts nobody and returns no grant.
 func (a *App) Login(ctx context.Context, name string, scopes []string, user oauth.User, options Options) (*oauth.Grant, *Outcome, error) {
 	var entry *registry.Entry
-	mark := func(c *change) error {
-		editor, err := c.registry()
-		if err != nil {
+	mark := func(c *change) (err error) {
+		if entry, err = c.definer(name); err != nil {
 			return err
 		}
-		entries, err := Select(editor.File, name)
-		if err != nil {
-			return err
-		}
-		entry = entries[0].Clone()
 		if err := launch.CheckLogin(entry); err != nil {
 			return fmt.Errorf("server %q: %w", name, err)
 		}
@@ -43,6 +38,7 @@ func (a *App) Login(ctx context.Context, name string, scopes []string, user oaut
 	if outcome, err = a.change(ctx, "login "+name, options, mark); err != nil {
 		return nil, nil, fmt.Errorf("server %q: the login is stored, but its exports do not use it yet: %w", name, err)
 	}
+	a.record(0, audit.Event{Action: "logged in", Name: name})
 	return grant, outcome, nil
 }
 
@@ -78,6 +74,9 @@ func (a *App) Logout(ctx context.Context, name string, options Options) (*oauth.
 	}
 	if ending.Logins == 0 && unknown != nil {
 		return nil, unknown
+	}
+	if ending.Logins > 0 && !options.DryRun {
+		a.record(0, audit.Event{Action: "logged out", Name: name})
 	}
 	return ending, nil
 }

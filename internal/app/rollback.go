@@ -17,11 +17,11 @@ func (a *App) Rollback(ctx context.Context, id int, options Options) (*Outcome, 
 	if err != nil {
 		return nil, err
 	}
-	return a.commit(ctx, summary, options, func(plan *txn.Plan) error {
+	outcome, err := a.commit(ctx, summary, options, func(plan *txn.Plan) error {
 		if err := build(ctx, plan); err != nil {
 			return err
 		}
-		c := &change{App: a, Options: options, ctx: ctx, plan: plan}
+		c := a.newChange(ctx, plan, options)
 		exporter, err := c.exports()
 		if err != nil {
 			return nil //nolint:nilerr // A damaged record of exports must not block the way back.
@@ -33,6 +33,10 @@ func (a *App) Rollback(ctx context.Context, id int, options Options) (*Outcome, 
 		}
 		return exporter.TidyUndone()
 	})
+	if err == nil && outcome.ID != 0 {
+		a.recordRollback(outcome)
+	}
+	return outcome, err
 }
 
 // checkStranded refuses a rollback that unregisters a server and leaves a later export of it behind.

@@ -71,15 +71,30 @@ func (a *App) RemoveSecrets(ctx context.Context, names []string, options Options
 	if options.DryRun {
 		return notes, nil
 	}
-	return notes, a.Secrets.Remove(ctx, names...)
+	if err := a.Secrets.Remove(ctx, names...); err != nil {
+		return nil, err
+	}
+	a.record(0, secretEvents("removed", names)...)
+	return notes, nil
+}
+
+// SetSecrets stores values by name.
+func (a *App) SetSecrets(ctx context.Context, values map[string]string) error {
+	if err := a.Secrets.Set(ctx, values); err != nil {
+		return err
+	}
+	a.record(0, secretEvents("set", slices.Sorted(maps.Keys(values)))...)
+	return nil
 }
 
 // usersOf maps each secret's name to the entries that refer to it.
-func usersOf(file *registry.File) map[string][]string {
+func usersOf(files ...*registry.File) map[string][]string {
 	users := map[string][]string{}
-	for _, entry := range file.Entries() {
-		for _, name := range entry.References(registry.SecretRef) {
-			users[name] = append(users[name], entry.Name)
+	for _, file := range files {
+		for _, entry := range file.Entries() {
+			for _, name := range entry.References(registry.SecretRef) {
+				users[name] = append(users[name], entry.Name)
+			}
 		}
 	}
 	return users

@@ -22,7 +22,7 @@ const (
 // setupProblems examines everything but the servers. It goes on past a broken registry.
 func (a *App) setupProblems(ctx context.Context, agents ...string) (problems []exporters.Problem) {
 	_, err := txn.Preview(func(plan *txn.Plan) error {
-		c := &change{App: a, ctx: ctx, plan: plan}
+		c := a.newChange(ctx, plan, Options{})
 		var err error
 		problems, err = c.problems(agents)
 		return err
@@ -37,11 +37,8 @@ func (a *App) setupProblems(ctx context.Context, agents ...string) (problems []e
 
 func (c *change) problems(agents []string) ([]exporters.Problem, error) {
 	var problems []exporters.Problem
-	var entryOf func(*exporters.Record) *registry.Entry
-	// A registry that is gone must not make every export look stale, for --fix to remove.
-	if editor, err := c.registry(); err == nil && editor.Exists {
+	if _, err := c.registry(); err == nil {
 		problems = c.entryProblems()
-		entryOf = func(record *exporters.Record) *registry.Entry { return editor.Entry(record.Name) }
 	}
 	targets, err := c.watched(agents)
 	if err != nil {
@@ -49,6 +46,14 @@ func (c *change) problems(agents []string) ([]exporters.Problem, error) {
 	}
 	examined := map[string]bool{}
 	for _, target := range targets {
+		// A registry that is gone must not make every export look stale, for --fix to remove.
+		var entryOf func(*exporters.Record) *registry.Entry
+		if view, err := c.view(target.Workspace); err == nil && (view.User.Exists || view.Workspace.Exists) {
+			entryOf = func(record *exporters.Record) *registry.Entry {
+				entry, _ := c.entryOf(record) // it has only the view's errors
+				return entry
+			}
+		}
 		for _, problem := range c.exporter.Examine(target, entryOf) {
 			// Agents that share a file share its problems.
 			if key := problem.Summary + problem.Detail; !examined[key] {
@@ -86,9 +91,13 @@ func (c *change) entryProblems() (problems []exporters.Problem) {
 
 // registryProblems has one problem for each fault of the file.
 func registryProblems(err error) (problems []exporters.Problem) {
+	command := "toolctl edit"
+	if invalid, ok := errors.AsType[*registry.InvalidError](err); ok {
+		command = registry.EditCommand(invalid.Path)
+	}
 	for line := range strings.Lines(err.Error()) {
 		problems = append(problems, exporters.Problem{
-			Agent: partRegistry, Cause: "registry-invalid", Summary: "it cannot be used", Detail: strings.TrimSpace(line), Fix: "run toolctl edit", Breaks: true,
+			Agent: partRegistry, Cause: "registry-invalid", Summary: "it cannot be used", Detail: strings.TrimSpace(line), Fix: "run " + command, Breaks: true,
 		})
 	}
 	return problems

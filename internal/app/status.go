@@ -1,10 +1,12 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"toolctl/exporters"
+	"toolctl/registry"
 )
 
 // Status compares the registry with the files of the named agents, or of those installed or exported to.
@@ -25,11 +27,20 @@ func (c *change) watched(agents []string) ([]exporters.Target, error) {
 	if err != nil {
 		return nil, err
 	}
+	var named []string
+	view, err := c.view(c.Workspace)
+	isShared := err == nil && view.Workspace.Exists
+	if isShared {
+		named = view.Workspace.SyncAgents
+	}
 	for _, agent := range c.exporter.Agents {
 		isListed := slices.ContainsFunc(targets, func(t exporters.Target) bool { return t.Agent == agent })
 		for _, target := range agent.Targets(c.Host, c.Workspace) {
 			isUsersToo := slices.ContainsFunc(targets, func(t exporters.Target) bool { return t.Agent == agent && t.Path == target.Path })
-			if !isUsersToo && (isListed || len(agents) == 0) && (c.exporter.Manages(target) || isListed && target.Exists()) {
+			// A team's files are checked in CI too, where no agent is installed.
+			isTeams := slices.Contains(named, agent.ID) || isShared && named == nil && target.Exists() &&
+				!slices.ContainsFunc(targets, func(t exporters.Target) bool { return t.Path == target.Path })
+			if !isUsersToo && (isListed || len(agents) == 0) && (isTeams || c.exporter.Manages(target) || isListed && target.Exists()) {
 				targets = append(targets, target)
 			}
 		}
@@ -38,17 +49,57 @@ func (c *change) watched(agents []string) ([]exporters.Target, error) {
 }
 
 func (c *change) statuses(agents []string) ([]exporters.Status, error) {
+	here, err := c.view(c.Workspace)
+	if err != nil {
+		return nil, err
+	}
 	targets, err := c.watched(agents)
 	if err != nil {
 		return nil, err
 	}
 	var statuses []exporters.Status
-	entries := c.editor.Entries()
 	for _, target := range targets {
-		expected := c.exporter.Manages(target) || len(agents) > 0 && target.Workspace == ""
-		statuses = append(statuses, c.exporter.Status(target, entries, expected)...)
+		entries, err := c.expectedIn(target)
+		if err != nil {
+			return nil, err
+		}
+		isDue := len(agents) > 0 && !here.Workspace.Exists
+		if named := here.Workspace.SyncAgents; target.Workspace != "" {
+			isDue = here.Workspace.Exists && (named == nil || slices.Contains(named, target.Agent.ID))
+		}
+		statuses = append(statuses, c.exporter.Status(target, entries, isDue || c.exporter.Manages(target))...)
 	}
 	return statuses, nil
+}
+
+// expectedIn lists what the target was given, as it stands now, and what its last export would give it today.
+func (c *change) expectedIn(target exporters.Target) ([]*registry.Entry, error) {
+	view, exportable, err := c.exportable(target.Workspace != "", nil)
+	if err != nil {
+		return nil, err
+	}
+	var entries []*registry.Entry
+	var toolset *registry.Toolset
+	isGiven := map[string]bool{}
+	for _, record := range c.exporter.Records(target) {
+		entry, err := c.entryOf(record)
+		if err != nil {
+			return nil, err
+		}
+		if entry != nil && !isGiven[entry.Name] && (record.Shared || view.Shared[entry.Name] == nil) {
+			isGiven[entry.Name], entries = true, append(entries, entry)
+		}
+		toolset = cmp.Or(toolset, view.Toolsets[record.Toolset])
+	}
+	for _, entry := range exportable {
+		if toolset != nil {
+			entry = toolset.Narrow(entry)
+		}
+		if !isGiven[entry.Name] {
+			entries = append(entries, entry)
+		}
+	}
+	return entries, nil
 }
 
 // AgentListing describes one agent.
@@ -64,7 +115,7 @@ type AgentListing struct {
 
 // Agents describes every agent.
 func (a *App) Agents() ([]AgentListing, error) {
-	file, err := a.Registry()
+	file, err := registry.Load(a.Dirs.Registry())
 	if err != nil {
 		return nil, err
 	}

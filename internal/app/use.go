@@ -44,15 +44,10 @@ func (a *App) Usable(name string) (*registry.Entry, error) {
 		return nil, err
 	}
 	entries, err := Select(file, name)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case entries[0].Kind != registry.MCP:
-		return nil, fmt.Errorf("server %q: it is a language server, and this command is for MCP servers; see toolctl show %s", name, name)
-	case !entries[0].IsEnabled():
-		return nil, fmt.Errorf("server %q: it is disabled; run toolctl enable %s", name, name)
 	}
-	return entries[0], nil
+	return entries[0], checkUsable(entries[0])
 }
 
 // Use starts or dials a server. A timeout above zero replaces the entry's own limits. The caller must call Close.

@@ -19,6 +19,10 @@ const authorization, bearer = "Authorization", "Bearer "
 
 // Resolve is the resolver's, but keeps logins out of the reach of references.
 func (p Preparer) Resolve(ctx context.Context, entry *registry.Entry) (*secrets.Launch, error) {
+	if entry.Bar == registry.Untrusted { // callers check too; this is the one door that all go through
+		why, fix := entry.Unavailable()
+		return nil, fmt.Errorf("%s; %s", why, fix)
+	}
 	for _, name := range entry.References(registry.SecretRef) {
 		if _, isLogin := oauth.Owner(name); isLogin {
 			return nil, fmt.Errorf("secret %s is a login, which goes only to its own server; remove the reference to it", name)

@@ -62,6 +62,9 @@ func (s State) key(entry *registry.Entry) string {
 	if workspace := scope(entry, s.Workspace); workspace != "" {
 		return entry.Name + " " + workspace
 	}
+	if entry.Layer == registry.Workspace { // not the user's server of that name, nor another project's
+		return entry.Name + " " + entry.File
+	}
 	return entry.Name
 }
 

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"toolctl/internal/app"
+	"toolctl/registry"
+)
+
+func (p *program) initCommand() *cli.Command {
+	return &cli.Command{
+		Name: "init", Category: groupWorkspace, Usage: "start a toolctl.toml for the team, from the project's agent files if it has any",
+		ArgValidator: takes(0, 0), Description: examples("init", "init --yes"),
+		Flags: []cli.Flag{dryRunFlag(), jsonFlag()}, Action: p.initWorkspace,
+	}
+}
+
+func (p *program) initWorkspace(ctx context.Context, command *cli.Command) error {
+	options := app.Options{DryRun: command.Bool("dry-run"), Layer: registry.Workspace}
+	outcome, err := p.Init(ctx, options)
+	if err != nil {
+		return err
+	}
+	preview, err := p.Import(ctx, app.ImportRequest{}, app.Options{DryRun: true, Layer: registry.Workspace})
+	if err != nil {
+		return err
+	}
+	next := "toolctl add --project NAME -- COMMAND, then toolctl sync"
+	if slices.ContainsFunc(preview.Imports, func(i app.Import) bool { return i.Result == app.Imported }) {
+		if !command.Bool("yes") {
+			p.notef("The project's agent files have servers:")
+			if err := p.aside().printImports(preview.Imports); err != nil {
+				return err
+			}
+		}
+		if next = "toolctl import --project"; p.confirm(ctx, command, "Import them?") == nil {
+			imported, err := p.Import(ctx, app.ImportRequest{}, options)
+			if err != nil {
+				return err
+			}
+			imported.ID = max(imported.ID, outcome.ID)
+			outcome, next = imported, "toolctl trust, then toolctl sync"
+		}
+	}
+	if err := p.printOutcome(command, outcome, "Wrote "+p.Short(p.PathOf(registry.Workspace))); err != nil {
+		return err
+	}
+	p.notef("Next: %s", next)
+	return nil
+}

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"toolctl/internal/app"
+)
+
+const maxDotenvSize = 4 << 20
+
+func (p *program) syncCommand() *cli.Command {
+	return &cli.Command{
+		Name: "sync", Category: groupWorkspace, Usage: "set up the workspace: find its secrets, export it to the agents, and check it",
+		ArgValidator: takes(0, 0),
+		Description: "A missing secret is taken from --secrets-from, else from the environment, else asked for.\n\n" +
+			examples("sync", "sync --yes --secrets-from ci.env"),
+		Flags: writeFlags("replace entries that are not toolctl's, or were edited by hand",
+			&cli.StringFlag{Name: "secrets-from", Usage: "take missing secrets from the dotenv `FILE`; - is stdin", TakesFile: true},
+			&cli.StringFlag{Name: "timeout", Usage: "give each server `TIME` to answer, such as 2m"},
+		),
+		Action: p.sync,
+	}
+}
+
+func (p *program) sync(ctx context.Context, command *cli.Command) error {
+	timeout, err := timeoutOf(command)
+	if err != nil {
+		return err
+	}
+	values, err := p.gatherSecrets(ctx, command)
+	if err != nil {
+		return err
+	}
+	outcome, err := p.confirmed(ctx, command, true, func(options app.Options) (*app.Outcome, error) {
+		return p.Sync(ctx, values, app.ExportRequest{}, options)
+	})
+	switch {
+	case err != nil:
+		return err
+	case outcome.DryRun:
+		return p.printOutcome(command, outcome, "")
+	case command.Bool("json"): // the result is the check, in doctor's form
+		err = p.aside().printOutcomeText(outcome, "")
+	default:
+		err = p.printOutcomeText(outcome, "")
+	}
+	if err != nil {
+		return err
+	}
+	checkup, err := p.SharedCheckup()
+	if err != nil {
+		return err
+	}
+	checkup.Timeout = timeout
+	return p.examine(ctx, command, checkup)
+}
+
+// gatherSecrets finds a value for every missing secret, or fails with all that are left.
+func (p *program) gatherSecrets(ctx context.Context, command *cli.Command) (map[string]string, error) {
+	wanted, err := p.Wanted(ctx)
+	if err != nil {
+		return nil, err
+	}
+	dotenv, err := p.readDotenv(ctx, command)
+	if err != nil {
+		return nil, err
+	}
+	values := map[string]string{}
+	var missing []string
+	for _, secret := range wanted {
+		value := secret.Find(dotenv, os.Getenv)
+		about := strings.Trim(fmt.Sprintf("%s, for %s: %s %s", secret.Name, strings.Join(secret.UsedBy, ", "), secret.Description, secret.URL), ": ")
+		about = strings.Join(strings.Fields(about), " ")
+		if value == "" && p.canAsk() && !command.Bool("dry-run") {
+			p.notef("Secret %s", about)
+			if value, err = p.askHidden(ctx, "Value:"); err != nil {
+				return nil, err
+			}
+		}
+		if value == "" {
+			missing = append(missing, fmt.Sprintf("  %s\n    set %s, or run toolctl secret set %s", about, strings.Join(secret.Variables, " or "), secret.Name))
+		} else {
+			values[secret.Name] = value
+		}
+	}
+	if len(missing) == 0 {
+		return values, nil
+	}
+	problem := fmt.Sprintf("missing %s; give them in the environment or with --secrets-from FILE:\n%s", counted(len(missing), "secret"), strings.Join(missing, "\n"))
+	if command.Bool("dry-run") {
+		p.notef("Note: %s", problem)
+		return values, nil
+	}
+	if p.canAsk() && len(values) > 0 { // what was typed is not to be typed again
+		if err := p.SetSecrets(ctx, values); err != nil {
+			return nil, err
+		}
+	}
+	return nil, errors.New(problem)
+}
+
+func (p *program) readDotenv(ctx context.Context, command *cli.Command) (map[string]string, error) {
+	if !command.IsSet("secrets-from") {
+		return nil, nil
+	}
+	name, data, err := p.readInput(ctx, command.String("secrets-from"), maxDotenvSize)
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxDotenvSize {
+		return nil, fmt.Errorf("%s is larger than %d MiB; check that it is a dotenv file", name, maxDotenvSize>>20)
+	}
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+		return nil, fmt.Errorf("%s: %w; save it as UTF-8", name, err)
+	}
+	return app.ParseDotenv(name, data)
+}

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"toolctl/internal/app"
+)
+
+func (p *program) trustCommand() *cli.Command {
+	return &cli.Command{
+		Name: "trust", Category: groupWorkspace, Usage: "review what the workspace would run, and allow it",
+		ArgValidator: takes(0, 0), Description: examples("trust", "trust --yes", "trust --revoke"),
+		Flags:  []cli.Flag{&cli.BoolFlag{Name: "revoke", Usage: "take the trust back"}, dryRunFlag(), jsonFlag()},
+		Action: p.trust,
+	}
+}
+
+func (p *program) trust(ctx context.Context, command *cli.Command) error {
+	if command.Bool("revoke") {
+		outcome, err := p.Distrust(ctx, writeOptions(command))
+		if err != nil {
+			return err
+		}
+		return p.printOutcome(command, outcome, "No longer trusting "+p.Short(p.Workspace))
+	}
+	reviews, err := p.Review()
+	if err != nil {
+		return err
+	}
+	pending := slices.DeleteFunc(slices.Clone(reviews), func(r app.Review) bool { return r.Trusted })
+	shown := p
+	if command.Bool("json") {
+		shown = p.aside()
+	}
+	for _, review := range pending {
+		shown.printReview(review)
+	}
+	if len(pending) > 0 && !command.Bool("dry-run") {
+		if err := p.confirm(ctx, command, "Trust this?"); err != nil {
+			return err
+		}
+		if _, err := p.Trust(ctx, pending, app.Options{}); err != nil {
+			return err
+		}
+		for i := range reviews {
+			reviews[i].Trusted = true
+		}
+		shown.printf("Trusted %s", p.Short(p.Workspace))
+	} else if len(pending) == 0 {
+		p.notef("%s is trusted as it stands.", p.Short(p.Workspace))
+	}
+	if command.Bool("json") {
+		return p.printJSON(reviews)
+	}
+	return nil
+}
+
+// printReview hides only known secrets, so that nothing that would run is kept from the reader.
+func (p *program) printReview(review app.Review) {
+	title := review.Name
+	if review.Definition == "" {
+		title = p.Short(p.Workspace)
+	}
+	p.printf("%s:", title)
+	for line := range strings.Lines(review.Definition) {
+		fmt.Fprint(p.stdout, "    ", p.serverText(line))
+	}
+	for _, effect := range review.Effects {
+		fmt.Fprintln(p.stdout, "  -", p.serverText(effect))
+	}
+	if review.Diff != "" {
+		p.printf("  - has changed since you trusted it:")
+		p.printDiff(review.Diff)
+	}
+	p.printf("")
+}

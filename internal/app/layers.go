@@ -1,0 +1,296 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"toolctl/exporters"
+	"toolctl/internal/audit"
+	"toolctl/internal/splice"
+	"toolctl/internal/txn"
+	"toolctl/registry"
+)
+
+// PathOf is the registry file of a layer. The empty layer is the user's.
+func (a *App) PathOf(layer registry.Layer) string {
+	if layer == registry.Workspace {
+		return filepath.Join(a.Workspace, registry.WorkspaceFile)
+	}
+	return a.Dirs.Registry()
+}
+
+// View reads both layers for looking only.
+func (a *App) View() (*registry.View, error) {
+	user, err := registry.Load(a.Dirs.Registry())
+	if err != nil {
+		return nil, err
+	}
+	return a.viewOver(user)
+}
+
+func (a *App) viewOver(user *registry.File) (*registry.View, error) {
+	workspace, err := registry.Load(a.PathOf(registry.Workspace))
+	if err != nil {
+		return nil, err
+	}
+	var trust *registry.Trust
+	if workspace.Exists {
+		if trust, err = registry.LoadTrust(a.Dirs.State, a.Workspace); err != nil {
+			return nil, err
+		}
+	}
+	return registry.Layered(user, workspace, trust), nil
+}
+
+// Registry returns the entries that are in force here, in the chosen toolset if there is one.
+func (a *App) Registry() (*registry.File, error) {
+	view, err := a.View()
+	if err != nil {
+		return nil, err
+	}
+	return view.Narrowed(a.Toolset)
+}
+
+// Launchable returns the entry that `run` starts. An entry in a user's file must mean the same in every folder,
+// so the user's definition comes first unless shared is set. A workspace can only switch that one off.
+func (a *App) Launchable(name string, shared bool) (*registry.Entry, error) {
+	user, err := registry.Load(a.Dirs.Registry())
+	if err != nil {
+		return nil, err
+	}
+	entry := user.Entry(name)
+	view, err := a.viewOver(user)
+	switch {
+	case err != nil && (shared || entry == nil):
+		return nil, err
+	case err != nil:
+	case shared || entry == nil:
+		if entry = cmp.Or(view.Shared[name], view.Entry(name)); entry == nil {
+			return nil, unknownEntry(view.File, name)
+		}
+	case view.Entry(name).Layer == registry.User:
+		entry = view.Entry(name)
+	}
+	return entry, checkUsable(entry)
+}
+
+func checkUsable(entry *registry.Entry) error {
+	if entry.Kind != registry.MCP {
+		return fmt.Errorf("server %q: it is a language server, and this command is for MCP servers; see toolctl show %[1]s", entry.Name)
+	}
+	return entry.Refusal()
+}
+
+// openLayer is a registry file in a change, with its entries as they were when it was last settled.
+type openLayer struct {
+	*registry.Editor
+	settled map[string]*registry.Entry
+}
+
+func byName(file *registry.File) map[string]*registry.Entry {
+	entries := map[string]*registry.Entry{}
+	if file != nil {
+		maps.Copy(entries, file.MCP)
+		maps.Copy(entries, file.LSP)
+	}
+	return entries
+}
+
+func layerOptions(path string) txn.Options {
+	if filepath.Base(path) == registry.WorkspaceFile {
+		return txn.Options{Mode: 0o644, Within: filepath.Dir(path)}
+	}
+	return txn.Options{}
+}
+
+func (c *change) open(path string) (*registry.Editor, error) {
+	if layer := c.layers[path]; layer != nil {
+		return layer.Editor, nil
+	}
+	text, err := c.plan.Open(path, splice.TOML, layerOptions(path))
+	if err != nil {
+		return nil, err
+	}
+	if err := registry.CheckSize(path, text.Bytes()); err != nil {
+		return nil, err
+	}
+	editor, err := registry.Edit(path, text)
+	if err != nil {
+		return nil, err
+	}
+	c.layers[path] = &openLayer{editor, byName(editor.File)}
+	return editor, nil
+}
+
+// registry opens the layer that the operation changes.
+func (c *change) registry() (editor *registry.Editor, err error) {
+	c.editor, err = c.open(c.PathOf(c.Layer))
+	return c.editor, err
+}
+
+// definer opens the layer whose definition of the name is in force, unless the user named a layer.
+func (c *change) definer(name string) (*registry.Entry, error) {
+	if c.Layer == "" {
+		view, err := c.view(c.Workspace)
+		if err != nil {
+			return nil, err
+		}
+		if entry := view.Entry(name); entry != nil {
+			if c.Layer = entry.Layer; entry.Bar == registry.Untrusted || entry.Bar == registry.Undefined {
+				return nil, entry.Refusal()
+			}
+		}
+	}
+	editor, err := c.registry()
+	if err != nil {
+		return nil, err
+	}
+	entries, err := Select(editor.File, name)
+	if err != nil {
+		return nil, err
+	}
+	return entries[0].Clone(), nil
+}
+
+// view is the plan's registry as seen from a workspace, or with "" the user's alone.
+func (c *change) view(workspace string) (*registry.View, error) {
+	if view := c.views[workspace]; view != nil {
+		return view, nil
+	}
+	user, err := c.open(c.Dirs.Registry())
+	if err != nil {
+		return nil, err
+	}
+	shared := &registry.Editor{File: &registry.File{}}
+	var trust *openTrust
+	if workspace != "" {
+		if shared, err = c.open(filepath.Join(workspace, registry.WorkspaceFile)); err != nil {
+			return nil, err
+		}
+	}
+	if trust = new(openTrust); shared.Exists {
+		if trust, err = c.trust(workspace); err != nil {
+			return nil, err
+		}
+	}
+	c.views[workspace] = registry.Layered(user.File, shared.File, trust.Trust)
+	return c.views[workspace], nil
+}
+
+// entryOf is the definition that a record stands for now, or nil if that is gone.
+func (c *change) entryOf(record *exporters.Record) (*registry.Entry, error) {
+	view, err := c.view(record.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	entry := view.Shared[record.Name]
+	if !record.Shared {
+		if entry = view.Entry(record.Name); entry != nil && entry.IsShared() {
+			entry = view.User.Entry(record.Name)
+		}
+	}
+	if record.Toolset == "" {
+		return entry, nil
+	}
+	return cmp.Or(view.Toolsets[record.Toolset], &registry.Toolset{}).Narrow(entry), nil
+}
+
+// settle draws the consequences of the edits to the registries so far: trust, the audit, and the agents' files.
+func (c *change) settle() error {
+	for _, path := range slices.Sorted(maps.Keys(c.layers)) {
+		layer := c.layers[path]
+		now := byName(layer.File)
+		names := slices.AppendSeq(slices.Collect(maps.Keys(now)), maps.Keys(layer.settled))
+		slices.Sort(names)
+		for _, name := range slices.Compact(names) {
+			if before, after := layer.settled[name], now[name]; before != after && !before.Equal(after) {
+				if err := c.settleEntry(layer.File, name, before, after); err != nil {
+					return err
+				}
+			}
+		}
+		layer.settled = now
+	}
+	if len(c.touched) == 0 {
+		return nil
+	}
+	clear(c.views)
+	names := slices.Compact(slices.Sorted(slices.Values(c.touched)))
+	if c.touched = nil; c.isImport {
+		return nil
+	}
+	return c.follow(names)
+}
+
+func (c *change) settleEntry(file *registry.File, name string, before, after *registry.Entry) error {
+	c.touched = append(c.touched, name)
+	event := audit.Event{Action: "changed", Name: name, File: file.Path}
+	switch changed := changedKeys(before, after); {
+	case after == nil:
+		event.Action = "removed"
+	case after.IsSwitch() || before != nil && slices.Equal(changed, []string{"enabled"}):
+		event.Action = map[bool]string{true: "enabled", false: "disabled"}[after.IsEnabled()]
+	case before == nil:
+		event.Action, event.Detail = "added", auditedTarget(after)
+	default:
+		event.Detail = strings.Join(changed, ", ")
+	}
+	c.events = append(c.events, event)
+	if after != nil {
+		c.noteGained(before, after)
+	}
+	if file.Layer != registry.Workspace || after == nil || c.isImport {
+		return nil
+	}
+	// What the user wrote through toolctl needs no review. A stranger's entry that was only touched still does.
+	trust, err := c.trust(c.Workspace)
+	if err != nil {
+		return err
+	}
+	isAuthored := c.authored[name] || before == nil && !c.wasBroken || before != nil && (before.IsSwitch() && !c.wasBroken || trust.Has(before.Claim()))
+	if !isAuthored {
+		return nil
+	}
+	return trust.grant(after.Claim())
+}
+
+func changedKeys(before, after *registry.Entry) []string {
+	if before == nil || after == nil {
+		return nil
+	}
+	old, now := splice.Plain(before.Table()).(map[string]any), splice.Plain(after.Table()).(map[string]any)
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(old)), maps.Keys(now))
+	slices.Sort(keys)
+	return slices.DeleteFunc(slices.Compact(keys), func(key string) bool { return splice.Equal(old[key], now[key]) })
+}
+
+// follow carries the entries' present definitions through to the files that they were exported to.
+func (c *change) follow(names []string) error {
+	exporter, err := c.exports()
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		for _, record := range exporter.Ledger.Of(name) {
+			if c.Layer == registry.Workspace && record.Workspace != c.Workspace {
+				continue
+			}
+			entry, err := c.entryOf(record)
+			switch {
+			case err != nil && record.Workspace == "":
+				return err
+			case err != nil: // a broken project must not block the user's own changes
+				c.note("%s was not updated: %v", c.Short(record.File), err)
+			case entry == nil || entry.Bar != registry.Untrusted:
+				if err := exporter.Carry(record, entry); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}

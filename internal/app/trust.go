@@ -1,0 +1,182 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"toolctl/internal/audit"
+	"toolctl/internal/splice"
+	"toolctl/internal/txn"
+	"toolctl/registry"
+)
+
+// openTrust is a workspace's trust in a change.
+type openTrust struct {
+	*registry.Trust
+	text *txn.File
+}
+
+func (c *change) trust(workspace string) (*openTrust, error) {
+	if trust := c.trusts[workspace]; trust != nil {
+		return trust, nil
+	}
+	text, err := c.plan.Open(registry.TrustPath(c.Dirs.State), splice.JSON, txn.Options{Internal: true})
+	if err != nil {
+		return nil, err
+	}
+	trust, err := registry.ParseTrust(text.Path(), text.Bytes(), workspace)
+	if err != nil {
+		return nil, err
+	}
+	c.trusts[workspace] = &openTrust{trust, text}
+	return c.trusts[workspace], nil
+}
+
+func (t *openTrust) grant(claim registry.Claim) error {
+	if t.Has(claim) {
+		return nil
+	}
+	return t.Grant(t.text, claim, claimText(claim, Masked))
+}
+
+func claimText(claim registry.Claim, show func(*registry.Entry) *registry.Entry) string {
+	if name, isSecret := strings.CutPrefix(claim.Key, "secret:"); isSecret {
+		return fmt.Sprintf("[secret.%s]\nenv = %q\n", name, claim.Variable)
+	}
+	if claim.Entry == nil {
+		return ""
+	}
+	text, err := show(claim.Entry).TOML()
+	if err != nil {
+		return fmt.Sprintf("%q\n", show(claim.Entry).Table())
+	}
+	return text
+}
+
+// Review is one thing that a workspace asks to be trusted with.
+type Review struct {
+	Name    string `json:"name"`
+	Trusted bool   `json:"trusted"`
+	// Definition is not masked: code could be dressed up as a credential, and the file is shared anyway.
+	Definition string `json:"definition"`
+	// Effects say in words what runs or is contacted, and what it gets.
+	Effects []string `json:"effects"`
+	// Diff is the change since it was last trusted.
+	Diff string `json:"diff,omitempty"`
+
+	claim registry.Claim
+}
+
+// Review lists what the workspace asks to be trusted with. The last is always the workspace's own programs.
+func (a *App) Review() ([]Review, error) {
+	view, err := a.View()
+	if err != nil {
+		return nil, err
+	}
+	trust, err := registry.LoadTrust(a.Dirs.State, a.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	var reviews []Review
+	for _, claim := range append(view.Workspace.Claims(), registry.Programs) {
+		review := Review{
+			Name: claim.Key, Trusted: trust.Has(claim), Effects: effectsOf(claim, view), claim: claim,
+			Definition: claimText(claim, func(e *registry.Entry) *registry.Entry { return e }),
+		}
+		if earlier := trust.Earlier(claim); earlier != "" && !review.Trusted {
+			review.Diff = udiff.Unified("trusted", "now", earlier, claimText(claim, Masked))
+		}
+		reviews = append(reviews, review)
+	}
+	return reviews, nil
+}
+
+func effectsOf(claim registry.Claim, view *registry.View) []string {
+	entry := claim.Entry
+	switch {
+	case claim.Variable != "":
+		return []string{"lets sync store your variable " + claim.Variable + " as that secret"}
+	case entry == nil:
+		return []string{"lets toolctl start language servers that are installed in this folder, and run them on its code"}
+	case entry.IsSwitch():
+		return []string{"switches your own server of that name on here"}
+	}
+	effects, receiver := []string{fmt.Sprintf("runs %q", entry.Command)}, "the program"
+	if entry.URL != "" {
+		effects, receiver = []string{fmt.Sprintf("contacts %q", entry.URL)}, "that address"
+		if address, err := url.Parse(entry.URL); err == nil && address.Host != "" {
+			receiver = address.Host
+		}
+	}
+	for _, name := range entry.References(registry.SecretRef) {
+		effects = append(effects, fmt.Sprintf("gives %s your secret %s; if it is not set, sync takes it from %s", receiver, name, strings.Join(variablesFor(name, view.Workspace), " or ")))
+	}
+	variables := slices.Concat(entry.References(registry.EnvRef), entry.PassEnv)
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(variables))) {
+		effects = append(effects, fmt.Sprintf("gives %s your variable %s", receiver, name))
+	}
+	if view.User.Entry(entry.Name) != nil {
+		effects = append(effects, "replaces your own server of that name in this workspace")
+	}
+	return effects
+}
+
+// Trust accepts exactly what was reviewed, whatever the file has become since.
+func (a *App) Trust(ctx context.Context, reviews []Review, options Options) (*Outcome, error) {
+	return a.change(ctx, "trust "+a.Workspace, options, func(c *change) error {
+		trust, err := c.trust(c.Workspace)
+		if err != nil {
+			return err
+		}
+		for _, review := range reviews {
+			if trust.Has(review.claim) {
+				continue
+			}
+			event := audit.Event{Action: "trusted", Name: review.Name, File: c.Workspace, Detail: review.claim.Variable}
+			if entry := review.claim.Entry; entry != nil {
+				event.Detail = auditedTarget(entry)
+			}
+			c.events = append(c.events, event)
+			if err := trust.grant(review.claim); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Distrust takes back all trust in the workspace.
+func (a *App) Distrust(ctx context.Context, options Options) (*Outcome, error) {
+	return a.change(ctx, "trust --revoke "+a.Workspace, options, func(c *change) error {
+		trust, err := c.trust(c.Workspace)
+		if err != nil {
+			return err
+		}
+		had, err := trust.Revoke(trust.text)
+		if had {
+			c.events = append(c.events, audit.Event{Action: "distrusted", Name: registry.Programs.Key, File: c.Workspace})
+			c.note("agents still run the native entries in the project's files; toolctl export --all --project --remove takes them out")
+		}
+		return err
+	})
+}
+
+// untrusted names what the workspace's file asks for and the user has not accepted.
+func (a *App) untrusted(file *registry.File) ([]string, error) {
+	trust, err := registry.LoadTrust(a.Dirs.State, a.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, claim := range file.Claims() {
+		if !trust.Has(claim) {
+			names = append(names, claim.Key)
+		}
+	}
+	return names, nil
+}

@@ -1,0 +1,103 @@
+// Package audit owns the append-only record of who changed what, and when. It never holds a secret's value.
+package audit
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/user"
+	"path/filepath"
+	"time"
+)
+
+const formatVersion = 1
+
+// Event is one thing that was done to one name.
+type Event struct {
+	Version int       `json:"version"`
+	Time    time.Time `json:"time"`
+	User    string    `json:"user"`
+	// Action is a verb in the past tense, such as added, changed, trusted, exported or removed.
+	Action string `json:"action"`
+	Name   string `json:"name"`
+	Detail string `json:"detail,omitempty"`
+	// File is the registry, the agent's file or the workspace that it was done in.
+	File string `json:"file,omitempty"`
+	// Transaction is the change's number in the history, or zero.
+	Transaction int `json:"transaction,omitempty"`
+}
+
+// Log is the record in one state folder.
+type Log struct{ Dir string }
+
+func (l Log) path() string { return filepath.Join(l.Dir, "audit.jsonl") }
+
+// Append stamps the events and adds them in one write, so that concurrent commands do not interleave.
+func (l Log) Append(transaction int, events ...Event) error {
+	if len(events) == 0 {
+		return nil
+	}
+	var lines bytes.Buffer
+	encoder, now, who := json.NewEncoder(&lines), time.Now().UTC().Truncate(time.Millisecond), whoAmI()
+	for _, event := range events {
+		event.Version, event.Time, event.User, event.Transaction = formatVersion, now, who, transaction
+		if err := encoder.Encode(event); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(l.Dir, 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(l.path(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = lines.WriteTo(file)
+	return errors.Join(err, file.Close())
+}
+
+func whoAmI() string {
+	name := fmt.Sprint("uid ", os.Getuid())
+	if account, err := user.Current(); err == nil {
+		name = cmp.Or(account.Username, name)
+	}
+	if invoker := os.Getenv("SUDO_USER"); invoker != "" && invoker != name {
+		return invoker + " as " + name
+	}
+	return name
+}
+
+// Read returns the events that keep admits, oldest first. It passes over a line that a full disk cut short.
+func (l Log) Read(keep func(Event) bool) ([]Event, error) {
+	events := []Event{}
+	file, err := os.Open(l.path())
+	if errors.Is(err, fs.ErrNotExist) {
+		return events, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	scanner := bufio.NewScanner(file)
+	scanner.Buffer(nil, 64<<20)
+	for line := 1; scanner.Scan(); line++ {
+		var event Event
+		// The next event may stand right behind such a cut.
+		whole := scanner.Bytes()[max(0, bytes.LastIndex(scanner.Bytes(), []byte(`{"version":`))):]
+		if json.Unmarshal(whole, &event) != nil {
+			continue
+		}
+		if event.Version > formatVersion {
+			return nil, fmt.Errorf("%s:%d: format version %d is newer than this toolctl reads (%d); upgrade toolctl", l.path(), line, event.Version, formatVersion)
+		}
+		if keep(event) {
+			events = append(events, event)
+		}
+	}
+	return events, scanner.Err()
+}
