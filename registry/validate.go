@@ -131,6 +131,11 @@ func (c entryChecker) local() {
 	if c.Kind == LSP && len(c.Languages)+len(c.Extensions) == 0 {
 		c.fault("languages", `no languages are named; add some, such as languages = ["go"] (--language go)`)
 	}
+	for _, id := range c.Languages {
+		if len(c.Extensions) == 0 && ExtensionsOf(id) == nil {
+			c.fault("languages", `the file extensions of %q are not known; use its LSP identifier, such as "typescript", or list extensions (--extension)`, id)
+		}
+	}
 }
 
 func (c entryChecker) remote() {
