@@ -17,6 +17,9 @@ var BuiltinAgents = []string{
 	"cursor", "windsurf", "devin", "zed", "goose", "kiro", "junie", "continue", "eonyx", "indusagi", "helix", "neovim",
 }
 
+// dialects are the built-in agents that take MCP servers.
+func dialects() []string { return BuiltinAgents[:len(BuiltinAgents)-2] }
+
 // Agent declares one more agent, which reads the same dialect as a built-in one.
 type Agent struct {
 	Path        string `toml:"path" doc:"The user's file: an absolute path, or one that starts with ~/."`
@@ -71,7 +74,6 @@ func (e *Entry) SetFor(agent string, admitted bool) {
 
 // agents checks the declared agents, and returns the names of all.
 func (c *checker) agents(file *File) []string {
-	dialects := BuiltinAgents[:len(BuiltinAgents)-2]
 	for _, id := range slices.Sorted(maps.Keys(file.Agents)) {
 		agent := file.Agents[id]
 		agent.Dialect = strings.ToLower(strings.TrimSpace(agent.Dialect))
@@ -79,8 +81,8 @@ func (c *checker) agents(file *File) []string {
 		switch {
 		case CheckName(id) != nil || id != strings.ToLower(id) || slices.Contains(BuiltinAgents, id):
 			c.report(at("")[:2], "agent %q needs a name of its own, in lower-case letters, digits and -", id)
-		case !slices.Contains(dialects, agent.Dialect):
-			c.report(at("dialect"), "agent %q: dialect: %v", id, UnknownAgent(agent.Dialect, dialects))
+		case !slices.Contains(dialects(), agent.Dialect):
+			c.report(at("dialect"), "agent %q: dialect: %v", id, UnknownAgent(agent.Dialect, dialects()))
 		case !filepath.IsAbs(agent.Path) && !strings.HasPrefix(filepath.ToSlash(agent.Path), "~/"):
 			c.report(at("path"), "agent %q needs the path of its file; write an absolute one, or one that starts with ~/", id)
 		case agent.ProjectPath != "" && !filepath.IsLocal(agent.ProjectPath):

@@ -32,6 +32,7 @@ func (p *program) commands() []*cli.Command {
 		p.listCommand(),
 		p.showCommand(),
 		p.editCommand(),
+		p.schemaCommand(),
 		p.switchCommand(true),
 		p.switchCommand(false),
 		p.approveCommand(),
