@@ -37,18 +37,21 @@ func TestScripts(t *testing.T) {
 			env.Setenv("TOOLCTL_STORE", "file") // never the machine's own keyring
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Setenv("REGISTRY", filepath.Join(home, ".config", "toolctl", "registry.toml"))
-			return os.MkdirAll(home, 0o700)
+			docs, err := filepath.Abs(filepath.Join("..", "..", "docs"))
+			env.Setenv("DOCS", docs)
+			return errors.Join(err, os.MkdirAll(home, 0o700))
 		},
 		Cmds: scriptCommands,
 	})
 }
 
 var scriptCommands = map[string]func(ts *testscript.TestScript, negated bool, args []string){
-	"exits":     exits,
-	"json":      jsonEquals,
-	"plaintext": plaintext,
-	"unquoted":  unquoted,
-	"mode":      modeIs,
+	"documented": documented,
+	"exits":      exits,
+	"json":       jsonEquals,
+	"plaintext":  plaintext,
+	"unquoted":   unquoted,
+	"mode":       modeIs,
 }
 
 // exits CODE PROGRAM [ARG...] is exec with an exact exit code.
