@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"toolctl/registry"
+	"toolctl/internal/app"
 	"toolctl/secrets"
 )
 
@@ -43,7 +43,7 @@ func (p *program) secretCommand() *cli.Command {
 
 func (p *program) setSecret(ctx context.Context, command *cli.Command) error {
 	name := command.Args().First()
-	if err := registry.CheckSecretName(name); err != nil {
+	if err := app.CheckSettable(name); err != nil {
 		return err
 	}
 	value, err := p.readSecret(ctx, name)

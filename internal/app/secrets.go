@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"toolctl/internal/oauth"
 	"toolctl/internal/suggest"
@@ -80,11 +81,28 @@ func (a *App) RemoveSecrets(ctx context.Context, names []string, options Options
 
 // SetSecrets stores values by name.
 func (a *App) SetSecrets(ctx context.Context, values map[string]string) error {
+	for name := range values {
+		if err := CheckSettable(name); err != nil {
+			return err
+		}
+	}
 	if err := a.Secrets.Set(ctx, values); err != nil {
 		return err
 	}
 	a.record(0, secretEvents("set", slices.Sorted(maps.Keys(values)))...)
 	return nil
+}
+
+// CheckSettable refuses a name that is not valid, or that toolctl keeps for its own secrets.
+func CheckSettable(name string) error {
+	folded := strings.ToLower(name) // some stores ignore letter case
+	if _, isLogin := oauth.Owner(folded); isLogin {
+		return fmt.Errorf("the name %q is reserved for logins; run toolctl login SERVER, or choose another name", name)
+	}
+	if isKeptForRollback(folded) {
+		return fmt.Errorf("the name %q is reserved for what rollback restores; choose another name", name)
+	}
+	return registry.CheckSecretName(name)
 }
 
 // usersOf maps each secret's name to the entries that refer to it.
