@@ -23,7 +23,8 @@ const (
 	Disabled Status = "disabled"
 )
 
-// Setup is the kind of a result that is about the whole set-up. It has no transport and no duration.
+// Setup is the kind of a result that is about the registry, the secret store or an agent's file.
+// It has no transport and no duration.
 const Setup registry.Kind = "setup"
 
 // Stage is a step of a check.

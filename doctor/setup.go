@@ -5,16 +5,12 @@ import (
 
 	"toolctl/exporters"
 	"toolctl/plugins"
-	"toolctl/registry"
 )
-
-// KindSetup marks a result that is about the registry, the secret store or an agent's file, not a server.
-const KindSetup registry.Kind = "setup"
 
 // Finding is the result for a problem of the set-up, named after the part that has it.
 func Finding(problem exporters.Problem, redact func(string) string) Result {
 	result := Result{
-		Name: problem.Agent, Kind: KindSetup, Status: Warning, Cause: plugins.Cause(problem.Cause),
+		Name: problem.Agent, Kind: Setup, Status: Warning, Cause: plugins.Cause(problem.Cause),
 		Summary: problem.Summary, Detail: problem.Detail, Fix: problem.Fix, CheckedAt: time.Now().UTC(),
 	}
 	if problem.Breaks {

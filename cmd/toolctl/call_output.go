@@ -13,12 +13,12 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 	"github.com/urfave/cli/v3"
 
+	"toolctl/internal/termtext"
 	"toolctl/internal/wire"
 )
 
@@ -136,18 +136,8 @@ func (c console) saveFile(path string, data []byte) error {
 	return nil
 }
 
-// steersTerminal reports whether a character could do more on a screen than stand there.
-func steersTerminal(r rune) bool {
-	return r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
-}
-
 func (c console) serverText(text string) string {
-	return strings.Map(func(r rune) rune {
-		if steersTerminal(r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, strings.ReplaceAll(c.redactor.Known(text), "\r\n", "\n"))
+	return termtext.ReplaceControls(strings.ReplaceAll(c.redactor.Known(text), "\r\n", "\n"), string(utf8.RuneError))
 }
 
 func (c console) printServerText(text string) error {
@@ -212,7 +202,7 @@ func (c console) printServerJSON(value any) error {
 			}
 		}
 		for _, r := range string(literal) {
-			if steersTerminal(r) {
+			if termtext.IsControl(r) {
 				fmt.Fprintf(&shown, `\u%04x`, r)
 			} else {
 				shown.WriteRune(r)

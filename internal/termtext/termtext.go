@@ -6,13 +6,17 @@ import (
 	"unicode"
 )
 
-// ReplaceControls puts standIn, which may be empty, in place of each character that a terminal would obey
-// or that reorders text. Line feeds and tabs stay.
+// IsControl reports whether a terminal would obey the character, or it reorders text. Line feeds and tabs are text.
+func IsControl(r rune) bool {
+	return r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
+}
+
+// ReplaceControls puts standIn, which may be empty, in place of each character for which IsControl holds.
 func ReplaceControls(text, standIn string) string {
 	var safe strings.Builder
 	safe.Grow(len(text))
 	for _, r := range text {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+		if IsControl(r) {
 			safe.WriteString(standIn)
 		} else {
 			safe.WriteRune(r)
