@@ -26,14 +26,19 @@ func (c *check) weighStart() {
 			impatient = append(impatient, fmt.Sprintf("%s waits %s", agent, limit))
 		}
 	}
-	if len(impatient) > 0 {
-		c.result.warn(Concern{
-			Cause: CauseSlowStart, Summary: "starts too slowly",
-			Detail: fmt.Sprintf("it took %s to start, and %s", c.startTook.Round(time.Millisecond), strings.Join(impatient, ", ")),
-			Fix: fmt.Sprintf("run toolctl edit and set startup_timeout = %q, or install the server so that a start downloads nothing",
-				(2*c.startTook).Truncate(10*time.Second)+10*time.Second),
-		})
+	if len(impatient) == 0 {
+		return
 	}
+	slowly := Concern{
+		Cause: CauseSlowStart, Summary: "answers too slowly",
+		Detail: fmt.Sprintf("it took %s to start, and %s", c.startTook.Round(time.Millisecond), strings.Join(impatient, ", ")),
+		Fix:    fmt.Sprintf("run toolctl edit and set startup_timeout = %q", (2*c.startTook).Truncate(10*time.Second)+10*time.Second),
+	}
+	if c.entry.Command != "" {
+		slowly.Summary = "starts too slowly"
+		slowly.Fix += ", or install the server so that a start downloads nothing"
+	}
+	c.result.warn(slowly)
 }
 
 // isManaged reports whether a version manager puts the folder on PATH, which it does from a shell's start-up file.

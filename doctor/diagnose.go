@@ -26,14 +26,7 @@ func (c *check) fail(stage Stage, fault *plugins.Fault) {
 	case stage == StageHandshake && (fault.Cause == mcpclient.CauseRejected || fault.Cause == mcpclient.CauseProtocol):
 		r.Summary = "the handshake failed: " + r.Summary
 	}
-	switch stage {
-	case StageResolve, StageStart:
-		r.Detail = "the server was not started"
-	case StageHandshake:
-		r.Detail = "the server started, but did not complete the handshake"
-	case StageList:
-		r.Detail = "the server completed the handshake, but did not list what it advertises"
-	}
+	r.Detail = c.progress(stage, fault)
 	if c.entry.Command == "" || stage != StageHandshake && stage != StageList || fault.Cause == plugins.CauseDriver {
 		return
 	}
@@ -43,33 +36,59 @@ func (c *check) fail(stage Stage, fault *plugins.Fault) {
 	}
 }
 
+// progress says how far the check came.
+func (c *check) progress(stage Stage, fault *plugins.Fault) string {
+	switch {
+	case stage == StageList:
+		return "the server completed the handshake, but did not list what it advertises"
+	case c.entry.Command != "" && stage == StageHandshake:
+		return "the server started, but did not complete the handshake"
+	case c.entry.Command != "":
+		return "the server was not started"
+	case stage == StageResolve || fault.Cause == CauseNoDriver:
+		return "the server was not contacted"
+	case fault.HTTPStatus != 0:
+		return fmt.Sprintf("the handshake ended at an answer with HTTP status %d", fault.HTTPStatus)
+	}
+	return "no handshake with the server was completed"
+}
+
 func (c *check) nextStep(stage Stage, cause plugins.Cause) string {
 	switch {
+	case cause == mcpclient.CauseTimeout && stage != StageList && c.entry.Command == "":
+		return fmt.Sprintf("check its url, and any VPN, proxy or firewall on the way; if it is only slow, run toolctl doctor %s --timeout %s and set its startup_timeout",
+			c.entry.Name, 4*c.limit)
 	case cause == mcpclient.CauseTimeout && stage == StageHandshake:
 		return fmt.Sprintf("check that its arguments start an MCP server on %s; if it is only slow, run toolctl doctor %s --timeout %s and set its startup_timeout",
 			c.entry.Driver(), c.entry.Name, 4*c.limit)
 	case cause == mcpclient.CauseTimeout:
 		return fmt.Sprintf("check what it is waiting for; if it is only slow, run toolctl doctor %s --timeout %s", c.entry.Name, 4*c.limit)
+	case cause == mcpclient.CauseRejected && c.entry.Command == "":
+		return "read the server's log or status page, and check the entry with toolctl show " + c.entry.Name
 	case cause == mcpclient.CauseProtocol:
 		return "update the server, or report this to its authors"
 	}
 	return "check its settings with toolctl show " + c.entry.Name
 }
 
-// weighNoise warns of text on stdout. toolctl copes with it, but an agent that starts the server itself may not.
+// weighNoise warns of text where messages belong. toolctl copes with it, but an agent that reaches the server itself may not.
 func (c *check) weighNoise() {
 	if c.evidence.NoiseLines == 0 {
 		return
 	}
 	r := &c.result
+	where, fix := "on stdout", "make the server log to stderr"
+	if c.entry.Command == "" {
+		where, fix = "among its messages", "report it to the server's operator"
+	}
 	// The line is not escaped, which could hide a secret in it from redaction.
-	quote := fmt.Sprintf(`%s on stdout that MCP does not allow, beginning: "%s"`, plural(c.evidence.NoiseLines, "line"), c.evidence.FirstNoise) //nolint:gocritic // see above
+	quote := fmt.Sprintf(`%s %s that MCP does not allow, beginning: "%s"`, plural(c.evidence.NoiseLines, "line"), where, c.evidence.FirstNoise) //nolint:gocritic // see above
 	if r.Status == Error {
 		r.Detail += "; it printed " + quote
 		return
 	}
-	r.warn(Concern{CauseNoise, "noise on stdout", "it printed " + quote,
-		"some agents disconnect on this: make the server log to stderr, or run toolctl export with --mode launcher"})
+	r.warn(Concern{CauseNoise, "noise " + where, "it printed " + quote,
+		"some agents disconnect on this: " + fix + ", or run toolctl export with --mode launcher"})
 }
 
 func (c *check) noDriver() *plugins.Fault {

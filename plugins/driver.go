@@ -42,6 +42,10 @@ type Target struct {
 	Dir     string
 	URL     string
 	Headers map[string]string
+	// Login says that the Authorization in Headers is the token of toolctl login, and not the entry's own.
+	Login bool
+	// Renewal, unless empty, tells the user how to replace the credentials in the entry's own headers and URL.
+	Renewal string
 	// Token, unless nil, gives the OAuth access token for a request, or "" if the user has not logged in.
 	// After a 401, passing the rejected token asks for a fresh one. Only built-in drivers in the host's
 	// own process get it; across the plugin boundary the token travels in Headers.

@@ -53,7 +53,7 @@ func (p *program) login(ctx context.Context, command *cli.Command) error {
 			}
 		},
 	}
-	grant, outcome, err := p.Login(ctx, name, listFlag(command, "scope"), user, writeOptions(command))
+	grant, outcome, err := p.Login(ctx, name, strings.Fields(strings.Join(listFlag(command, "scope"), " ")), user, writeOptions(command))
 	switch {
 	case err != nil:
 		return err

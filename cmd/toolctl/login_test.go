@@ -234,6 +234,13 @@ func TestDoctorRefreshesARejectedToken(t *testing.T) {
 	}
 }
 
+func TestLoginAsksForEachScopeOfOneFlag(t *testing.T) {
+	m := newMember(t, "")
+	if output, err := m.home.Run("", "toolctl", "login", "tracker", "--scope", "read write"); err != nil || m.state().scope != "read write" {
+		t.Errorf("it asked for %q: %v\n%s", m.state().scope, err, output)
+	}
+}
+
 func TestTokensGoOnlyToTheirServer(t *testing.T) {
 	m := newMember(t, "")
 	m.login()

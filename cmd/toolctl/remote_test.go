@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"net/http"
 	"net/http/httptest"
 
@@ -11,9 +12,18 @@ import (
 func init() { scriptCommands["remote-server"] = remoteServer }
 
 // remote-server TOKEN serves /mcp, /stateless and /sse to bearers of the token, and sets $REMOTE to its origin.
+// Its one tool, find, does not answer while the caller waits.
 func remoteServer(ts *testscript.TestScript, _ bool, args []string) {
+	ended := make(chan struct{})
 	notes := mcp.NewServer(&mcp.Implementation{Name: "notes", Version: "1"}, nil)
-	notes.AddTool(&mcp.Tool{Name: "find", Description: "Finds a note.", InputSchema: map[string]any{"type": "object"}}, nil)
+	notes.AddTool(&mcp.Tool{Name: "find", Description: "Finds a note.", InputSchema: map[string]any{"type": "object"}},
+		func(ctx context.Context, _ *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			select {
+			case <-ctx.Done():
+			case <-ended:
+			}
+			return &mcp.CallToolResult{}, nil
+		})
 	choose := func(*http.Request) *mcp.Server { return notes }
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", mcp.NewStreamableHTTPHandler(choose, nil))
@@ -27,5 +37,6 @@ func remoteServer(ts *testscript.TestScript, _ bool, args []string) {
 		mux.ServeHTTP(w, r)
 	}))
 	ts.Defer(server.Close)
+	ts.Defer(func() { close(ended) })
 	ts.Setenv("REMOTE", server.URL)
 }

@@ -73,7 +73,11 @@ func (a *App) Use(ctx context.Context, entry *registry.Entry, timeout time.Durat
 	if failure.Fault.Cause == mcpclient.CauseTimeout {
 		err = fmt.Errorf("%s within %s; pass a longer --timeout", failure.Fault.Detail, limit)
 	}
-	return nil, fmt.Errorf("server %q: it did not start: %w%s\nRun toolctl doctor %s for a diagnosis.", entry.Name, err, s.logTail(failure.Evidence), entry.Name) //nolint:revive,staticcheck // a sentence for the user
+	what := "it did not start"
+	if entry.Command == "" {
+		what = "cannot connect"
+	}
+	return nil, fmt.Errorf("server %q: %s: %w%s\nRun toolctl doctor %s for a diagnosis.", entry.Name, what, err, s.logTail(failure.Evidence), entry.Name) //nolint:revive,staticcheck // a sentence for the user
 }
 
 // Close ends the connection, and every process that it started.

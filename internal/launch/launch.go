@@ -3,6 +3,8 @@ package launch
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"toolctl/internal/oauth"
 	"toolctl/plugins"
@@ -33,7 +35,7 @@ func (p Preparer) Prepare(ctx context.Context, entry *registry.Entry) (*Prepared
 	prepared := &Prepared{Withheld: launch.Withheld, Target: plugins.Target{
 		Name: resolved.Name, Transport: resolved.Driver(),
 		Command: resolved.Command, Args: resolved.Args, Env: launch.Env, Dir: resolved.Cwd,
-		URL: resolved.URL, Headers: resolved.Headers,
+		URL: resolved.URL, Headers: resolved.Headers, Renewal: renewal(entry),
 	}}
 	if CheckLogin(resolved) == nil {
 		source := p.Logins(launch.Env).Source(oauth.Server{Name: resolved.Name, URL: resolved.URL})
@@ -42,4 +44,19 @@ func (p Preparer) Prepare(ctx context.Context, entry *registry.Entry) (*Prepared
 		}
 	}
 	return prepared, nil
+}
+
+// renewal names where a remote entry's credentials come from, which a driver cannot tell from their values.
+func renewal(entry *registry.Entry) string {
+	sent := &registry.Entry{URL: entry.URL, Headers: entry.Headers}
+	var steps []string
+	for _, name := range sent.References(registry.SecretRef) {
+		steps = append(steps, "store a valid credential with toolctl secret set "+name)
+	}
+	// A variable in the URL is more often its host.
+	for _, name := range (&registry.Entry{Headers: entry.Headers}).References(registry.EnvRef) {
+		steps = append(steps, "correct the variable "+name)
+	}
+	slices.Sort(steps)
+	return strings.Join(steps, ", or ")
 }

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"toolctl/internal/oauth"
-	"toolctl/plugins"
 	"toolctl/plugins/remote"
 	"toolctl/registry"
 	"toolctl/secrets"
@@ -53,13 +52,7 @@ func CheckLogin(entry *registry.Entry) error {
 func (p *Prepared) attach(ctx context.Context, source *oauth.Source) error {
 	first, err := source.Token(ctx, "")
 	p.carry(first)
-	p.Token = func(ctx context.Context, rejected string) (string, error) {
-		token, err := source.Token(ctx, rejected)
-		if token == "" && err == nil && first != "" { // a driver would fall back on the token in Headers
-			err = &plugins.Fault{Cause: remote.CauseUnauthorized, Detail: "its login has ended", Fix: "run toolctl login " + p.Name}
-		}
-		return token, err
-	}
+	p.Token = source.Token
 	return err
 }
 
@@ -80,6 +73,6 @@ func (p *Prepared) carry(token string) {
 		headers := map[string]string{}
 		maps.Copy(headers, p.Headers)
 		headers[authorization] = bearer + token
-		p.Headers = headers
+		p.Headers, p.Login = headers, true
 	}
 }

@@ -88,7 +88,7 @@ func connect(ctx context.Context, driver plugins.Driver, target plugins.Target, 
 		l.end()
 		fault := plugins.AsFault(err, plugins.CauseDriver)
 		if errors.Is(withCause(ctx, err), context.DeadlineExceeded) {
-			fault = &plugins.Fault{Cause: CauseTimeout, Detail: fmt.Sprintf("the %s driver opened no connection", target.Transport)}
+			fault = &plugins.Fault{Cause: CauseTimeout, Detail: "no connection was opened"}
 		}
 		return nil, &Error{Fault: fault, Evidence: l.snapshot()}
 	}

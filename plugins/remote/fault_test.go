@@ -46,6 +46,9 @@ func TestStatusesAreExplained(t *testing.T) {
 		{401, "WWW-Authenticate", `Bearer resource_metadata="/meta"`, remote.CauseUnauthorized, "; run toolctl login notes"},
 		{401, "WWW-Authenticate", "Bearer", remote.CauseUnauthorized, "toolctl secret set notes-token"},
 		{403, "WWW-Authenticate", `Bearer error="insufficient_scope", scope="notes:write"`, remote.CauseForbidden, "it needs notes:write"},
+		{401, "WWW-Authenticate", "Bearer", remote.CauseUnauthorized, "if it uses OAuth, run toolctl login notes"},
+		{403, "WWW-Authenticate", `Bearer error="insufficient_scope", scope="a:read b"`, remote.CauseForbidden, `; run toolctl login notes --scope "a:read b"`},
+		{403, "WWW-Authenticate", `Bearer error="insufficient_scope", scope="$(date)"`, remote.CauseForbidden, `--scope "SCOPE"`},
 		{403, "Server", "x", remote.CauseForbidden, "you asked for /mcp?[hidden]"},
 		{404, "Server", "x", remote.CauseWrongPath, "correct the url"},
 		{407, "Server", "x", remote.CauseProxy, "USER:PASSWORD"},
@@ -105,7 +108,7 @@ func TestRedirectWithinTheOriginKeepsBodyAndHeaders(t *testing.T) {
 		if _, err := connect(t, plugins.Target{Transport: kind.transport, URL: url + "/rpc", Headers: map[string]string{"authorization": "Bearer hunter5\n"}}); err != nil {
 			t.Error(err)
 		}
-		expectFault(t, plugins.Target{Transport: kind.transport, URL: url + "/rpc", Headers: map[string]string{"Authorization": "Bearer hunter6"}}, remote.CauseUnauthorized, 401, "secret in its headers")
+		expectFault(t, plugins.Target{Transport: kind.transport, URL: url + "/rpc", Headers: map[string]string{"Authorization": "Bearer hunter6"}}, remote.CauseUnauthorized, 401, "correct the credential in the headers")
 		expectFault(t, plugins.Target{Transport: kind.transport, URL: url, Headers: map[string]string{"Key": "hunter\n7"}}, remote.CauseInvalid, 0, `"Key"`)
 		expectFault(t, plugins.Target{Transport: "http", URL: url + "/moved"}, remote.CauseRedirect, 301, "drop the message")
 	}
@@ -130,6 +133,21 @@ func TestRejectedTokenIsRefreshedOnce(t *testing.T) {
 		t.Error(err)
 	}
 	expectFault(t, target(map[string]string{"": "hunter7", "hunter7": "hunter8", "hunter8": "fresh"}), remote.CauseUnauthorized, 401, "; run toolctl login notes")
+}
+
+func TestLoginIsNotTakenForAHeader(t *testing.T) {
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") == "Bearer hunter-ended" {
+			t.Error("the token of an ended login was sent")
+		}
+		w.WriteHeader(http.StatusUnauthorized)
+	}).URL
+	hosted := plugins.Target{Transport: "http", URL: url, Login: true, Headers: map[string]string{"Authorization": "Bearer hunter9"}}
+	expectFault(t, hosted, remote.CauseUnauthorized, 401, "Unauthorized; run toolctl login notes")
+	ended := hosted
+	ended.Headers = map[string]string{"Authorization": "Bearer hunter-ended"}
+	ended.Token = func(context.Context, string) (string, error) { return "", nil }
+	expectFault(t, ended, remote.CauseUnauthorized, 401, "Unauthorized; run toolctl login notes")
 }
 
 // serveTLS serves with a self-signed certificate for 127.0.0.1, and returns the file that holds it.

@@ -56,6 +56,9 @@ func NewPeer(target plugins.Target) (*Peer, error) {
 		}
 		p.header.Set(name, value)
 	}
+	if target.Login && target.Token != nil {
+		p.header.Del("Authorization") // it would outlive a logout
+	}
 	p.client, err = NewClient(target.Env)
 	return p, err
 }

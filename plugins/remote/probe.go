@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -69,12 +70,12 @@ func (p *Peer) Relocate(ctx context.Context, transport string, fault *plugins.Fa
 	return nil
 }
 
-// Misplaced returns a wrong-transport fault with the given evidence if Streamable HTTP works at the URL, or else nil.
-func (p *Peer) Misplaced(ctx context.Context, evidence string) *plugins.Fault {
+// Misplaced returns a wrong-transport fault if Streamable HTTP works at the URL, or else nil.
+func (p *Peer) Misplaced(ctx context.Context) *plugins.Fault {
 	if !p.serves(ctx, TransportHTTP, p.URL) {
 		return nil
 	}
-	return p.moved(&plugins.Fault{Detail: evidence}, place{TransportSSE, p.URL.Path}, place{TransportHTTP, p.URL.Path}, p.URL)
+	return p.moved(&plugins.Fault{}, place{TransportSSE, p.URL.Path}, place{TransportHTTP, p.URL.Path}, p.URL)
 }
 
 func (a place) distance(b place) int {
@@ -98,7 +99,11 @@ func (p *Peer) moved(fault *plugins.Fault, own, other place, address *url.URL) *
 	if other.transport != own.transport {
 		changes = append(changes, fmt.Sprintf("transport = %q", other.transport))
 	}
-	moved.Detail = fmt.Sprintf("%s, but %s works with the %s transport", fault.Detail, Show(address), other.transport)
+	if moved.Cause == CauseWrongTransport {
+		moved.Detail = fmt.Sprintf("%s speaks the %s transport, not %s", Show(address), other.transport, own.transport)
+	} else {
+		moved.Detail = fmt.Sprintf("the server is at %s, not at %s", Show(address), cmp.Or(p.URL.EscapedPath(), "/"))
+	}
 	moved.Fix = p.edit("set " + strings.Join(changes, " and ") + " in the entry")
 	return moved
 }

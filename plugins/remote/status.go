@@ -45,8 +45,9 @@ func (p *Peer) Explain(ctx context.Context, response *http.Response, body []byte
 	case code == http.StatusForbidden:
 		fault.Cause, fault.Fix = CauseForbidden, "check that the account may use this server, and that its token has the permissions; toolctl show "+p.target.Name+" names the credentials"
 		if challenge(response, "error") == "insufficient_scope" {
-			fault.Detail += " (insufficient scope: it needs " + cmp.Or(p.excerpt(challenge(response, "scope"), response), "more") + ")"
-			fault.Fix = "run toolctl login " + p.target.Name + " and grant that scope, or store a token that has it with toolctl secret set"
+			scope := p.excerpt(challenge(response, "scope"), response)
+			fault.Detail += " (insufficient scope: it needs " + cmp.Or(scope, "more") + ")"
+			fault.Fix = p.scopeFix(scope)
 		}
 	case code == http.StatusProxyAuthRequired:
 		fault.Cause, fault.Detail, fault.Fix = CauseProxy, "the proxy answered "+status(response), proxyFix(code)
@@ -95,21 +96,49 @@ func (p *Peer) explainRedirect(fault *plugins.Fault, response *http.Response) {
 	fault.Fix = fmt.Sprintf("if you trust %s and it is no sign-in page, %s", Show(next), p.edit("make it the url"))
 }
 
+// hasOwnAuthorization reports whether the entry sets the header itself, which rules out a login.
+func (p *Peer) hasOwnAuthorization() bool {
+	return !p.target.Login && p.header.Get("Authorization") != ""
+}
+
+func (p *Peer) renewal() string {
+	return cmp.Or(p.target.Renewal, p.edit("correct the credential in the headers"))
+}
+
 func (p *Peer) credentialFix(ctx context.Context, response *http.Response) string {
-	login := "run toolctl login " + p.target.Name
-	renew := "store a valid credential with toolctl secret set SECRET (toolctl show " + p.target.Name + " names the secret in its headers)"
-	offered := challenge(response, "resource_metadata") != "" || p.publishesOAuth(ctx)
-	switch configured := p.header.Get("Authorization") != ""; {
-	case offered && !configured:
+	name := p.target.Name
+	login := "run toolctl login " + name
+	if p.target.Login {
 		return login
-	case offered:
-		// Behind the plugin boundary a token from login looks like a configured header.
-		return renew + "; if it has no Authorization header, " + login
-	case len(p.target.Headers) > 0:
-		return renew
 	}
-	return fmt.Sprintf(`run toolctl secret set %s-token, then %s`, p.target.Name,
-		p.edit(fmt.Sprintf(`add Authorization = "Bearer ${secret:%s-token}" to the headers`, p.target.Name)))
+	offered := challenge(response, "resource_metadata") != "" || p.publishesOAuth(ctx)
+	switch own := p.hasOwnAuthorization(); {
+	case own && offered:
+		return p.renewal() + "; or remove its Authorization header and " + login
+	case own:
+		return p.renewal()
+	case p.target.Renewal != "" && offered:
+		return p.renewal() + "; or " + login
+	case p.target.Renewal != "":
+		return p.renewal()
+	case offered:
+		return login
+	}
+	return fmt.Sprintf("if it takes a token, run toolctl secret set %s-token, then %s; if it uses OAuth, %s", name,
+		p.edit(fmt.Sprintf(`add Authorization = "Bearer ${secret:%s-token}" to the headers`, name)), login)
+}
+
+func (p *Peer) scopeFix(scope string) string {
+	if p.hasOwnAuthorization() {
+		return "get a token that has that scope, then " + p.renewal()
+	}
+	// The server chose the text, and the user will paste it into a shell.
+	if scope == "" || strings.HasSuffix(scope, "...") || strings.ContainsFunc(scope, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(" :/._-+=@#*", r)
+	}) {
+		scope = "SCOPE"
+	}
+	return fmt.Sprintf("run toolctl login %s --scope %q", p.target.Name, scope)
 }
 
 // challenge returns a parameter of the response's WWW-Authenticate header.

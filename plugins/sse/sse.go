@@ -65,7 +65,7 @@ func (t *transport) connect(ctx context.Context) (*stream, error) {
 	defer t.link.Go(func(ctx context.Context) {
 		select {
 		case <-time.After(endpointPatience):
-			if fault := t.link.Misplaced(ctx, remote.Show(t.link.URL)+" names no endpoint for messages"); fault != nil {
+			if fault := t.link.Misplaced(ctx); fault != nil {
 				misplaced <- fault
 			}
 		case <-ctx.Done():
