@@ -52,6 +52,7 @@ func (p *program) commands() []*cli.Command {
 		p.callCommand(),
 		p.resourcesCommand(),
 		p.promptsCommand(),
+		p.lspCommand(),
 		p.driversCommand(),
 		p.loginCommand(),
 		p.logoutCommand(),
