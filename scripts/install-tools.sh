@@ -6,7 +6,7 @@ scripts=$(cd "$(dirname "$0")" && pwd)
 . "$scripts/tools-env.sh"
 
 debian=(dbus gcc gnome-keyring git iproute2 libc6-dev make mount procps python3 time util-linux)
-conda=(nodejs=24.16.0 golangci-lint=2.12.2)
+conda=(nodejs=24.16.0 golangci-lint=2.12.2 helix=25.07.1 nvim=0.12.2)
 npm=(
   # Agents
   @anthropic-ai/claude-code@2.1.358
@@ -21,12 +21,20 @@ npm=(
   @modelcontextprotocol/server-everything@2026.8.31
   @modelcontextprotocol/server-filesystem@2026.8.31
   @modelcontextprotocol/server-memory@2026.8.31
+  # Language servers
+  @biomejs/biome@2.6.12
+  eslint@9.39.5
+  pyright@1.1.414
+  typescript-language-server@6.1.0
+  typescript@5.9.3
+  vscode-langservers-extracted@4.10.0
   # Peers for the benchmarks
   add-mcp@2.4.0
   cclsp@0.7.0
   mcp-remote@0.18.3
   mcporter@0.12.3
 )
+go=(golang.org/x/tools/gopls@v0.23.0)
 
 fail() {
   echo "install-tools: $*" >&2
@@ -60,6 +68,13 @@ install_npm() {
   "$scripts/offline" npm rebuild "${options[@]}" "${@%@*}"
 }
 
+install_go() {
+  local package
+  for package in "$@"; do
+    GOBIN="$TOOLCTL_TOOLS/go/bin" go install "$package"
+  done
+}
+
 # install_missing SOURCE PACKAGE...: install those packages that SOURCE's folder has no record of.
 install_missing() {
   local source=$1 record="$TOOLCTL_TOOLS/$1/installed.txt" package missing=()
@@ -79,3 +94,4 @@ flock 9
 install_debian
 install_missing conda "${conda[@]}"
 install_missing npm "${npm[@]}"
+install_missing go "${go[@]}"
