@@ -7,6 +7,7 @@ import (
 
 	"toolctl/plugins"
 	"toolctl/plugins/http"
+	"toolctl/plugins/lsp"
 	"toolctl/plugins/sse"
 	"toolctl/plugins/stdio"
 	"toolctl/registry"
@@ -21,6 +22,7 @@ func Drivers() map[string]plugins.Driver {
 		registry.TransportStdio: stdio.Driver{},
 		registry.TransportHTTP:  http.Driver{},
 		registry.TransportSSE:   sse.Driver{},
+		registry.TransportLSP:   lsp.Driver{},
 	}
 }
 

@@ -30,6 +30,23 @@ type Driver struct{}
 
 // Open implements plugins.Driver.
 func (Driver) Open(ctx context.Context, target plugins.Target, sink plugins.Sink) (plugins.Conn, error) {
+	return Connect(ctx, target, sink, func(process *proc.Process) Framing {
+		return &lines{process, wire.NewLineWriter(process.Stdin)}
+	})
+}
+
+// Framing is how messages are told apart on one process's stdin and stdout.
+type Framing interface {
+	// Write sends one message. Calls do not overlap.
+	Write(message []byte) error
+	// Read gives the sink all that comes on stdout. It returns nil at the end, or why it cannot go on.
+	Read(sink plugins.Sink) *plugins.Fault
+	// Server names what the program should be, such as "an MCP server".
+	Server() string
+}
+
+// Connect is Open for any framing.
+func Connect(ctx context.Context, target plugins.Target, sink plugins.Sink, frame func(*proc.Process) Framing) (plugins.Conn, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -40,7 +57,7 @@ func (Driver) Open(ctx context.Context, target plugins.Target, sink plugins.Sink
 	c := &conn{
 		process: process,
 		sink:    sink,
-		input:   wire.NewLineWriter(process.Stdin),
+		framing: frame(process),
 		turn:    make(chan struct{}, 1),
 		closed:  make(chan struct{}),
 	}
@@ -63,7 +80,7 @@ func Start(target plugins.Target) (*proc.Process, error) {
 type conn struct {
 	process *proc.Process
 	sink    plugins.Sink
-	input   *wire.LineWriter
+	framing Framing
 	// turn is a lock on the input that a context can give up waiting for.
 	turn chan struct{}
 	// verdict is set by whoever first decides to end the connection. Its Fault is nil after Close.
@@ -78,10 +95,6 @@ func (c *conn) Send(ctx context.Context, message []byte) error {
 	}
 	if err := ctx.Err(); err != nil {
 		return err
-	}
-	if bytes.IndexByte(message, '\n') >= 0 {
-		// In JSON a raw line break can only be white space.
-		message = bytes.ReplaceAll(message, []byte("\n"), []byte(" "))
 	}
 	select {
 	case c.turn <- struct{}{}:
@@ -108,7 +121,7 @@ func (c *conn) write(message []byte) error {
 	if len(message) > largeMessage {
 		c.process.WidenPipes()
 	}
-	if err := c.input.WriteLine(message); err != nil {
+	if err := c.framing.Write(message); err != nil {
 		go c.endUnlessExiting("input")
 		return fmt.Errorf("the server no longer reads its input: %w", err)
 	}
@@ -148,41 +161,63 @@ func (c *conn) receive() {
 	c.relayStdout()
 	code := c.process.Wait()
 	logging.Wait()
-	c.verdict.CompareAndSwap(nil, &plugins.Event{Kind: plugins.Closed, Fault: ExitFault(code)})
+	c.verdict.CompareAndSwap(nil, &plugins.Event{Kind: plugins.Closed, Fault: exitFault(code, c.framing.Server())})
 	c.sink(*c.verdict.Load())
 }
 
 func (c *conn) relayStdout() {
 	defer func() { _ = c.process.Stdout.Close() }()
-	lines := wire.NewLineReader(c.process.Stdout, plugins.MaxMessageSize)
+	if fault := c.framing.Read(c.sink); fault != nil {
+		c.end(fault)
+		return
+	}
+	c.endUnlessExiting("output")
+}
+
+// lines is MCP's framing.
+type lines struct {
+	process *proc.Process
+	input   *wire.LineWriter
+}
+
+func (*lines) Server() string { return "an MCP server" }
+
+func (l *lines) Write(message []byte) error {
+	if bytes.IndexByte(message, '\n') >= 0 {
+		// In JSON a raw line break can only be white space.
+		message = bytes.ReplaceAll(message, []byte("\n"), []byte(" "))
+	}
+	return l.input.WriteLine(message)
+}
+
+func (l *lines) Read(sink plugins.Sink) *plugins.Fault {
+	output := wire.NewLineReader(l.process.Stdout, plugins.MaxMessageSize)
 	for {
-		line, err := lines.Next()
+		line, err := output.Next()
 		if errors.Is(err, wire.ErrTooLong) {
-			c.end(tooLarge("the server sent", "ask it for less at a time"))
-			return
+			return tooLarge("the server sent", "ask it for less at a time")
 		}
 		if err != nil {
-			c.endUnlessExiting("output")
-			return
+			return nil
 		}
 		if len(line) > largeMessage {
-			c.process.WidenPipes()
+			l.process.WidenPipes()
 		}
-		c.deliver(line)
+		deliver(line, sink)
 	}
 }
 
-func (c *conn) deliver(line []byte) {
+func deliver(line []byte, sink plugins.Sink) {
 	for len(line) > 0 {
 		noise, message, rest := wire.Cut(line)
 		if len(noise) > 0 && isEcho(message) {
 			noise, message, rest = line, nil, nil
 		}
 		if len(noise) > 0 {
-			c.sink(plugins.Event{Kind: plugins.Noise, Data: shorten(noise, len(noise) > maxLogLine)})
+			sink(plugins.Event{Kind: plugins.Noise, Data: shorten(noise, len(noise) > maxLogLine)})
 		}
 		if message != nil {
-			c.sink(plugins.Event{Kind: plugins.Message, Data: message})
+			sink(plugins.Event{Kind: plugins.Message, Data: message})
 		}
 		line = rest
 	}
@@ -231,8 +266,8 @@ func tooLarge(subject, fix string) *plugins.Fault {
 	}
 }
 
-// ExitFault describes a server that exited without being asked to.
-func ExitFault(code int) *plugins.Fault {
+// exitFault describes a server that exited without being asked to.
+func exitFault(code int, server string) *plugins.Fault {
 	fault := &plugins.Fault{
 		Cause:    plugins.CauseExited,
 		ExitCode: code,
@@ -241,7 +276,7 @@ func ExitFault(code int) *plugins.Fault {
 	}
 	switch code {
 	case 0:
-		fault.Fix = "check that its arguments start an MCP server on stdio and keep it in the foreground"
+		fault.Fix = "check that its arguments start " + server + " on stdio and keep it in the foreground"
 	case 127:
 		fault.Fix = "a program or library that it needs is missing: install it, or set PATH in the server's env"
 	case 128 + 9:
