@@ -145,9 +145,9 @@ func (f *File) Toolset(name string) (*Toolset, error) {
 	return nil, fmt.Errorf("%s has no toolset named %q; %s", f.Path, name, hint)
 }
 
-// Narrow returns the entry as it stands in the toolset.
+// Narrow returns the entry as it stands in the toolset. A lack of trust is never covered by another bar.
 func (t *Toolset) Narrow(entry *Entry) *Entry {
-	if entry == nil || slices.Contains(t.Servers, entry.Name) {
+	if entry == nil || entry.Bar == Untrusted || slices.Contains(t.Servers, entry.Name) {
 		return entry
 	}
 	return entry.barred(NotInToolset)

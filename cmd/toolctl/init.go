@@ -31,7 +31,7 @@ func (p *program) initWorkspace(ctx context.Context, command *cli.Command) error
 	next := "toolctl add --project NAME -- COMMAND, then toolctl sync"
 	if slices.ContainsFunc(preview.Imports, func(i app.Import) bool { return i.Result == app.Imported }) {
 		if !command.Bool("yes") {
-			p.notef("The project's agent files have servers:")
+			p.notef("The project's agent files have servers. An import would give:")
 			if err := p.aside().printImports(preview.Imports); err != nil {
 				return err
 			}

@@ -34,6 +34,9 @@ func (a *App) SetApproved(ctx context.Context, name string, tools []string, appr
 		if entry.Approval != registry.ApprovalAsk {
 			c.note(`server %q asks for no approval; to have it ask, set approval = "ask" with toolctl edit`, name)
 		}
+		if entry.Layer == registry.Workspace {
+			c.note("this changes %s, and so holds for the team once it is committed", c.Short(entry.File))
+		}
 		if err := entry.Validate(); err != nil {
 			return err
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"toolctl/doctor"
@@ -59,7 +60,7 @@ func (a *App) Checkup(names ...string) (*Checkup, error) {
 }
 
 // CheckupAs chooses what is really in an agent's files, ours or not, with the environment that the agent gives.
-// A project's entries are a stranger's code: they are included only if mayRun says so.
+// A project's entries are a stranger's code: they are included only if the workspace is trusted and mayRun says so.
 func (a *App) CheckupAs(ctx context.Context, id string, names []string, mayRun func(entries []*registry.Entry) bool) (*Checkup, error) {
 	checkup := &Checkup{}
 	var found []*exporters.Found
@@ -96,6 +97,13 @@ func (a *App) CheckupAs(ctx context.Context, id string, names []string, mayRun f
 		default:
 			project, shown = append(project, a.asStartedBy(ctx, one, one.Name+" (project)")), append(shown, Masked(one.Entry))
 		}
+	}
+	if err := a.checkTrusted(); err != nil && len(project) > 0 { // they may be a teammate's export of it, under any name
+		detail, fix, _ := strings.Cut(err.Error(), "; ")
+		checkup.known = append(checkup.known, exporters.Problem{
+			Agent: checkup.as.ID, Cause: string(doctor.CauseUntrusted), Summary: "the project's servers were not checked", Detail: detail, Fix: fix, Breaks: true,
+		})
+		return checkup, nil
 	}
 	if len(project) > 0 && !mayRun(shown) {
 		for _, entry := range shown {

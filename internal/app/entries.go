@@ -45,6 +45,11 @@ func (c *change) put(entry *registry.Entry) error {
 	if c.editor.Entry(entry.Name).Equal(entry) {
 		return nil
 	}
+	if entry.Layer == registry.Workspace { // a file that nobody can read would stop the whole team
+		if err := entry.Validate(); err != nil {
+			return err
+		}
+	}
 	return c.editor.Put(entry)
 }
 
@@ -85,6 +90,9 @@ func (a *App) SetEnabled(ctx context.Context, request Switch, options Options) (
 		verb += " --agent " + strings.Join(request.Agents, ",")
 	}
 	return a.changeEach(ctx, verb, request.Names, options, func(c *change, entry *registry.Entry) error {
+		if entry.IsSwitch() {
+			return fmt.Errorf("server %q: %s only switches your own server of that name; leave out --agent, or --project", entry.Name, registry.WorkspaceFile)
+		}
 		entry = entry.Clone()
 		for _, agent := range request.Agents {
 			if agent = strings.ToLower(agent); !slices.Contains(c.editor.AgentIDs(), agent) {

@@ -208,7 +208,7 @@ func (c *change) settle() error {
 		slices.Sort(names)
 		for _, name := range slices.Compact(names) {
 			if before, after := layer.settled[name], now[name]; before != after && !before.Equal(after) {
-				if err := c.settleEntry(layer.File, name, before, after); err != nil {
+				if err := c.settleEntry(layer, name, before, after); err != nil {
 					return err
 				}
 			}
@@ -226,7 +226,7 @@ func (c *change) settle() error {
 	return c.follow(names)
 }
 
-func (c *change) settleEntry(file *registry.File, name string, before, after *registry.Entry) error {
+func (c *change) settleEntry(file *openLayer, name string, before, after *registry.Entry) error {
 	c.touched = append(c.touched, name)
 	event := audit.Event{Action: "changed", Name: name, File: file.Path}
 	switch changed := changedKeys(before, after); {
@@ -251,11 +251,26 @@ func (c *change) settleEntry(file *registry.File, name string, before, after *re
 	if err != nil {
 		return err
 	}
-	isAuthored := c.authored[name] || before == nil && !c.wasBroken || before != nil && (before.IsSwitch() && !c.wasBroken || trust.Has(before.Claim()))
-	if !isAuthored {
+	isOwn := before == nil || before.IsSwitch() || trust.Has(before.Claim())
+	if !c.authored[name] && (!isOwn || c.wasBroken || file.mayBeStrangers(after, trust)) {
 		return nil
 	}
 	return trust.grant(after.Claim())
+}
+
+// mayBeStrangers reports whether the entry may be an untrusted one that was renamed or copied.
+func (l *openLayer) mayBeStrangers(entry *registry.Entry, trust *openTrust) bool {
+	old, digest := l.settled[entry.Name], entry.Claim().Digest
+	for name, other := range l.settled {
+		if name == entry.Name || other.IsSwitch() {
+			continue
+		}
+		claim := other.Claim()
+		if !trust.Has(claim) && (claim.Digest == digest || l.Entry(name) == nil && (old == nil || old.IsSwitch())) {
+			return true
+		}
+	}
+	return false
 }
 
 func changedKeys(before, after *registry.Entry) []string {

@@ -60,10 +60,8 @@ func (a *App) Wanted(ctx context.Context) ([]Wanted, error) {
 	if !view.Workspace.Exists {
 		return nil, fmt.Errorf("%s has no %s; start one with toolctl init", a.Workspace, registry.WorkspaceFile)
 	}
-	if names, err := a.untrusted(view.Workspace); err != nil {
+	if err := a.checkTrusted(); err != nil {
 		return nil, err
-	} else if len(names) > 0 {
-		return nil, fmt.Errorf("%s is not trusted as it stands (%s); review it with toolctl trust", view.Workspace.Path, strings.Join(names, ", "))
 	}
 	byName := map[string]*Wanted{}
 	for _, entry := range sharedEntries(view) {
@@ -129,7 +127,7 @@ func (w Wanted) Find(dotenv map[string]string, getenv func(string) string) strin
 // ParseDotenv reads KEY=VALUE lines and expands nothing. A key may be a secret's own name, in any letter case.
 func ParseDotenv(name string, text []byte) (map[string]string, error) {
 	var lines []byte
-	for line := range bytes.Lines(text) {
+	for line := range bytes.Lines([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))) {
 		if key, value, found := bytes.Cut(line, []byte("=")); found && !bytes.HasPrefix(bytes.TrimSpace(key), []byte("#")) {
 			key = bytes.TrimPrefix(bytes.TrimSpace(key), []byte("export "))
 			line = fmt.Appendf(nil, "%s=%s", variableOf(string(key)), value)
@@ -157,8 +155,29 @@ func (a *App) Sync(ctx context.Context, values map[string]string, request Export
 		if _, err := exec.LookPath("toolctl"); err != nil {
 			c.note("agents start toolctl by its name from a project's files, and it is not on your PATH; put it there")
 		}
+		if err := c.dropStale(view); err != nil {
+			return err
+		}
 		return c.export(request)
 	})
+}
+
+// dropStale takes what left the workspace's file out of all the project's files, also of agents that sync no longer serves.
+func (c *change) dropStale(view *registry.View) error {
+	exporter, err := c.exports()
+	if err != nil {
+		return err
+	}
+	for _, file := range exporter.Ledger.Files() {
+		for _, record := range exporter.Ledger.In(file) {
+			if record.Shared && record.Workspace == c.Workspace && view.Shared[record.Name] == nil {
+				if err := exporter.Follow(record, nil); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // SharedCheckup chooses the entries that the workspace asks for.

@@ -166,11 +166,15 @@ func (a *App) Distrust(ctx context.Context, options Options) (*Outcome, error) {
 	})
 }
 
-// untrusted names what the workspace's file asks for and the user has not accepted.
-func (a *App) untrusted(file *registry.File) ([]string, error) {
+// checkTrusted fails unless the user has accepted all that the workspace's file asks for.
+func (a *App) checkTrusted() error {
+	file, err := registry.Load(a.PathOf(registry.Workspace))
+	if err != nil || !file.Exists {
+		return err
+	}
 	trust, err := registry.LoadTrust(a.Dirs.State, a.Workspace)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var names []string
 	for _, claim := range file.Claims() {
@@ -178,5 +182,8 @@ func (a *App) untrusted(file *registry.File) ([]string, error) {
 			names = append(names, claim.Key)
 		}
 	}
-	return names, nil
+	if len(names) > 0 {
+		return fmt.Errorf("%s is not trusted as it stands (%s); review it with toolctl trust", file.Path, strings.Join(names, ", "))
+	}
+	return nil
 }
