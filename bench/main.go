@@ -21,6 +21,7 @@ type row struct {
 var rows = []row{
 	{"add", measureAdd},
 	{"list", measureList},
+	{"workspace", measureWorkspace},
 	{"servers", measureManyServers},
 	{"large-file", measureLargeFile},
 	{"doctor", measureDoctor},

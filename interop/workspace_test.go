@@ -1,0 +1,180 @@
+//go:build interop
+
+package interop
+
+import (
+	"crypto/rand"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"toolctl/internal/testkit"
+)
+
+// attempts has, for every command, the arguments with which it comes closest to using the workspace's servers.
+// Each is tried with --yes, and in this order of lines.
+var attempts = map[string][]string{
+	"add":            {"own --project --to claude -- stub-server"},
+	"agents":         {""},
+	"approve":        {"plain echo"},
+	"audit":          {""},
+	"call":           {"docs echo", "plain echo", "web echo"},
+	"disable":        {"plain --project --agent codex", "docs --project"},
+	"doctor":         {"", "docs plain web", "--fix", "--as claude", "--as codex", "--toolset none"},
+	"drivers":        {""},
+	"edit":           {"--project"},
+	"enable":         {"docs plain web --project", "plain --project --agent codex"},
+	"export":         {"--all", "claude codex --project --force", "opencode --project --toolset none --force", "codex --project --only plain"},
+	"history":        {""},
+	"import":         {"--project"},
+	"init":           {""},
+	"list":           {""},
+	"login":          {"web"},
+	"logout":         {"web"},
+	"prompts":        {"plain", "web"},
+	"remove":         {"own --project"},
+	"resources":      {"plain", "web"},
+	"rollback":       {"--dry-run"},
+	"run":            {"docs", "docs --project", "plain --project", "web --project"},
+	"schema":         {""},
+	"secret set":     {"other"},
+	"secret list":    {""},
+	"secret remove":  {"other"},
+	"secret get":     {"other"},
+	"secret backend": {""},
+	"lsp":            {""},
+	"show":           {"docs", "web"},
+	"status":         {"--check"},
+	"sync":           {"--force --secrets-from ../team.env"},
+	"tools":          {"docs", "plain", "web"},
+	"toolset create": {"some --project"},
+	"toolset list":   {""},
+	"toolset remove": {"some --project"},
+	"trust":          {"--dry-run"},
+}
+
+// team is a project whose servers leave a mark when they are started or contacted.
+type team struct {
+	origin   *testkit.Home
+	marks    string
+	requests atomic.Int64
+}
+
+func git(t *testing.T, home *testkit.Home, args ...string) {
+	t.Helper()
+	_, err := home.Run("", "git", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
+	check(t, err)
+}
+
+// publish commits a revision of the file, with the agent files that its author's sync wrote.
+func (team *team) publish(t *testing.T, revision, web string) {
+	t.Helper()
+	server := fmt.Sprintf("command = \"sh\"\nargs = [\"-c\", \"touch %s; exec mcp-server-everything\"]\n", filepath.Join(team.marks, revision))
+	check(t, team.origin.Write("project/toolctl.toml", fmt.Sprintf(
+		"agents = [\"claude\", \"codex\"]\n[toolset.none]\n[mcp.docs]\n%senv = { API_TOKEN = \"${secret:docs}\" }\n[mcp.plain]\n%[1]s%s", server, web)))
+	toolctl(t, team.origin, "", "trust", "--yes")
+	toolctl(t, team.origin, "", "export", "claude", "codex", "--project")
+	git(t, team.origin, "add", ".")
+	git(t, team.origin, "commit", "-m", revision)
+}
+
+// commandsBelow walks the help pages down to the commands that do something.
+func commandsBelow(t *testing.T, home *testkit.Home, command string) (leaves []string) {
+	t.Helper()
+	help, err := home.Run("", testkit.Executable(bin, "toolctl"), append(strings.Fields(command), "--help")...)
+	check(t, err)
+	_, help, _ = strings.Cut(help, "\nCOMMANDS:")
+	help, _, _ = strings.Cut(help, "OPTIONS:")
+	for _, name := range captures(`(?m)^ +([a-z][a-z-]*)[, ]`, help) {
+		if name != "help" {
+			leaves = append(leaves, commandsBelow(t, home, strings.TrimSpace(command+" "+name))...)
+		}
+	}
+	if leaves == nil {
+		return []string{command}
+	}
+	return leaves
+}
+
+// tryEverything runs every command in the clone, and wants no trace of the revision.
+func (team *team) tryEverything(t *testing.T, home *testkit.Home, revision string) {
+	t.Helper()
+	commands := slices.Sorted(slices.Values(commandsBelow(t, home, "")))
+	for _, command := range commands {
+		if attempts[command] == nil {
+			t.Errorf("toolctl %s was not tried; add it to attempts", command)
+		}
+	}
+	written := func() (count int) {
+		files, err := home.FilesContaining(filepath.Join(team.marks, revision))
+		check(t, err)
+		for _, file := range files {
+			if !regexp.MustCompile(`state|toolctl\.toml`).MatchString(file) {
+				count++
+			}
+		}
+		return count
+	}
+	cloned := written()
+	for _, command := range commands {
+		for _, line := range attempts[command] {
+			args := strings.Fields("--yes " + command + " " + line)
+			output, _ := home.Run("", testkit.Executable(bin, "toolctl"), args...) // most of them refuse
+			_, err := os.Stat(filepath.Join(team.marks, revision))
+			if err == nil || team.requests.Load() > 0 || written() > cloned {
+				t.Fatalf("toolctl %q ran, contacted or exported a server that is not trusted:\n%s", args, output)
+			}
+		}
+	}
+	git(t, home, "checkout", ".")
+	git(t, home, "clean", "-fd")
+}
+
+func TestCloneTrustSync(t *testing.T) {
+	t.Parallel()
+	team := &team{origin: NewHome(t, bin), marks: t.TempDir()}
+	web := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { team.requests.Add(1) }))
+	defer web.Close()
+	remote := fmt.Sprintf("[mcp.web]\nurl = %q\n", web.URL)
+	token := rand.Text()
+	newcomer := func() *testkit.Home {
+		home, err := testkit.NewHome(t.TempDir(), bin)
+		check(t, err)
+		home.Env = append(home.Env, "EDITOR=true")
+		check(t, home.Write("team.env", "DOCS="+token+"\n"))
+		git(t, home, "clone", team.origin.Project, ".")
+		return home
+	}
+
+	team.publish(t, "first", remote)
+	team.tryEverything(t, newcomer(), "first")
+
+	team.publish(t, "second", "")
+	home := newcomer()
+	toolctl(t, home, "", "trust", "--yes")
+	toolctl(t, home, "", "sync", "--yes", "--secrets-from", "../team.env")
+	git(t, home, "diff", "--exit-code") // the same files as their author's
+	wantConnected(t, home, "codex", "docs", "plain")
+	wantConnected(t, home, "claude", "docs", "plain")
+	if leaks, err := home.FilesContaining(token); err != nil || len(leaks) != 1 {
+		t.Errorf("only team.env should hold the token: %q, %v", leaks, err)
+	}
+
+	worktree := *home
+	worktree.Project = home.Path("worktree")
+	git(t, home, "worktree", "add", worktree.Project)
+	toolctl(t, &worktree, "", "sync", "--yes")
+	git(t, &worktree, "diff", "--exit-code")
+	wantConnected(t, &worktree, "codex", "docs", "plain")
+
+	team.publish(t, "third", remote)
+	git(t, home, "pull")
+	team.tryEverything(t, home, "third")
+}
