@@ -30,6 +30,8 @@ type examination struct {
 	target   Target
 	managed  bool
 	problems []Problem
+	// overwritten names the exported entries that only export --force replaces.
+	overwritten []string
 }
 
 // Examine looks at a target's files. entryOf gives the definition that a record stands for, or nil;
@@ -124,6 +126,8 @@ func (e *examination) drift(in Target, entryOf func(*Record) *registry.Entry) {
 		}
 		if state == Missing || state == Outdated {
 			problem.Repair = func() error { return e.followEach(records, entryOf) }
+		} else {
+			e.overwritten = append(e.overwritten, names...)
 		}
 		e.add(problem)
 	}
@@ -169,6 +173,8 @@ func (e *examination) entries(found []*Found, entryOf func(*Record) *registry.En
 		fix := "run " + e.exportCommand()
 		if deadPath == programName {
 			fix = "put toolctl on your PATH"
+		} else if slices.ContainsFunc(dead, func(name string) bool { return slices.Contains(e.overwritten, name) }) {
+			fix += " --force"
 		} else if isRepairable {
 			fix = "run toolctl doctor --fix" // such an entry is also outdated, and that has the repair
 		}
