@@ -83,7 +83,11 @@ func (k Keeper) Login(ctx context.Context, request Request) (*Grant, error) {
 	}
 	defer back.close()
 	if err := f.identify(ctx, back.address); err != nil {
-		return nil, failed("registering toolctl as a client", err, fixWithClient)
+		fix := fixWithClient
+		if f.guessed {
+			fix = "the server publishes no OAuth metadata, so it may take a token instead: run toolctl doctor " + f.Name + ", or " + fix
+		}
+		return nil, failed("registering toolctl as a client", err, fix)
 	}
 	k.hide(&f.login)
 	if err := f.authorize(ctx, back); err != nil {
@@ -100,7 +104,9 @@ type flow struct {
 	Request
 	discovery
 	provider *oauthex.AuthServerMeta
-	login    record
+	// guessed says that the provider's endpoints were not published.
+	guessed bool
+	login   record
 }
 
 func (f *flow) discover(ctx context.Context) (err error) {
@@ -133,6 +139,7 @@ func (f *flow) discover(ctx context.Context) (err error) {
 	case !challenge.refused:
 		return failed(step, errors.New("the server asks for no login and offers none"), "run toolctl doctor "+f.Name)
 	default: // the fixed endpoints of revision 2025-03-26
+		f.guessed = true
 		f.provider = &oauthex.AuthServerMeta{Issuer: issuer, AuthorizationEndpoint: issuer + "/authorize", TokenEndpoint: issuer + "/token", RegistrationEndpoint: issuer + "/register"}
 	}
 	f.login.Resource, f.login.Issuer = resource.Resource, f.provider.Issuer
@@ -186,7 +193,7 @@ func (f *flow) identify(ctx context.Context, redirect string) error {
 			GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"}, Scope: strings.Join(f.login.Scopes, " "),
 		}, f.client)
 		if err != nil {
-			return fmt.Errorf("%.300s", strings.Join(strings.Fields(err.Error()), " ")) // it may quote a whole page
+			return fmt.Errorf("%.300s", strings.TrimSuffix(strings.Join(strings.Fields(err.Error()), " "), ":")) // it may quote a whole page
 		}
 		f.login.ClientID, f.login.ClientSecret = client.ClientID, client.ClientSecret
 		method = cmp.Or(client.TokenEndpointAuthMethod, method)

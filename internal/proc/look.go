@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/kballard/go-shellquote"
 )
 
 // Cause is the machine-readable reason for a StartError.
@@ -89,7 +91,7 @@ func search(command string, env []string, dir string) (path string, refusal *Sta
 				return path, nil
 			case refusal != nil:
 			case !info.IsDir():
-				refusal = &StartError{NotExecutable, fmt.Sprintf("%q is not executable", path), "make it so with chmod +x, or set command to its interpreter and put the file in args"}
+				refusal = &StartError{NotExecutable, fmt.Sprintf("%q is not executable", path), "run " + shellquote.Join("chmod", "+x", path) + ", or set command to its interpreter and put the file in args"}
 			case isPath(command):
 				refusal = &StartError{NotExecutable, fmt.Sprintf("%q is a folder, not a program", path), "set command to the program inside it"}
 			}

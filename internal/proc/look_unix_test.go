@@ -47,7 +47,7 @@ func TestFailedStartNamesItsCause(t *testing.T) {
 		{"~/tool", "", CommandMissing, "expands ~"},
 		{"runner --key hunter2 a/b", "", CommandMissing, `set command to "runner"`},
 		{"./bin/runner --key hunter2", "", CommandMissing, "whole command line"},
-		{"tool", "", NotExecutable, "chmod +x"},
+		{"tool", "", NotExecutable, "run chmod +x "},
 		{"./bin", "", NotExecutable, "is a folder"},
 		{"./bom", "", NotExecutable, "byte order mark"},
 		{"./text", "", NotExecutable, "#! line"},
