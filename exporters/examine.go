@@ -171,11 +171,12 @@ func (e *examination) entries(found []*Found, entryOf func(*Record) *registry.En
 	path := e.target.Path
 	if len(dead) > 0 {
 		fix := "run " + e.exportCommand()
-		if deadPath == programName {
+		switch {
+		case deadPath == programName:
 			fix = "put toolctl on your PATH"
-		} else if slices.ContainsFunc(dead, func(name string) bool { return slices.Contains(e.overwritten, name) }) {
+		case slices.ContainsFunc(dead, func(name string) bool { return slices.Contains(e.overwritten, name) }):
 			fix += " --force"
-		} else if isRepairable {
+		case isRepairable:
 			fix = "run toolctl doctor --fix" // such an entry is also outdated, and that has the repair
 		}
 		e.add(Problem{Cause: "launcher-missing", Summary: "cannot start " + someOf(dead), Detail: fmt.Sprintf("%s names %s, which is not there", path, deadPath), Fix: fix, Breaks: true})
