@@ -3,6 +3,7 @@
 package exporters
 
 import (
+	"cmp"
 	"maps"
 	"os/exec"
 	"path/filepath"
@@ -36,8 +37,8 @@ type Agent struct {
 	// Program is empty where unrelated programs have the same name.
 	Program, Folder string
 	Runtime         Runtime
-	// MCP says where and how the agent keeps MCP servers.
-	MCP *Home
+	// MCP and LSP say where and how the agent keeps each kind of entry. Either may be nil.
+	MCP, LSP *Home
 	// like is the built-in agent whose dialect a declared one shares.
 	like string
 }
@@ -48,6 +49,7 @@ type Home struct {
 	// ProjectFormat is set where a project's file has another shape than the user's.
 	ProjectFormat *Format
 	// User lists the files that may hold the user's entries. New ones go to the first that exists, else the first.
+	// It is nil if the agent has no such file.
 	User func(Host) []string
 	// Installs means that each of those files belongs to a separate installation, and each that is there gets all.
 	Installs bool
@@ -71,6 +73,9 @@ type Format struct {
 	List bool
 	// NeedsContainer means that the agent refuses a file without one.
 	NeedsContainer bool
+	// MayBeSwitch means that true or false may stand in place of the container.
+	MayBeSwitch bool
+	Annex       Annex
 	// Header is what a new file needs beside the container.
 	Header splice.Object
 	// Elsewhere lists further containers that the agent reads in the file, given the workspace.
@@ -135,32 +140,47 @@ func (t Target) fileOptions() txn.Options {
 // Targets returns the agent's files for the user, or for a workspace if one is given.
 // There are none if the agent has no such scope.
 func (a *Agent) Targets(host Host, workspace string) []Target {
-	candidates := a.MCP.candidates(host, workspace)
+	return append(a.targets(registry.MCP, host, workspace), a.targets(registry.LSP, host, workspace)...)
+}
+
+func (a *Agent) homeOf(kind registry.Kind) *Home {
+	if kind == registry.LSP {
+		return a.LSP
+	}
+	return a.MCP
+}
+
+func (a *Agent) targets(kind registry.Kind, host Host, workspace string) []Target {
+	home := a.homeOf(kind)
+	candidates := home.candidates(host, workspace)
 	if len(candidates) == 0 {
 		return nil
 	}
 	var targets []Target
-	if a.MCP.Installs && workspace == "" {
+	if home.Installs && workspace == "" {
 		for _, path := range candidates {
 			if exists(filepath.Dir(path)) {
-				targets = append(targets, a.target(registry.MCP, path, ""))
+				targets = append(targets, a.target(kind, path, ""))
 			}
 		}
 		if len(targets) > 0 {
 			return targets
 		}
 	}
-	chosen := max(0, slices.IndexFunc(candidates, exists))
-	if a.MCP.OwnFile {
-		chosen = 0
+	chosen := 0
+	if !home.OwnFile {
+		chosen = max(0, slices.IndexFunc(candidates, exists))
 	}
-	target := a.target(registry.MCP, candidates[chosen], workspace)
+	target := a.target(kind, candidates[chosen], workspace)
 	target.siblings = slices.Delete(candidates, chosen, chosen+1)
 	return []Target{target}
 }
 
 func (h *Home) candidates(host Host, workspace string) []string {
-	if workspace == "" {
+	switch {
+	case h == nil || workspace == "" && h.User == nil:
+		return nil
+	case workspace == "":
 		return h.User(host)
 	}
 	var paths []string
@@ -175,16 +195,17 @@ func (h *Home) candidates(host Host, workspace string) []string {
 }
 
 func (a *Agent) target(kind registry.Kind, path, workspace string) Target {
-	target := Target{Format: a.MCP.Format, Agent: a, Kind: kind, Path: path, Workspace: workspace, home: a.MCP}
-	if workspace != "" && a.MCP.ProjectFormat != nil {
-		target.Format = *a.MCP.ProjectFormat
+	home := a.homeOf(kind)
+	target := Target{Format: home.Format, Agent: a, Kind: kind, Path: path, Workspace: workspace, home: home}
+	if workspace != "" && home.ProjectFormat != nil {
+		target.Format = *home.ProjectFormat
 	}
 	return target
 }
 
 // Installed reports whether the agent seems to be on this machine.
 func (a *Agent) Installed(host Host) bool {
-	for _, path := range a.MCP.User(host) {
+	for _, path := range cmp.Or(a.MCP, a.LSP).User(host) {
 		if dir := filepath.Dir(path); exists(path) || dir != host.Home && exists(dir) {
 			return true
 		}

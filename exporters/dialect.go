@@ -130,6 +130,8 @@ func (d *MCPDialect) native(entry *registry.Entry, launcher Launcher) (*Rendered
 func needsLauncher(entry *registry.Entry, launcher Launcher) error {
 	isRelative := func(path string) bool { return !filepath.IsAbs(path) && !strings.HasPrefix(path, "${") }
 	switch {
+	case entry.Own:
+		return errors.New("the agent has no language servers of its own")
 	case len(entry.References(registry.SecretRef)) > 0:
 		return errors.New("it needs a secret")
 	case len(secrets.Extract(entry.Clone(), func(string, string) bool { return false })) > 0:

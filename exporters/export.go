@@ -178,7 +178,7 @@ func (x *Exporter) Sweep(target Target, isWanted func(name string) bool) error {
 	if err != nil {
 		return err
 	}
-	names, _ := file.text.Keys(target.Container)
+	names, _ := file.Keys(target.Container)
 	for _, name := range names {
 		if isWanted(name) || x.Ledger.get(target.Path, name) != nil {
 			continue
@@ -231,11 +231,13 @@ func (x *Exporter) targetOf(record *Record) (Target, error) {
 
 func (x *Exporter) render(target Target, entry *registry.Entry, mode Mode, agents []string) (*Rendered, error) {
 	switch {
-	case entry == nil || entry.Bar == registry.NotInToolset || entry.Bar == registry.OffHere:
+	case entry == nil || entry.Bar == registry.NotInToolset || entry.Bar == registry.OffHere || entry.Bar == registry.NoProfile:
 		return nil, nil
 	case entry.SwitchedOn || entry.IsSwitch():
 		// The project's file is shared, so it gets nothing of one user's definition.
-		entry, mode = &registry.Entry{Name: entry.Name, Kind: entry.Kind, Standing: registry.Standing{SwitchedOn: true}}, ModeLauncher
+		// A language server is of no use without its languages.
+		standing := registry.Standing{SwitchedOn: true}
+		entry, mode = &registry.Entry{Name: entry.Name, Kind: entry.Kind, Standing: standing, Languages: entry.Languages, Extensions: entry.Extensions}, ModeLauncher
 	case !slices.ContainsFunc(agents, entry.IsFor):
 		return nil, nil
 	case entry.Bar == registry.Untrusted: // only to be compared with a file
@@ -246,7 +248,12 @@ func (x *Exporter) render(target Target, entry *registry.Entry, mode Mode, agent
 	if target.Workspace != "" {
 		launcher = launcher.portable()
 	}
-	return target.Dialect.Render(entry, mode, launcher)
+	rendered, err := target.Dialect.Render(entry, mode, launcher)
+	if _, cannot := errors.AsType[inexpressible](err); cannot {
+		x.note("%s does not get %q: %v", target.Agent.Name, entry.Name, err)
+		return nil, nil
+	}
+	return rendered, err
 }
 
 // sync makes the file hold entry, or not if it is nil, and stores record as what was written.
@@ -314,7 +321,7 @@ func (x *Exporter) takeOut(file *agentFile, slot *slot, entry *registry.Entry, r
 	why := ""
 	if entry != nil {
 		if why, _ = entry.Unavailable(); why == "" {
-			why = "its agents list leaves this agent out"
+			why = "it is not for this agent"
 		}
 	}
 	if slot.present {
@@ -379,7 +386,7 @@ func (x *Exporter) Finish() error {
 		if len(file.written) > 0 {
 			x.advise(file)
 		}
-		if file.deleted && !slices.ContainsFunc(x.Ledger.In(file.Path), (*Record).InFile) {
+		if file.deleted && !slices.ContainsFunc(x.Ledger.In(file.Path), func(r *Record) bool { return r.InFile() && r.Kind == file.Kind }) {
 			if err := file.tidy(); err != nil {
 				return err
 			}
@@ -424,6 +431,9 @@ func (x *Exporter) Print(target Target, entries []*registry.Entry, mode Mode) (s
 			fresh := slot{want: want}
 			members = append(members, splice.Member{Key: entry.Name, Value: ordered(fresh.updated(), want.Fields)})
 		}
+	}
+	if len(members) == 0 {
+		return "", nil
 	}
 	return target.snippet(members)
 }

@@ -12,6 +12,7 @@ import (
 // agentFile is a target that is open in a plan.
 type agentFile struct {
 	Target
+	plan     *txn.Plan
 	text     *txn.File
 	scaffold *Scaffold
 	written  splice.Object
@@ -28,35 +29,82 @@ func (x *Exporter) open(target Target) (*agentFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := text.Keys(target.Container); err != nil {
+	file := &agentFile{Target: target, text: text, plan: x.plan}
+	if _, err := file.Keys(target.Container); err != nil {
 		return nil, err
 	}
-	file := &agentFile{Target: target, text: text}
-	for _, record := range x.Ledger.In(target.Path) {
-		if record.InFile() && record.Kind == target.Kind && text.Exists() {
-			file.scaffold = record.Before
-			break
-		}
-	}
-	for _, other := range x.files {
-		if other.text == text && slices.Equal(other.Container, target.Container) {
-			file.scaffold = other.scaffold // it was taken before this plan's edits
-		}
-	}
-	if file.scaffold == nil {
-		file.scaffold = &Scaffold{Container: text.Vacancy(target.Container), NewFile: !text.Exists(), NewDirs: text.MissingDirs()}
-	}
+	file.scaffold = x.scaffoldOf(file)
 	x.files = append(x.files, file)
 	return file, nil
 }
 
+// scaffoldOf is how the file looked before our first entry, be that in an earlier transaction or in this plan.
+func (x *Exporter) scaffoldOf(file *agentFile) *Scaffold {
+	for _, other := range x.files {
+		if other.text == file.text && slices.Equal(other.Container, file.Container) {
+			return other.scaffold
+		}
+	}
+	fresh := &Scaffold{Container: file.text.Vacancy(file.Container), NewFile: !file.text.Exists(), NewDirs: file.text.MissingDirs()}
+	var sibling *Scaffold
+	for _, record := range x.Ledger.byFile[file.Path] {
+		switch {
+		case record.Before == nil:
+		case record.Kind != file.Kind:
+			sibling = record.Before
+		case file.text.Exists():
+			return record.Before
+		}
+	}
+	// Of two containers that we made in one file, whichever goes last gives the file its first look back.
+	if sibling != nil && sibling.Container.Missing > 0 && fresh.Container.Missing > 0 {
+		return sibling
+	}
+	if fresh.NewFile {
+		fresh.NewDirs = append(x.Ledger.madeAbove(file.Path), fresh.NewDirs...)
+	}
+	return fresh
+}
+
+// isSwitch reports whether true or false stands in place of the container.
+func (f *agentFile) isSwitch() bool {
+	if !f.MayBeSwitch {
+		return false
+	}
+	if _, err := f.text.Keys(f.Container); err == nil {
+		return false
+	}
+	value, _, _ := f.text.Get(f.Container)
+	_, isSwitch := value.(bool)
+	return isSwitch
+}
+
+// Keys lists a container's entries.
+func (f *agentFile) Keys(container splice.Path) ([]string, error) {
+	if f.isSwitch() {
+		return nil, nil
+	}
+	return f.text.Keys(container)
+}
+
+// Get returns an entry together with its annex.
+func (f *agentFile) Get(at splice.Path) (any, bool, error) {
+	value, found, err := f.text.Get(at)
+	if entry, ok := value.(map[string]any); ok && f.Annex != nil {
+		if annex := f.Annex.read(f, at[len(at)-1]); annex != nil {
+			value = overlay(entry, map[string]any{annexKey: annex})
+		}
+	}
+	return value, found, err
+}
+
 func (f *agentFile) slot(name string, want *Rendered, record *Record) (*slot, error) {
 	s := &slot{name: name, want: want, record: record}
-	value, present, err := f.text.Get(f.at(name))
+	value, present, err := f.Get(f.at(name))
 	if record != nil && record.At != nil && err == nil {
 		var imported any
 		var stillThere bool
-		if imported, stillThere, err = f.text.Get(record.At); stillThere {
+		if imported, stillThere, err = f.Get(record.At); stillThere {
 			value, present, s.misplaced, s.blocked = imported, true, record.At, present
 		}
 	}
@@ -74,17 +122,23 @@ func (f *agentFile) set(slot *slot, value map[string]any) error {
 	if slot.misplaced != nil {
 		delete(value, "name") // a list's element takes it from the path
 		maps.Copy(value, plain(slices.DeleteFunc(slices.Clone(slot.want.Fields), func(m splice.Member) bool { return m.Key != "name" })))
-		if err := f.text.Delete(slot.misplaced); err != nil {
+		if err := f.remove(slot.misplaced); err != nil {
 			return err
 		}
 	}
-	object := ordered(value, slot.want.Fields)
+	object := ordered(without(value, []string{annexKey}), slot.want.Fields)
 	f.written = append(f.written, splice.Member{Key: slot.name, Value: object})
-	return f.text.Set(f.at(slot.name), object)
+	if err := f.text.Set(f.at(slot.name), object); err != nil || f.Annex == nil {
+		return err
+	}
+	return f.Annex.write(f, slot.name, value[annexKey])
 }
 
 // prepare writes what must be there before the first entry.
 func (f *agentFile) prepare() error {
+	if f.isSwitch() {
+		return fmt.Errorf("%s:%d: %s is true or false, where the entries belong; write {} in its place", f.Path, f.text.Line(f.Container), f.Container[0])
+	}
 	if !f.text.Exists() {
 		for _, member := range f.Header {
 			if err := f.text.Set(splice.Path{member.Key}, member.Value); err != nil {
@@ -103,9 +157,16 @@ func (f *agentFile) prepare() error {
 func (f *agentFile) delete(slot *slot) error {
 	f.deleted = true
 	if slot.misplaced != nil {
-		return f.text.Delete(slot.misplaced)
+		return f.remove(slot.misplaced)
 	}
-	return f.text.Delete(f.at(slot.name))
+	return f.remove(f.at(slot.name))
+}
+
+func (f *agentFile) remove(at splice.Path) error {
+	if err := f.text.Delete(at); err != nil || f.Annex == nil {
+		return err
+	}
+	return f.Annex.write(f, at[len(at)-1], nil)
 }
 
 // tidy takes away what was made only to hold our entries.
@@ -148,6 +209,12 @@ func (t Target) importCommand() string {
 
 // snippet is the text of a file that holds only these entries.
 func (t Target) snippet(entries splice.Object) (string, error) {
+	for i, entry := range entries {
+		entries[i].Value = slices.DeleteFunc(entry.Value.(splice.Object), func(m splice.Member) bool { return m.Key == annexKey })
+	}
+	if len(t.Header) > 0 && !t.List {
+		return splice.Render(t.Syntax, nil, append(slices.Clip(t.Header), splice.Member{Key: t.Container[0], Value: entries}))
+	}
 	if !t.List {
 		return splice.Render(t.Syntax, t.Container, entries)
 	}

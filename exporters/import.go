@@ -48,7 +48,7 @@ func (x *Exporter) Scan(target Target) (found []*Found, unreadable []error) {
 			containers = append(containers, target.Elsewhere(x.Workspace)...)
 		}
 		for _, container := range containers {
-			entries, err := scan(file.text, target, container, x.Host)
+			entries, err := scan(file, target, container, x.Host)
 			if err != nil {
 				unreadable = append(unreadable, err)
 			}
@@ -139,7 +139,9 @@ func ScanText(name string, data []byte, host Host) ([]*Found, error) {
 		formats[0] = continueDev().MCP.Format
 	}
 	for _, agent := range Builtin() {
-		formats = append(formats, agent.MCP.Format)
+		if agent.MCP != nil {
+			formats = append(formats, agent.MCP.Format)
+		}
 	}
 	for _, format := range append(formats, Format{Dialect: snippet}) {
 		if found, _ := scan(document, Target{Format: format, Path: name}, format.Container, host); len(found) > 0 {

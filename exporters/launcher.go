@@ -97,9 +97,12 @@ func (Launcher) portable() Launcher {
 // entryFor is the definition of `toolctl run` for one entry.
 func (l Launcher) entryFor(entry *registry.Entry) *registry.Entry {
 	launch := &registry.Entry{
-		Name: entry.Name, Kind: entry.Kind, Enabled: entry.Enabled,
+		Name: entry.Name, Kind: registry.MCP, Enabled: entry.Enabled,
 		Command: l.Command, Args: append([]string{"run", entry.Name}, l.Flags...), Env: l.Env,
 		PassEnv: slices.Concat(launcherVariables, entry.PassEnv, entry.References(registry.EnvRef)),
+	}
+	if entry.Own {
+		launch.Args = slices.Concat(entry.Args, l.Flags)
 	}
 	launch = launch.Clone()
 	if entry.IsShared() {
@@ -112,10 +115,10 @@ func (l Launcher) entryFor(entry *registry.Entry) *registry.Entry {
 // argvKeys are the keys that hold a command line, in any dialect.
 var argvKeys = []string{"command", "cmd", "args"}
 
-// launches reports whether an agent's entry runs `toolctl run name`, from whatever path.
+// launches reports whether an agent's entry runs `toolctl run name`, or is the bridge, from whatever path.
 func launches(actual map[string]any, name string) bool {
 	argv := argvOf(actual)
-	return len(argv) >= 3 && isToolctl(argv[0]) && argv[1] == "run" && argv[2] == name
+	return len(argv) >= 3 && isToolctl(argv[0]) && (argv[1] == "run" && argv[2] == name || argv[1] == "lsp" && name == registry.BridgeName)
 }
 
 func launchesShared(actual map[string]any, name string) bool {

@@ -145,6 +145,20 @@ func (l *Ledger) In(file string) []*Record {
 	return slices.SortedFunc(maps.Values(l.byFile[file]), func(a, b *Record) int { return strings.Compare(a.Name, b.Name) })
 }
 
+// madeAbove lists the folders above path that we made for other files. They go with the last of those.
+func (l *Ledger) madeAbove(path string) (dirs []string) {
+	for _, records := range l.byFile {
+		for _, record := range records {
+			if record.Before != nil {
+				dirs = append(dirs, record.Before.NewDirs...)
+				break
+			}
+		}
+	}
+	slices.Sort(dirs)
+	return slices.DeleteFunc(slices.Compact(dirs), func(dir string) bool { return !strings.HasPrefix(path, dir+string(filepath.Separator)) || !exists(dir) })
+}
+
 // Of lists the records of one entry, by file.
 func (l *Ledger) Of(name string) []*Record {
 	var records []*Record

@@ -48,6 +48,9 @@ func (f *Found) Inherited(environ []string, host Host) map[string]string {
 
 // StartLimit is how long the agent waits for the entry to start, or zero if that is not known.
 func (a *Agent) StartLimit(entry *registry.Entry) time.Duration {
+	if entry.Kind != registry.MCP || a.MCP == nil {
+		return 0
+	}
 	if dialect, ok := a.MCP.Dialect.(*MCPDialect); ok && dialect.StartupTimeout.Key != "" {
 		return cmp.Or(time.Duration(entry.StartupTimeout), a.Runtime.StartLimit)
 	}

@@ -20,6 +20,9 @@ type Status struct {
 	Detail string `json:"detail,omitempty"`
 }
 
+// SameFile reports whether two targets hold the same entries.
+func (t Target) SameFile(other Target) bool { return t.Path == other.Path && t.Kind == other.Kind }
+
 // Manages reports whether anything was exported to the target.
 func (x *Exporter) Manages(target Target) bool {
 	return slices.ContainsFunc(target.withSiblings(), func(t Target) bool {

@@ -15,6 +15,7 @@ func Builtin() Agents {
 	return Agents{
 		claude(), claudeDesktop(), codex(), gemini(), qwen(), copilot(), opencode(), cline(), amp(), crush(), vscode(),
 		cursor(), windsurf(), devin(), zed(), goose(), kiro(), junie(), continueDev(), eonyx(), indusagi(),
+		helix(), neovim(),
 	}
 }
 
@@ -35,8 +36,10 @@ var (
 	timeoutInMilliseconds = Timeout{Key: "timeout", Unit: time.Millisecond}
 	timeoutInSeconds      = Timeout{Key: "timeout", Unit: time.Second}
 
-	shellVariables  = Expansion{Variable: "${%s}", Triggers: []string{"$"}, Reads: dollarNames}
-	editorVariables = Expansion{Variable: "${env:%s}", Workspace: "${workspaceFolder}", Triggers: []string{"${"}, Reads: editorNames}
+	bracedVariables   = Expansion{Variable: "${%s}", Fallbacks: true, Triggers: []string{"${"}, Reads: bracedNames}
+	opencodeVariables = Expansion{Variable: "{env:%s}", Triggers: []string{"{env:", "{file:"}, Reads: opencodeNames}
+	shellVariables    = Expansion{Variable: "${%s}", Triggers: []string{"$"}, Reads: dollarNames}
+	editorVariables   = Expansion{Variable: "${env:%s}", Workspace: "${workspaceFolder}", Triggers: []string{"${"}, Reads: editorNames}
 	// unknownExpansion is for an agent that is not known to expand anything, nor known not to.
 	unknownExpansion = Expansion{Triggers: []string{"${"}}
 )
@@ -70,13 +73,13 @@ func claude() *Agent {
 	format := jsonFormat("mcpServers", splice.Features{BOM: true}, &MCPDialect{
 		Stdio: typedStdio, HTTP: typedHTTP, SSE: typedSSE,
 		CallTimeout: Timeout{Key: "timeout", Unit: time.Millisecond, Least: time.Second},
-		Expands:     Expansion{Variable: "${%s}", Fallbacks: true, Triggers: []string{"${"}, Reads: bracedNames},
+		Expands:     bracedVariables,
 		RemoteOnly:  []string{"headersHelper", "oauth"}, Private: []string{"headersHelper"},
 	})
 	format.Elsewhere = func(workspace string) []splice.Path {
 		return []splice.Path{{"projects", filepath.ToSlash(workspace), "mcpServers"}}
 	}
-	return &Agent{ID: "claude", Name: "Claude Code", Evidence: Connected, Program: "claude", Folder: ".claude", Runtime: Runtime{StartLimit: 30 * time.Second}, MCP: &Home{
+	return &Agent{ID: "claude", Name: "Claude Code", Evidence: Connected, Program: "claude", Folder: ".claude", Runtime: Runtime{StartLimit: 30 * time.Second}, LSP: claudeLSP(), MCP: &Home{
 		Format: format, User: inFolder("CLAUDE_CONFIG_DIR", "", ".claude.json"), UserLock: txn.LockMkdir,
 		ProjectFormat: sharedProjectFormat(), Project: []string{".mcp.json"},
 		AfterProject: "trust the folder and approve each server when it asks",
@@ -135,7 +138,7 @@ func gemini() *Agent {
 }
 
 func qwen() *Agent {
-	return &Agent{ID: "qwen", Name: "Qwen Code", Evidence: Connected, Program: "qwen", MCP: &Home{
+	return &Agent{ID: "qwen", Name: "Qwen Code", Evidence: Connected, Program: "qwen", LSP: qwenLSP(), MCP: &Home{
 		Format: jsonFormat("mcpServers", splice.Features{BOM: true, Comments: true}, &MCPDialect{
 			HTTP: Shape{URL: "httpUrl"}, SSE: bareURL, Cwd: "cwd",
 			StartupTimeout: Timeout{Key: "discoveryTimeoutMs", Unit: time.Millisecond}, CallTimeout: timeoutInMilliseconds,
@@ -154,7 +157,7 @@ func copilot() *Agent {
 		Defaults: splice.Object{{Key: "tools", Value: []any{"*"}}}, StdioDefaults: noArgs,
 	})
 	format.NeedsContainer = true
-	return &Agent{ID: "copilot", Name: "Copilot CLI", Evidence: Connected, Program: "copilot", MCP: &Home{
+	return &Agent{ID: "copilot", Name: "Copilot CLI", Evidence: Connected, Program: "copilot", LSP: copilotLSP(), MCP: &Home{
 		Format: format, User: inFolder("COPILOT_HOME", ".copilot", "mcp-config.json"), UserLock: txn.LockSiblingFlock,
 		ProjectFormat: sharedProjectFormat(), Project: []string{".mcp.json", ".github/mcp.json"},
 		AfterProject: "trust the folder when it asks; until then it ignores the file",
@@ -167,10 +170,10 @@ func opencode() *Agent {
 	format := jsonFormat("mcp", anyHabit, &MCPDialect{
 		Argv: true, Env: "environment", Cwd: "cwd", Stdio: Shape{Type: "local"}, HTTP: remote, SSE: remote,
 		CallTimeout: timeoutInMilliseconds, Off: enabledFalse, Layouts: opencodeLayouts, RemoteOnly: []string{"oauth"},
-		Expands: Expansion{Variable: "{env:%s}", Triggers: []string{"{env:", "{file:"}, Reads: opencodeNames},
+		Expands: opencodeVariables,
 	})
 	format.Elsewhere = func(string) []splice.Path { return []splice.Path{{"mcp", "servers"}} }
-	return &Agent{ID: "opencode", Name: "opencode", Evidence: Connected, Program: "opencode", MCP: &Home{
+	mcp := &Home{
 		Format: format,
 		User: func(h Host) []string {
 			paths := []string{h.xdg("opencode/opencode.json"), h.xdg("opencode/opencode.jsonc"), h.xdg("opencode/config.json")}
@@ -181,7 +184,8 @@ func opencode() *Agent {
 		},
 		Project: []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"},
 		Check:   checkOpencode,
-	}}
+	}
+	return &Agent{ID: "opencode", Name: "opencode", Evidence: Connected, Program: "opencode", MCP: mcp, LSP: opencodeLSP(mcp)}
 }
 
 func cline() *Agent {
@@ -221,7 +225,7 @@ func amp() *Agent {
 }
 
 func crush() *Agent {
-	return &Agent{ID: "crush", Name: "Crush", Evidence: ReadAbout, Program: "crush", Runtime: Runtime{StartLimit: 10 * time.Second}, MCP: &Home{
+	mcp := &Home{
 		Format: jsonFormat("mcp", splice.Features{Blank: true}, &MCPDialect{
 			Stdio: typedStdio, HTTP: typedHTTP, SSE: typedSSE, StartupTimeout: timeoutInSeconds,
 			Off: disabledTrue, Allow: "enabled_tools", EmptyAllowsAll: true, Deny: "disabled_tools", Expands: crushVariables,
@@ -230,7 +234,8 @@ func crush() *Agent {
 			return []string{under(h.override("CRUSH_GLOBAL_CONFIG", h.xdg("crush")), "crush.json")}
 		},
 		Project: []string{".crush.json", "crush.json"}, UserLock: txn.LockFileFlock, Check: checkCrush,
-	}}
+	}
+	return &Agent{ID: "crush", Name: "Crush", Evidence: ReadAbout, Program: "crush", Runtime: Runtime{StartLimit: 10 * time.Second}, MCP: mcp, LSP: crushLSP(mcp)}
 }
 
 func vscode() *Agent {

@@ -11,7 +11,7 @@ import (
 
 func TestTheRegistryKnowsEveryAgent(t *testing.T) {
 	ids := Builtin().IDs()
-	if !slices.Equal(ids, registry.BuiltinAgents[:len(ids)]) {
+	if !slices.Equal(ids, registry.BuiltinAgents) {
 		t.Errorf("the table has %v", ids)
 	}
 }
@@ -47,7 +47,7 @@ func TestUserFiles(t *testing.T) {
 			return map[string]string{test.variable: filepath.Join(home, "alt")}[name]
 		}}
 		agent, _ := Builtin().Find(test.agent)
-		if targets := agent.Targets(host, ""); len(targets) != 1 || targets[0].Path != under(home, test.want) {
+		if targets := agent.Targets(host, ""); targets[0].Path != under(home, test.want) {
 			t.Errorf("%+v: got %v", test, targets[0].Path)
 		}
 	}
@@ -57,6 +57,9 @@ func TestUserFiles(t *testing.T) {
 func TestReadingUndoesRendering(t *testing.T) {
 	host := Host{Getenv: func(string) string { return "" }}
 	for _, agent := range Builtin() {
+		if agent.MCP == nil {
+			continue
+		}
 		natives := 0
 		for _, body := range []string{
 			`command="x"; args=["a b", 'c\d', "${env:A}", "é"]; env.B="${env:B_}/x"`, `command="x"; args=["a$"]`, `command="x"; cwd="/w"`,

@@ -29,6 +29,8 @@ const (
 	// Undefined is a name that the workspace switches on and the user does not have.
 	Undefined    Bar = "undefined"
 	NotInToolset Bar = "not in toolset"
+	// NoProfile is the bar of the LSP tools while no profile is on.
+	NoProfile Bar = "no profile"
 )
 
 // Standing is what layering makes of an entry. None of it is written in the entry's table.
@@ -38,6 +40,8 @@ type Standing struct {
 	Bar   Bar
 	// SwitchedOn marks a user's entry that the workspace asks for.
 	SwitchedOn bool
+	// Own marks an entry that is in no file, and runs toolctl itself with Args.
+	Own bool
 }
 
 // IsShared reports whether the workspace's file, and so the whole team, asks for the entry.
@@ -54,6 +58,8 @@ func (e *Entry) Unavailable() (why, fix string) {
 		return WorkspaceFile + " switches it on, but your registry does not define it", "add it with toolctl add " + e.Name
 	case e.Bar == NotInToolset:
 		return "it is not in the toolset", "run toolctl enable " + e.Name + " --toolset NAME"
+	case e.Bar == NoProfile:
+		return "no language server is on for this agent", "enable one"
 	case e.IsEnabled():
 		return "", ""
 	case e.Layer == Workspace:

@@ -10,11 +10,18 @@ const (
 	maxSecretNameLength = 128
 )
 
+// BridgeName is the entry that gives an agent the LSP tools.
+const BridgeName = "toolctl-lsp"
+
+func isReserved(name string) bool {
+	return name == "workspace" || name == "servers" || name == BridgeName
+}
+
 // CheckName refuses a server name that some agent would not start.
 func CheckName(name string) error {
 	switch {
-	case name == "workspace" || name == "servers":
-		return fmt.Errorf("the name %q is reserved by some agents; choose another, such as %q", name, name+"-mcp")
+	case isReserved(name):
+		return fmt.Errorf("the name %q is reserved by toolctl or by some agent; choose another, such as %q", name, name+"-mcp")
 	case name == "" || len(name) > maxNameLength || !isAlphanumeric(rune(name[0])) || !consistsOf(name, "_-"):
 		return fmt.Errorf("%q is not a name that every agent accepts; use up to %d letters, digits, - and _, such as %q", name, maxNameLength, SafeName(name))
 	}
@@ -25,10 +32,10 @@ func CheckName(name string) error {
 func SafeName(text string) string {
 	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !isAlphanumeric(r) })
 	name := strings.Join(words, "-")
-	switch name {
-	case "":
+	switch {
+	case name == "":
 		return "server"
-	case "workspace", "servers":
+	case isReserved(name):
 		return name + "-mcp"
 	}
 	const roomForSuffix = 8

@@ -36,6 +36,13 @@ func (p *program) run(ctx context.Context, command *cli.Command) error {
 	if err != nil {
 		return gateway.Refuse(ctx, options, err)
 	}
+	if entry.Kind == registry.LSP {
+		options.Target = target
+		if err := gateway.Pipe(ctx, options); err != nil {
+			return fmt.Errorf("server %q: %w", entry.Name, err)
+		}
+		return nil
+	}
 	driver, stop, err := p.Driver(entry.Driver())
 	if err != nil {
 		return gateway.Refuse(ctx, options, fmt.Errorf("server %q: %w", entry.Name, err))

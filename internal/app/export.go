@@ -145,8 +145,12 @@ func (c *change) export(request ExportRequest) error {
 	case len(entries) == 0:
 		c.note("there is no server to export; add one with toolctl add")
 	}
+	_, all, err := c.exportable(request.Project, nil)
+	if err != nil {
+		return err
+	}
 	for _, target := range targets {
-		if err := c.exporter.Export(target, entries, request.Mode, c.Toolset); err != nil {
+		if err := c.exporter.Export(target, withBridge(entries, all, target), request.Mode, c.Toolset); err != nil {
 			return err
 		}
 		// A registry that is missing, as under a mistyped --home, must not empty the agents' files.
@@ -157,6 +161,17 @@ func (c *change) export(request ExportRequest) error {
 		}
 	}
 	return nil
+}
+
+// withBridge adds the LSP tools to the chosen entries, if they include a profile that the agent cannot take natively.
+func withBridge(chosen, all []*registry.Entry, target exporters.Target) []*registry.Entry {
+	if !target.NeedsBridge() || !slices.ContainsFunc(chosen, func(e *registry.Entry) bool { return e.Kind == registry.LSP }) {
+		return chosen
+	}
+	if bridge := exporters.Bridge(all, target.Agent.ID); bridge != nil {
+		return append(slices.Clip(chosen), bridge)
+	}
+	return chosen
 }
 
 // prune takes out the entries whose definition is gone.
@@ -194,6 +209,13 @@ func (c *change) withdraw(request ExportRequest) error {
 			return err
 		}
 	}
+	// The bridge goes with the last profile.
+	if _, all, err := c.exportable(request.Project, nil); err == nil && len(request.Only) > 0 {
+		others := slices.DeleteFunc(slices.Clone(all), func(e *registry.Entry) bool { return slices.Contains(request.Only, e.Name) })
+		if exporters.Bridge(all, "") != nil && exporters.Bridge(others, "") == nil {
+			request.Only = append(slices.Clip(request.Only), registry.BridgeName)
+		}
+	}
 	for _, target := range targets {
 		err := c.exporter.Withdraw(target, func(name string) bool { return len(request.Only) == 0 || slices.Contains(request.Only, name) })
 		if err != nil {
@@ -220,11 +242,13 @@ func (a *App) Print(ctx context.Context, request ExportRequest) ([]Printed, erro
 		}
 		targets, err := c.targets(request)
 		for _, target := range targets {
-			text, err := c.exporter.Print(target, entries, request.Mode)
+			text, err := c.exporter.Print(target, withBridge(entries, entries, target), request.Mode)
 			if err != nil {
 				return err
 			}
-			printed = append(printed, Printed{Agent: target.Agent.ID, File: target.Path, Text: text})
+			if text != "" {
+				printed = append(printed, Printed{Agent: target.Agent.ID, File: target.Path, Text: text})
+			}
 		}
 		return err
 	})

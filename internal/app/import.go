@@ -93,16 +93,16 @@ func (c *change) find(request ImportRequest) ([]*exporters.Found, error) {
 	if err != nil {
 		return nil, err
 	}
-	scanned := map[string]bool{}
-	for _, target := range targets {
-		if scanned[target.Path] {
+	for i, target := range targets {
+		if slices.ContainsFunc(targets[:i], target.SameFile) {
 			continue
 		}
-		scanned[target.Path] = true
 		entries, unreadable := exporter.Scan(target)
 		found = append(found, entries...)
 		for _, err := range unreadable {
-			c.imports = append(c.imports, Import{Agent: target.Agent.ID, File: target.Path, Result: Unreadable, Why: err.Error()})
+			if report := (Import{Agent: target.Agent.ID, File: target.Path, Result: Unreadable, Why: err.Error()}); !slices.Contains(c.imports, report) {
+				c.imports = append(c.imports, report)
+			}
 		}
 	}
 	return slices.DeleteFunc(found, func(f *exporters.Found) bool { return f.Ours }), nil
@@ -123,12 +123,9 @@ func (c *change) importTargets(request ImportRequest) ([]exporters.Target, error
 		return targets, nil
 	}
 	path, _ := filepath.Abs(request.FileName)
+	var targets []exporters.Target
 	for _, agent := range c.exporter.Agents {
-		for _, target := range slices.Concat(agent.Targets(c.Host, ""), agent.Targets(c.Host, c.Workspace)) {
-			if target.Path == path {
-				return []exporters.Target{target}, nil
-			}
-		}
+		targets = slices.Concat(targets, agent.Targets(c.Host, ""), agent.Targets(c.Host, c.Workspace))
 	}
-	return nil, nil
+	return slices.DeleteFunc(targets, func(t exporters.Target) bool { return t.Path != path }), nil
 }

@@ -75,7 +75,7 @@ func (a *App) Launchable(name string, shared bool) (*registry.Entry, error) {
 	case view.Entry(name).Layer == registry.User:
 		entry = view.Entry(name)
 	}
-	return entry, checkUsable(entry)
+	return entry, entry.Refusal()
 }
 
 func checkUsable(entry *registry.Entry) error {
@@ -187,16 +187,27 @@ func (c *change) entryOf(record *exporters.Record) (*registry.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	narrow := func(entry *registry.Entry) *registry.Entry { return entry }
+	if record.Toolset != "" {
+		narrow = cmp.Or(view.Toolsets[record.Toolset], &registry.Toolset{}).Narrow
+	}
+	if record.Name == registry.BridgeName {
+		profiles := slices.Collect(maps.Values(view.User.LSP))
+		if view.Workspace.Exists {
+			profiles = sharedEntries(view)
+		}
+		for i, profile := range profiles {
+			profiles[i] = narrow(profile)
+		}
+		return exporters.Bridge(profiles, record.Agents[0]), nil
+	}
 	entry := view.Shared[record.Name]
 	if !record.Shared {
 		if entry = view.Entry(record.Name); entry != nil && entry.IsShared() {
 			entry = view.User.Entry(record.Name)
 		}
 	}
-	if record.Toolset == "" {
-		return entry, nil
-	}
-	return cmp.Or(view.Toolsets[record.Toolset], &registry.Toolset{}).Narrow(entry), nil
+	return narrow(entry), nil
 }
 
 // settle draws the consequences of the edits to the registries so far: trust, the audit, and the agents' files.
@@ -289,7 +300,7 @@ func (c *change) follow(names []string) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range names {
+	for _, name := range append(names, registry.BridgeName) {
 		for _, record := range exporter.Ledger.Of(name) {
 			if c.Layer == registry.Workspace && record.Workspace != c.Workspace {
 				continue

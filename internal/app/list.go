@@ -86,7 +86,16 @@ func (a *App) describe(entry *registry.Entry, ledger *exporters.Ledger) Listing 
 		ExportedTo: []string{}, Exports: []Export{}, Secrets: append([]string{}, entry.References(registry.SecretRef)...),
 	}
 	listing.Unavailable, listing.Fix = entry.Unavailable()
-	for _, record := range ledger.Of(entry.Name) {
+	records := ledger.Of(entry.Name)
+	if entry.Kind == registry.LSP && entry.IsEnabled() {
+		for _, bridge := range ledger.Of(registry.BridgeName) {
+			if through := *bridge; entry.IsFor(through.Agents[0]) {
+				through.Shared = entry.IsShared() && through.Workspace != ""
+				records = append(records, &through)
+			}
+		}
+	}
+	for _, record := range records {
 		if !record.InFile() || !entry.SwitchedOn && record.Shared != entry.IsShared() || record.Shared && record.Workspace != a.Workspace {
 			continue
 		}

@@ -36,10 +36,10 @@ func (c *change) watched(agents []string) ([]exporters.Target, error) {
 	for _, agent := range c.exporter.Agents {
 		isListed := slices.ContainsFunc(targets, func(t exporters.Target) bool { return t.Agent == agent })
 		for _, target := range agent.Targets(c.Host, c.Workspace) {
-			isUsersToo := slices.ContainsFunc(targets, func(t exporters.Target) bool { return t.Agent == agent && t.Path == target.Path })
+			isUsersToo := slices.ContainsFunc(targets, func(t exporters.Target) bool { return t.Agent == agent && t.SameFile(target) })
 			// A team's files are checked in CI too, where no agent is installed.
 			isTeams := slices.Contains(named, agent.ID) || isShared && named == nil && target.Exists() &&
-				!slices.ContainsFunc(targets, func(t exporters.Target) bool { return t.Path == target.Path })
+				!slices.ContainsFunc(targets, target.SameFile)
 			if !isUsersToo && (isListed || len(agents) == 0) && (isTeams || c.exporter.Manages(target) || isListed && target.Exists()) {
 				targets = append(targets, target)
 			}
@@ -67,7 +67,10 @@ func (c *change) statuses(agents []string) ([]exporters.Status, error) {
 		if named := here.Workspace.SyncAgents; target.Workspace != "" {
 			isDue = here.Workspace.Exists && (named == nil || slices.Contains(named, target.Agent.ID))
 		}
-		statuses = append(statuses, c.exporter.Status(target, entries, isDue || c.exporter.Manages(target))...)
+		isManaged := c.exporter.Manages(target) || slices.ContainsFunc(targets, func(t exporters.Target) bool {
+			return t.Agent == target.Agent && t.Workspace == target.Workspace && t.Kind != target.Kind && c.exporter.Manages(t)
+		})
+		statuses = append(statuses, c.exporter.Status(target, entries, isDue || isManaged)...)
 	}
 	return statuses, nil
 }
@@ -91,10 +94,12 @@ func (c *change) expectedIn(target exporters.Target) ([]*registry.Entry, error) 
 		}
 		toolset = cmp.Or(toolset, view.Toolsets[record.Toolset])
 	}
-	for _, entry := range exportable {
+	for i, entry := range exportable {
 		if toolset != nil {
-			entry = toolset.Narrow(entry)
+			exportable[i] = toolset.Narrow(entry)
 		}
+	}
+	for _, entry := range withBridge(exportable, exportable, target) {
 		if !isGiven[entry.Name] {
 			entries = append(entries, entry)
 		}
@@ -122,7 +127,9 @@ func (a *App) Agents() ([]AgentListing, error) {
 	paths := func(targets []exporters.Target) []string {
 		paths := []string{}
 		for _, target := range targets {
-			paths = append(paths, target.Path)
+			if !slices.Contains(paths, target.Path) {
+				paths = append(paths, target.Path)
+			}
 		}
 		return paths
 	}

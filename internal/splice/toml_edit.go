@@ -26,7 +26,33 @@ func (t *table) put(step string, value any) error {
 	if t.isList || isObject && (t.isImplied() || t.depth < headerDepth && !t.isDotted()) {
 		return t.addTable(step, members)
 	}
+	if elements, _ := value.([]any); t.parent == nil && len(elements) > 0 && !slices.ContainsFunc(elements, isNoObject) {
+		return t.addElements(step, elements)
+	}
 	return t.addPair(step, value)
+}
+
+func isNoObject(value any) bool {
+	_, ok := value.(Object)
+	return !ok
+}
+
+// addElements writes a top-level list of objects as [[headers]], the one form that a user can add to further down.
+func (t *table) addElements(step string, elements []any) error {
+	for _, element := range elements {
+		header := newHeader(t.tree.src, []string{step}, true)
+		t.tree.insertBlock(t.end(), header, "")
+		child, err := t.attach(nil, header)
+		if err != nil {
+			return err
+		}
+		for _, m := range element.(Object) {
+			if err := child.put(m.Key, m.Value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (st *statement) setValue(text []byte) {

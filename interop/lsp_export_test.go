@@ -1,0 +1,42 @@
+//go:build interop
+
+package interop
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestAgentsTakeLanguageServers(t *testing.T) {
+	home := NewHome(t, bin)
+	toolctl := func(input string, args ...string) {
+		t.Helper()
+		_, err := home.Run(input, "toolctl", args...)
+		check(t, err)
+	}
+	toolctl("value-4f1c", "secret", "set", "s")
+	toolctl("", "add", "native", "--lsp", "--language", "python", "--startup-timeout", "60s", "--", "pyright-langserver", "--stdio")
+	toolctl("", "add", "launched", "--lsp", "--language", "python", "--env", "K=${secret:s}", "--", "pyright-langserver", "--stdio")
+	toolctl("", "export", "claude", "copilot", "opencode", "helix", "neovim", "codex")
+	file := home.Command("toolctl").Dir + "/a.py"
+	check(t, home.Write(strings.TrimPrefix(file, home.Path("")+"/"), "x: int = 'text'\n"))
+
+	for _, test := range []struct{ command, want []string }{
+		{[]string{"claude", "plugin", "validate", home.Path(".claude/skills/toolctl-lsp")}, []string{"Validation passed"}},
+		{[]string{"claude", "plugin", "details", "toolctl-lsp"}, []string{"LSP servers (2)"}},
+		{[]string{"copilot", "lsp", "list", "--json"}, []string{`"native"`, `"launched"`}},
+		{[]string{"opencode", "debug", "lsp", "diagnostics", file}, []string{"is not assignable"}},
+		{[]string{"hx", "--health", "python"}, []string{"native: /", "launched: /"}},
+		{[]string{"nvim", "--headless", file, "-c", "lua vim.wait(120000, function() return #vim.lsp.get_clients() == 2 end); print('clients', #vim.lsp.get_clients())", "-c", "qa!"}, []string{"clients 2"}},
+	} {
+		stdout, stderr := runAgent(t, home, test.command[0], test.command[1:]...)
+		for _, want := range test.want {
+			if !strings.Contains(stdout+stderr, want) {
+				t.Errorf("%v does not print %q:\n%s%s", test.command, want, stdout, stderr)
+			}
+		}
+	}
+	if tools := codexTools(t, home)["toolctl-lsp"]; !strings.Contains(tools, "lsp_diagnostics") || !strings.Contains(tools, "lsp_rename_preview") {
+		t.Errorf("Codex lists these tools of the bridge: %s", tools)
+	}
+}
