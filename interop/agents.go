@@ -58,6 +58,12 @@ func askCline(t *testing.T, home *testkit.Home) []string {
 }
 
 func askCodex(t *testing.T, home *testkit.Home) []string {
+	connected, _ := CodexServers(t, home)
+	return connected
+}
+
+// CodexServers returns the servers that Codex connects to, and all that it says about each, tools included.
+func CodexServers(t *testing.T, home *testkit.Home) (connected []string, servers gjson.Result) {
 	const config = ".codex/config.toml"
 	trust := fmt.Sprintf("\n[projects.%q]\ntrust_level = \"trusted\"\n", home.Project)
 	if content := readIfPresent(t, home, config); !strings.Contains(content, strings.TrimSpace(trust)) {
@@ -68,9 +74,11 @@ func askCodex(t *testing.T, home *testkit.Home) []string {
 	rpc.call("initialize", object{"clientInfo": object{"name": "interop", "version": "1"}})
 	rpc.send(object{"method": "initialized"})
 	thread := rpc.call("thread/start", object{"cwd": home.Project, "ephemeral": true}).Get("thread.id").Str
-	return awaitConnected(t, "runtimeStatus", func() gjson.Result {
-		return rpc.call("mcpServerStatus/list", object{"threadId": thread}).Get("data")
+	connected = awaitConnected(t, "runtimeStatus", func() gjson.Result {
+		servers = rpc.call("mcpServerStatus/list", object{"threadId": thread}).Get("data")
+		return servers
 	})
+	return connected, servers
 }
 
 func askCopilot(t *testing.T, home *testkit.Home) []string {

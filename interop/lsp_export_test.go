@@ -3,6 +3,8 @@
 package interop
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -18,8 +20,8 @@ func TestAgentsTakeLanguageServers(t *testing.T) {
 	toolctl("", "add", "native", "--lsp", "--language", "python", "--startup-timeout", "60s", "--", "pyright-langserver", "--stdio")
 	toolctl("", "add", "launched", "--lsp", "--language", "python", "--env", "K=${secret:s}", "--", "pyright-langserver", "--stdio")
 	toolctl("", "export", "claude", "copilot", "opencode", "helix", "neovim", "codex")
-	file := home.Command("toolctl").Dir + "/a.py"
-	check(t, home.Write(strings.TrimPrefix(file, home.Path("")+"/"), "x: int = 'text'\n"))
+	file := filepath.Join(home.Project, "a.py")
+	check(t, os.WriteFile(file, []byte("x: int = 'text'\n"), 0o600))
 
 	for _, test := range []struct{ command, want []string }{
 		{[]string{"claude", "plugin", "validate", home.Path(".claude/skills/toolctl-lsp")}, []string{"Validation passed"}},
@@ -36,7 +38,8 @@ func TestAgentsTakeLanguageServers(t *testing.T) {
 			}
 		}
 	}
-	if tools := codexTools(t, home)["toolctl-lsp"]; !strings.Contains(tools, "lsp_diagnostics") || !strings.Contains(tools, "lsp_rename_preview") {
+	_, servers := CodexServers(t, home)
+	if tools := servers.Get(`#(name=="toolctl-lsp").tools.@keys`).Raw; !strings.Contains(tools, "lsp_diagnostics") || !strings.Contains(tools, "lsp_rename_preview") {
 		t.Errorf("Codex lists these tools of the bridge: %s", tools)
 	}
 }
