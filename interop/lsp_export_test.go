@@ -7,13 +7,15 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"toolctl/internal/testkit"
 )
 
 func TestAgentsTakeLanguageServers(t *testing.T) {
 	home := NewHome(t, bin)
 	toolctl := func(input string, args ...string) {
 		t.Helper()
-		_, err := home.Run(input, "toolctl", args...)
+		_, err := home.Run(input, testkit.Executable(bin, "toolctl"), args...)
 		check(t, err)
 	}
 	toolctl("value-4f1c", "secret", "set", "s")
