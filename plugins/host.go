@@ -74,7 +74,7 @@ func (h *Host) Start(ctx context.Context) error {
 		return h.err
 	case <-ctx.Done():
 	}
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+	if errors.Is(context.Cause(ctx), context.DeadlineExceeded) {
 		return silentStart{h.fault(silence, "")}
 	}
 	return ctx.Err()

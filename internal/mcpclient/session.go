@@ -87,7 +87,7 @@ func connect(ctx context.Context, driver plugins.Driver, target plugins.Target, 
 	if err != nil {
 		l.end()
 		fault := plugins.AsFault(err, plugins.CauseDriver)
-		if errors.Is(withCause(ctx, err), context.DeadlineExceeded) {
+		if _, isExplained := errors.AsType[*plugins.Fault](err); !isExplained && errors.Is(withCause(ctx, err), context.DeadlineExceeded) {
 			fault = &plugins.Fault{Cause: CauseTimeout, Detail: "no connection was opened"}
 		}
 		return nil, &Error{Fault: fault, Evidence: l.snapshot()}
