@@ -10,5 +10,5 @@ func (p *program) lspCommand() *cli.Command {
 }
 
 func (p *program) lspCommands() []*cli.Command {
-	return []*cli.Command{}
+	return []*cli.Command{p.lspDetectCommand()}
 }

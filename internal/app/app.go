@@ -22,6 +22,8 @@ import (
 type App struct {
 	Dirs      registry.Dirs
 	Workspace string
+	// NamedRoot says that the user chose the workspace with --root. That allows its programs, but not its toolctl.toml.
+	NamedRoot bool
 	Host      exporters.Host
 	// Secrets is opened only by the operations that need a secret.
 	Secrets *secrets.Store
@@ -45,7 +47,7 @@ func New(home, root string, notify func(message string)) (*App, error) {
 	userHome, _ := os.UserHomeDir() // with --home, only export needs it
 	store := secrets.NewStore(dirs.State, notify)
 	return &App{
-		Dirs: dirs, Workspace: workspace, Secrets: store, notify: notify,
+		Dirs: dirs, Workspace: workspace, NamedRoot: root != "", Secrets: store, notify: notify,
 		Host:    exporters.Host{OS: runtime.GOOS, Home: userHome, Getenv: os.Getenv},
 		Journal: &txn.Journal{Dir: dirs.State, Vault: vault{store}, Now: time.Now},
 	}, nil

@@ -19,6 +19,8 @@ import (
 type options struct {
 	stderr, printEnv, banner, pidFile string
 	discover, parentFile              string
+	rootFile                          string
+	language                          bool
 	exit, flood, tools, pageSize      int
 	delay                             time.Duration
 	hang, stubborn, grandchild        bool
@@ -49,6 +51,8 @@ func parse(args []string) (*options, error) {
 	flags.BoolVar(&o.grandchild, "grandchild", false, "start a stubborn child that shares stdout and stderr")
 	flags.StringVar(&o.pidFile, "pid-file", "", "append this process's id, and its child's, to this `file`, one on a line")
 	flags.StringVar(&o.parentFile, "parent-file", "", "append the parent process's id to this `file`")
+	flags.BoolVar(&o.language, "language-server", false, "speak LSP instead of MCP")
+	flags.StringVar(&o.rootFile, "root-file", "", "append the language server's root and working folder to this `file`")
 	return &o, flags.Parse(args)
 }
 
@@ -81,6 +85,9 @@ func Main(args []string) int {
 		return o.exit
 	}
 	time.Sleep(o.delay)
+	if o.language {
+		return o.serveLanguage(os.Stdin, os.Stdout)
+	}
 	code := o.serve(os.Stdin, os.Stdout)
 	if o.stubborn && code == 0 {
 		time.Sleep(lifetime)

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"toolctl/internal/app"
+)
+
+func (p *program) lspDetectCommand() *cli.Command {
+	return &cli.Command{
+		Name: "detect", Usage: "show the workspace's language servers, and what to install", ArgValidator: takes(0, 0),
+		Description: "Nothing is started or installed.\n\n" + examples("lsp detect", "lsp detect --save --project"),
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "save", Usage: "register the discovered servers that are ready, as profiles"},
+			projectFlag(), dryRunFlag(), jsonFlag(),
+		},
+		Action: p.detectServers,
+	}
+}
+
+func (p *program) detectServers(ctx context.Context, command *cli.Command) error {
+	if command.Bool("project") && !command.Bool("save") {
+		return usagef(command, "--project says where to save, so it needs --save")
+	}
+	detected, err := p.Detect()
+	switch {
+	case err != nil:
+		return err
+	case command.Bool("save"):
+		return p.saveDetected(ctx, command, detected)
+	case command.Bool("json"):
+		return p.printJSON(detected)
+	}
+	return p.printDetected(detected)
+}
+
+func (p *program) saveDetected(ctx context.Context, command *cli.Command, detected []app.Detected) error {
+	options := writeOptions(command)
+	names, outcome, err := p.SaveDetected(ctx, detected, options)
+	if err != nil {
+		return err
+	}
+	p.aside().printObstacles(detected)
+	return p.printOutcome(command, outcome, "Saved "+joined(names)+" in "+p.Short(p.PathOf(options.Layer)))
+}
+
+func (p *program) printDetected(detected []app.Detected) error {
+	if len(detected) == 0 {
+		p.notef("No language server was found, and %s has no files that need one.", p.Short(p.Workspace))
+		return nil
+	}
+	colours := map[string]colour{app.DetectedReady: green, app.DetectedUntrusted: yellow, app.DetectedMissing: red}
+	var rows [][]any
+	for _, server := range detected {
+		rows = append(rows, []any{
+			server.Name, cell{colours[server.Status], server.Status}, cmp.Or(string(server.Source), "-"),
+			cmp.Or(strings.Join(server.Languages, ","), "-"), cmp.Or(p.Short(server.Path), "-"),
+		})
+	}
+	err := p.printTable([]string{"NAME", "STATUS", "SOURCE", "LANGUAGES", "PROGRAM"}, rows)
+	p.printObstacles(detected)
+	return err
+}
+
+func (p *program) printObstacles(detected []app.Detected) {
+	for _, server := range detected {
+		if server.Detail != "" {
+			p.printf("\n%s: %s\n  fix  %s", server.Name, server.Detail, server.Fix)
+		}
+	}
+}
