@@ -1,0 +1,167 @@
+package lsp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+const (
+	// reportLife bounds how long a report hides what a server saw by itself, outside the watched folders.
+	reportLife = 3 * time.Second
+	// A server of which nothing is known may push again for the same version, and nothing marks the last push.
+	// Its word counts after settleTime of silence, and its "clean" only once it has run for warmUpTime.
+	settleTime = 300 * time.Millisecond
+	warmUpTime = 4 * time.Second
+	retryPause = 20 * time.Millisecond
+)
+
+// report is a pulled answer, which holds until something changes.
+type report struct {
+	found            []Diagnostic
+	epoch, refreshes int
+	at               time.Time
+}
+
+func (s *session) diagnose(ctx context.Context, d *document) ([]Diagnostic, error) {
+	ask := s.habits.diagnose
+	if ask == nil {
+		if !s.has("diagnosticProvider") {
+			return s.awaitPush(ctx, d)
+		}
+		ask = func(ctx context.Context, s *session, d *document) ([]Diagnostic, error) { return s.pull(ctx, d) }
+	}
+	s.state.Lock()
+	refreshes := s.refreshes
+	s.state.Unlock()
+	if r := d.pulled; r != nil && r.epoch == s.epoch && r.refreshes == refreshes && time.Since(r.at) < reportLife {
+		return r.found, nil
+	}
+	found, err := ask(ctx, s, d)
+	if err = cmp.Or(err, s.complaint(d)); err != nil {
+		return nil, err
+	}
+	d.pulled = &report{found, s.epoch, refreshes, time.Now()}
+	return found, nil
+}
+
+func (s *session) complaint(d *document) error {
+	s.state.Lock()
+	defer s.state.Unlock()
+	if complaint := cmp.Or(s.complaints[""], s.complaints[d.path]); complaint != "" {
+		return errors.New(complaint)
+	}
+	return nil
+}
+
+// ask repeats a request until it is answered with no work in progress, since an answer given during
+// indexing may be partial.
+func (s *session) ask(ctx context.Context, method string, params any) (gjson.Result, error) {
+	for {
+		if err := s.await(ctx, s.busy); err != nil {
+			return gjson.Result{}, err
+		}
+		result, err := s.call(ctx, method, params)
+		if refused, ok := errors.AsType[*refusal](err); ok && refused.isTransient() {
+			select {
+			case <-time.After(retryPause):
+				continue
+			case <-ctx.Done():
+				return gjson.Result{}, errorf(CodeNotReady, "language server %q %v; ask again shortly", s.entry.Name, err)
+			}
+		}
+		s.state.Lock()
+		isIdle := len(s.working) == 0
+		s.state.Unlock()
+		if err != nil || isIdle {
+			return result, err
+		}
+	}
+}
+
+func (s *session) pull(ctx context.Context, d *document) ([]Diagnostic, error) {
+	result, err := s.ask(ctx, "textDocument/diagnostic", object{"textDocument": d.id()})
+	if err != nil {
+		return nil, err
+	}
+	if !result.Get("items").Exists() {
+		return nil, errorf(CodeNotReady, "language server %q gave no report on the file; ask again shortly", s.entry.Name)
+	}
+	return s.decodeDiagnostics(result.Get("items")), nil
+}
+
+// barrier returns when the server has read all that was sent before. Every server refuses this request.
+func (s *session) barrier(ctx context.Context) error {
+	_, err := s.call(ctx, "$/toolctl/barrier", object{})
+	if _, isRefusal := errors.AsType[*refusal](err); isRefusal {
+		return nil
+	}
+	return err
+}
+
+// awaitPush waits for a push about a version that was sent after the last change on disk.
+func (s *session) awaitPush(ctx context.Context, d *document) ([]Diagnostic, error) {
+	if d.epoch != s.epoch {
+		// Opening is the one event after which every server pushes, even if nothing differs.
+		s.closeDocument(d)
+		// Closing makes it push an empty list, which must not be taken for the answer.
+		if err := s.barrier(ctx); err != nil {
+			return nil, err
+		}
+		s.openDocument(d)
+	}
+	var found []Diagnostic
+	offersPull := false
+	err := s.await(ctx, func() (string, time.Duration) {
+		if offersPull = s.isRegistered("textDocument/diagnostic"); offersPull {
+			return "", 0
+		}
+		latest := s.pushed[d.path]
+		if latest.at.IsZero() {
+			return "has not reported on the file as it is now", 0
+		}
+		found = latest.found
+		unsettled := settleTime - time.Since(latest.at)
+		if len(found) == 0 {
+			unsettled = max(unsettled, warmUpTime-time.Since(s.started))
+		}
+		if !s.habits.isFinal && unsettled > 0 {
+			return "is still reporting on the file", unsettled
+		}
+		return s.busy()
+	})
+	if offersPull {
+		return s.pull(ctx, d)
+	}
+	return found, cmp.Or(err, s.complaint(d))
+}
+
+// decodeDiagnostics is lenient, since one odd field must not hide a finding.
+func (s *session) decodeDiagnostics(list gjson.Result) []Diagnostic {
+	var found []Diagnostic
+	for _, item := range list.Array() {
+		place := func(key string) Position {
+			return Position{int(item.Get(key + ".line").Int()), int(item.Get(key + ".character").Int())}
+		}
+		severity := int(item.Get("severity").Int())
+		if severity < 1 || severity > 4 {
+			severity = 1
+		}
+		found = append(found, Diagnostic{
+			Range: Range{place("range.start"), place("range.end")}, Severity: severity,
+			Code: item.Get("code").String(), Source: item.Get("source").Str,
+			Message: cmp.Or(item.Get("message.value").Str, item.Get("message").Str), Profile: s.entry.Name,
+		})
+	}
+	return found
+}
+
+func sortDiagnostics(found []Diagnostic) {
+	slices.SortStableFunc(found, func(a, b Diagnostic) int {
+		return cmp.Or(a.Severity-b.Severity, a.Range.Start.Line-b.Range.Start.Line, a.Range.Start.Character-b.Range.Start.Character)
+	})
+}

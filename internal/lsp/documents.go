@@ -1,0 +1,147 @@
+package lsp
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// maxOpenDocuments bounds the files that one server has open. The least recently used is closed.
+const maxOpenDocuments = 32
+
+// errOutdated means that only a new process can be trusted to see the files as they are.
+var errOutdated = errors.New("needs a restart")
+
+// document is a file that the server has open, and so no longer reads from disk.
+type document struct {
+	path, content string
+	version, used int
+	// epoch is the session's when the content was sent.
+	epoch  int
+	pulled *report
+}
+
+func (d *document) id() object { return object{"uri": URI(d.path)} }
+
+func extensionOf(path string) string { return strings.ToLower(filepath.Ext(path)) }
+
+func (s *session) languageOf(path string) string { return s.types[extensionOf(path)] }
+
+// show makes the server have a file open with the content that is on disk.
+func (s *session) show(path string) (*document, error) {
+	content, err := readSource(path)
+	d := s.documents[path]
+	switch {
+	case err != nil:
+		if d != nil {
+			s.closeDocument(d)
+		}
+		return nil, err
+	case d == nil:
+		if len(s.documents) >= maxOpenDocuments {
+			s.closeDocument(slices.MinFunc(slices.Collect(maps.Values(s.documents)), func(a, b *document) int { return a.used - b.used }))
+		}
+		d = &document{path: path, content: content}
+		s.openDocument(d)
+	case d.content != content:
+		d.content = content
+		s.epoch++
+		s.advance(d)
+		s.notify("textDocument/didChange", object{
+			"textDocument":   object{"uri": URI(path), "version": d.version},
+			"contentChanges": []object{{"text": content}},
+		})
+		s.announceSave(d)
+	}
+	s.clock++
+	d.used = s.clock
+	return d, nil
+}
+
+// announceSave is for servers that check only saved files.
+func (s *session) announceSave(d *document) {
+	save := s.hello.Get("capabilities.textDocumentSync.save")
+	if s.habits.program != "" || !save.IsObject() && !save.Bool() {
+		return
+	}
+	params := object{"textDocument": d.id()}
+	if save.Get("includeText").Bool() {
+		params["text"] = d.content
+	}
+	s.notify("textDocument/didSave", params)
+}
+
+// advance gives a document a new version, about which nothing was pushed yet.
+func (s *session) advance(d *document) {
+	s.clock++
+	d.version, d.epoch = s.clock, s.epoch
+	s.state.Lock()
+	defer s.state.Unlock()
+	next := &publication{version: d.version}
+	if last := s.pushed[d.path]; last != nil {
+		next.found = last.found
+	}
+	s.pushed[d.path] = next
+}
+
+func (s *session) openDocument(d *document) {
+	s.documents[d.path] = d
+	s.advance(d)
+	s.notify("textDocument/didOpen", object{"textDocument": object{
+		"uri": URI(d.path), "languageId": s.languageOf(d.path), "version": d.version, "text": d.content,
+	}})
+}
+
+func (s *session) closeDocument(d *document) {
+	delete(s.documents, d.path)
+	s.state.Lock()
+	delete(s.pushed, d.path)
+	s.state.Unlock()
+	s.notify("textDocument/didClose", object{"textDocument": d.id()})
+}
+
+// catchUp tells the server what happened on disk. After an error the session cannot be trusted.
+func (s *session) catchUp(ctx context.Context, changes []change) error {
+	if len(changes) == 0 {
+		return nil
+	}
+	if slices.ContainsFunc(changes, s.needsRestart) {
+		return errOutdated
+	}
+	s.epoch++
+	var events []object
+	for _, c := range changes {
+		isOpen := s.documents[c.path] != nil
+		if isOpen {
+			// A file that is gone or unreadable is closed, which is all that can be done for it.
+			_, _ = s.show(c.path)
+		}
+		if isOpen && c.kind == changed && s.documents[c.path] != nil {
+			continue
+		}
+		// A server may read a file before it has registered its patterns, so it always hears of its own languages.
+		if s.languageOf(c.path) != "" || s.watches(c) {
+			events = append(events, object{"uri": URI(c.path), "type": c.kind})
+		}
+	}
+	if len(events) > 0 {
+		s.notify("workspace/didChangeWatchedFiles", object{"changes": events})
+	}
+	if s.habits.catchUp != nil {
+		return s.habits.catchUp(ctx, s, changes)
+	}
+	return nil
+}
+
+func (s *session) needsRestart(c change) bool {
+	if c.packagesFor != "" {
+		return s.types[c.packagesFor] != "" || c.packagesFor == ".js" && s.types[".ts"] != ""
+	}
+	return slices.ContainsFunc(s.habits.configs, func(pattern string) bool {
+		matches, _ := filepath.Match(pattern, filepath.Base(c.path))
+		return matches
+	})
+}

@@ -1,0 +1,218 @@
+package lsp
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"toolctl/plugins"
+)
+
+// habits is what must be known of one server to tell when its answers are fresh. The zero value suits a
+// server of which nothing is known.
+type habits struct {
+	// program is part of the name of its command, and title is part of its serverInfo name or of a command it offers.
+	program, title string
+	// options and settings lie under the profile's own, and capabilities over the client's.
+	options, capabilities object
+	settings              func(*session) object
+	section               string
+	// configs are patterns for the names of files that it rereads late or never. A change to one restarts it.
+	configs []string
+	// listen sees each of its messages first, under the state lock, and reports whether that is all to do.
+	listen func(h *heard, method string, params gjson.Result) bool
+	// loaded is the obstacle that stands between its handshake and its first complete answer.
+	loaded func(*session) (string, time.Duration)
+	// catchUp makes it see changes for which didChangeWatchedFiles is not enough.
+	catchUp func(context.Context, *session, []change) error
+	// diagnose replaces the choice between pull and push.
+	diagnose func(context.Context, *session, *document) ([]Diagnostic, error)
+	// isFinal says that what it pushes for a version is its last word.
+	isFinal bool
+	// onlyLints says that it knows nothing of symbols.
+	onlyLints bool
+	// projectFiles mark the projects that it keeps apart under one root.
+	projectFiles []string
+}
+
+func knownHabits() []*habits {
+	return []*habits{
+		{
+			program: "typescript-language-server", title: tsserverRequest,
+			// The syntax server answers from one file while the project loads, and typing acquisition downloads.
+			options: object{"disableAutomaticTypingAcquisition": true, "tsserver": object{"useSyntaxServer": "never"}},
+			// Its pushes have no version and come in parts, so it is spared the work.
+			capabilities: object{"textDocument": object{"publishDiagnostics": nil}},
+			catchUp:      catchUpTypeScript, diagnose: diagnoseTypeScript,
+			projectFiles: []string{"tsconfig.json", "jsconfig.json"},
+		},
+		{
+			program: "gopls", title: "gopls",
+			// It pushes twice for a version, and not at all when nothing differs.
+			options: object{"pullDiagnostics": true},
+		},
+		{
+			program: "pyright", title: "pyright",
+			configs: []string{"pyrightconfig.json", "pyproject.toml", "pyvenv.cfg"},
+			listen:  listenToPyright, loaded: awaitMilestone, catchUp: catchUpPyright,
+		},
+		{
+			program: "eslint", title: "eslint.applyAllFixes", section: "eslint", onlyLints: true,
+			configs:  []string{"eslint.config.*", ".eslintrc*", ".eslintignore", "package.json", "tsconfig*.json"},
+			settings: eslintSettings, listen: listenToESLint,
+		},
+		{
+			program: "biome", title: "biome", onlyLints: true, isFinal: true,
+			configs: []string{"biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc", ".editorconfig", ".gitignore", "package.json"},
+		},
+		{
+			program: "clangd", title: "clangd", isFinal: true,
+			configs: []string{"compile_commands.json", "compile_flags.txt", ".clangd", ".clang-tidy"},
+		},
+		{
+			program: "rust-analyzer", title: "rust-analyzer",
+			configs: []string{"Cargo.toml", "rust-project.json", "rust-analyzer.toml"},
+			listen:  listenToRustAnalyzer, loaded: awaitMilestone, diagnose: diagnoseRust,
+		},
+	}
+}
+
+func findHabits(matches func(*habits) bool) *habits {
+	known := knownHabits()
+	if i := slices.IndexFunc(known, matches); i >= 0 {
+		return known[i]
+	}
+	return &habits{}
+}
+
+// habitsOfCommand looks at the arguments too, since the command may be a runner such as npx.
+func habitsOfCommand(target plugins.Target) *habits {
+	return findHabits(func(h *habits) bool {
+		return slices.ContainsFunc(append([]string{target.Command}, target.Args...), func(word string) bool {
+			return !strings.HasPrefix(word, "-") && strings.Contains(filepath.Base(word), h.program)
+		})
+	})
+}
+
+func (p Profile) habits() *habits {
+	return habitsOfCommand(plugins.Target{Command: p.Command, Args: p.Args})
+}
+
+func habitsOfHello(hello gjson.Result) *habits {
+	return findHabits(func(h *habits) bool {
+		return strings.Contains(strings.ToLower(hello.Get("serverInfo.name").Str), h.title) ||
+			slices.ContainsFunc(hello.Get("capabilities.executeCommandProvider.commands").Array(), func(command gjson.Result) bool { return command.Str == h.title })
+	})
+}
+
+func awaitMilestone(s *session) (string, time.Duration) {
+	if s.milestones == 0 {
+		return "is still loading the project", 0
+	}
+	return "", 0
+}
+
+// listenToPyright waits for the end of its search for source files, which only its log tells.
+func listenToPyright(h *heard, method string, params gjson.Result) bool {
+	if line := params.Get("message").Str; method == "window/logMessage" &&
+		(strings.HasPrefix(line, "No source files found") || strings.HasPrefix(line, "Found ") && strings.Contains(line, " source file")) {
+		h.milestones++
+	}
+	return false
+}
+
+// catchUpPyright opens new files, since pyright looks for them only after a delay.
+func catchUpPyright(_ context.Context, s *session, changes []change) error {
+	added := slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return c.kind != created || s.languageOf(c.path) == "" })
+	if len(added) > maxOpenDocuments/2 {
+		return errOutdated
+	}
+	for _, c := range added {
+		// What cannot be read cannot be imported either.
+		_, _ = s.show(c.path)
+	}
+	return nil
+}
+
+// eslintSettings has the fields that VS Code always sends. The server fails on, or lints nothing without, each.
+func eslintSettings(s *session) object {
+	return object{
+		"validate": "on", "run": "onType", "nodePath": nil, "quiet": false, "onIgnoredFiles": "off",
+		"options": object{}, "experimental": object{}, "rulesCustomizations": []any{},
+		"problems":         object{"shortenToSingleLine": false},
+		"codeAction":       object{"disableRuleComment": object{"enable": false}, "showDocumentation": object{"enable": false}},
+		"codeActionOnSave": object{"enable": false, "mode": "all"},
+		"workspaceFolder":  s.folder(), "workingDirectory": object{"mode": "auto"},
+	}
+}
+
+// listenToESLint notes its failures, each of which it follows with an empty list.
+func listenToESLint(h *heard, method string, params gjson.Result) bool {
+	switch method {
+	case "eslint/noLibrary":
+		h.complaints[""] = "could not load the eslint package; install the project's dependencies"
+	case "eslint/noConfig", "eslint/probeFailed":
+		path, _ := PathOf(params.Get("document.uri").Str + params.Get("textDocument.uri").Str)
+		remember(h.complaints, path, "has no ESLint configuration for this file; add eslint.config.js")
+	case "eslint/status":
+		const ok = 1
+		if path, _ := PathOf(params.Get("uri").Str); params.Get("state").Int() == ok {
+			delete(h.complaints, path)
+		} else if h.complaints[path] == "" {
+			remember(h.complaints, path, "failed on this file; run eslint on it to see why")
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+const cargoCheck = "rust-analyzer/flycheck/"
+
+// listenToRustAnalyzer counts as milestones its first quiet moment and each start of cargo check.
+func listenToRustAnalyzer(h *heard, method string, params gjson.Result) bool {
+	switch {
+	case method == "$/progress" && strings.HasPrefix(params.Get("token").Str, cargoCheck) && params.Get("value.kind").Str == "begin":
+		h.milestones++
+	case method != "experimental/serverStatus":
+	case params.Get("quiescent").Bool():
+		h.milestones = max(h.milestones, 1)
+		delete(h.working, method)
+		delete(h.complaints, "")
+		if params.Get("health").Str == "error" {
+			h.complaints[""] = "could not load the project: " + params.Get("message").Str
+		}
+	default:
+		h.working[method] = "loading the project"
+	}
+	return false
+}
+
+// diagnoseRust joins the server's own findings, which are pulled, with those of cargo check, which a save
+// starts and which are pushed only when they differ.
+func diagnoseRust(ctx context.Context, s *session, d *document) ([]Diagnostic, error) {
+	if s.setting("rust-analyzer.checkOnSave") == false {
+		return s.pull(ctx, d)
+	}
+	s.state.Lock()
+	before := s.milestones
+	s.state.Unlock()
+	s.notify("textDocument/didSave", object{"textDocument": d.id()})
+	err := s.await(ctx, func() (string, time.Duration) {
+		if s.milestones == before {
+			return "has not started cargo check", 0
+		}
+		return s.busy()
+	})
+	if err != nil {
+		return nil, err
+	}
+	found, err := s.pull(ctx, d)
+	s.state.Lock()
+	defer s.state.Unlock()
+	return append(found, s.pushed[d.path].found...), err
+}

@@ -1,0 +1,116 @@
+// Package lsp owns the client side of language servers: starting them, keeping them in step with the disk,
+// and knowing when their answer is about the files as they are now.
+package lsp
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+
+	"toolctl/plugins"
+	"toolctl/registry"
+)
+
+// Profile is a language server that a Pool may start.
+type Profile struct {
+	*registry.Entry
+	Prepare func(context.Context) (plugins.Target, error)
+	// Withheld, unless nil, says why the profile may not run although it matches files.
+	Withheld error
+}
+
+// Options configure a Pool.
+type Options struct {
+	Root string
+	// Profiles is asked on each call, so it must be cheap. A changed definition restarts its server.
+	Profiles func() []Profile
+	Driver   plugins.Driver
+	// Idle is how long an unused server keeps running. Zero is for ever.
+	Idle time.Duration
+	// Log, unless nil, gets each line that a server logs.
+	Log func(profile, line string)
+}
+
+// The codes of an Error.
+const (
+	CodeInput       = "LSP_INPUT_ERROR"
+	CodeUnavailable = "LSP_SERVER_UNAVAILABLE"
+	CodeNotReady    = "LSP_NOT_READY"
+	CodeTimeout     = "LSP_TIMEOUT"
+)
+
+// Error is a failure with a code that an agent can act on.
+type Error struct{ Code, Message string }
+
+func (e *Error) Error() string { return e.Message }
+
+func errorf(code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Diagnostic is one finding. Severity runs from 1, an error, to 4, a hint.
+type Diagnostic struct {
+	Range                          Range
+	Severity                       int
+	Code, Source, Message, Profile string
+}
+
+// Caller sends requests to a server that is in step with the disk.
+type Caller interface {
+	// Call decodes the answer into result, which may be nil.
+	Call(ctx context.Context, method string, params, result any) error
+}
+
+// Status describes a running server.
+type Status struct {
+	Profile string `json:"profile"`
+	Root    string `json:"root"`
+	// State is starting, indexing or ready.
+	State string    `json:"state"`
+	Since time.Time `json:"since"`
+}
+
+// object is a JSON object on its way to a server.
+type object = map[string]any
+
+// URI gives the file URI of an absolute path.
+func URI(path string) string {
+	address := url.URL{Scheme: "file", Path: filepath.ToSlash(path)}
+	if share, ok := strings.CutPrefix(address.Path, "//"); ok && runtime.GOOS == "windows" {
+		address.Host, address.Path, _ = strings.Cut(share, "/")
+	}
+	if !strings.HasPrefix(address.Path, "/") {
+		address.Path = "/" + address.Path
+	}
+	return address.String()
+}
+
+// PathOf decodes a file URI. Servers spell URIs in their own ways, so only paths can be compared.
+func PathOf(uri string) (string, bool) {
+	address, err := url.Parse(uri)
+	if err != nil || address.Scheme != "file" || address.Path == "" {
+		return "", false
+	}
+	path, isRemote := address.Path, address.Host != "" && address.Host != "localhost"
+	switch {
+	case runtime.GOOS != "windows":
+		if isRemote {
+			return "", false
+		}
+	case isRemote:
+		path = "//" + address.Host + path
+	case len(path) > 2 && path[2] == ':':
+		path = strings.ToUpper(path[1:2]) + path[2:]
+	}
+	return filepath.Clean(filepath.FromSlash(path)), true
+}
+
+// within reports whether path is folder or lies under it. Both are clean and absolute.
+func within(folder, path string) bool {
+	rest, ok := strings.CutPrefix(path, strings.TrimSuffix(folder, string(filepath.Separator)))
+	return ok && (rest == "" || rest[0] == filepath.Separator)
+}

@@ -1,0 +1,243 @@
+package lsp
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"toolctl/registry"
+)
+
+// maxServers bounds the processes of a pool. The least recently used makes room.
+const maxServers = 8
+
+// Pool runs the language servers of one workspace. It is safe for concurrent use.
+type Pool struct {
+	options Options
+	// root is options.Root with its links resolved.
+	root      string
+	processes sync.WaitGroup
+
+	mu       sync.Mutex
+	tree     *tree
+	servers  map[serverKey]*server
+	isClosed bool
+}
+
+// NewPool starts and reads nothing until a call needs it.
+func NewPool(options Options) *Pool {
+	root, _ := filepath.Abs(options.Root)
+	if resolved, err := filepath.EvalSymlinks(root); err == nil {
+		root = resolved
+	}
+	return &Pool{options: options, root: root, servers: map[serverKey]*server{}}
+}
+
+// Close returns when every server's process tree has ended, also one that was still starting.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	p.isClosed = true
+	for _, srv := range p.servers {
+		srv.halt()
+		if srv.idle != nil {
+			srv.idle.Stop()
+		}
+	}
+	p.dropTree()
+	p.mu.Unlock()
+	p.processes.Wait()
+}
+
+// Confine resolves a file, given relative to the root or absolute, to its real path. It fails with CodeInput
+// unless that is a regular file inside the root.
+func (p *Pool) Confine(file string) (string, error) {
+	if file == "" {
+		return "", errorf(CodeInput, "file is missing; give a path relative to %s", p.root)
+	}
+	path := file
+	if !filepath.IsAbs(path) {
+		// Join would drop "link/.." before the link is followed.
+		path = p.root + string(filepath.Separator) + file
+	}
+	// A missing file and one outside get the same answer, which so tells nothing of what is outside.
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil || !within(p.root, path) {
+		return "", errorf(CodeInput, "there is no file %q inside the workspace %s; give a path relative to it, and no link that leads outside", file, p.root)
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return "", errorf(CodeInput, "%q is not a regular file; name a source file", file)
+	}
+	return path, nil
+}
+
+// Running lists the servers that have a process, by profile and root.
+func (p *Pool) Running() []Status {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var running []Status
+	for _, srv := range p.servers {
+		s := srv.run.started()
+		if srv.run == nil || s != nil && s.hasEnded() {
+			continue
+		}
+		status := Status{Profile: srv.profile, Root: srv.root, State: "starting", Since: srv.run.since}
+		if s != nil {
+			s.state.Lock()
+			if status.State = "ready"; len(s.working) > 0 {
+				status.State = "indexing"
+			}
+			s.state.Unlock()
+		}
+		running = append(running, status)
+	}
+	slices.SortFunc(running, func(a, b Status) int { return cmp.Or(cmp.Compare(a.Profile, b.Profile), cmp.Compare(a.Root, b.Root)) })
+	return running
+}
+
+// rootOf gives the outermost folder above a file, inside the workspace, that has one of the profile's markers.
+// So the members of a go.work or a Cargo workspace share a server.
+func (p *Pool) rootOf(entry *registry.Entry, path string) string {
+	root := p.root
+	if entry.RootStrategy == registry.ProjectRoot {
+		return root
+	}
+	for folder := filepath.Dir(path); within(p.root, folder); folder = filepath.Dir(folder) {
+		if hasAny(folder, entry.RootMarkers) {
+			root = folder
+		}
+		if folder == p.root {
+			break
+		}
+	}
+	return root
+}
+
+func hasAny(folder string, names []string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		_, err := os.Lstat(filepath.Join(folder, name))
+		return err == nil
+	})
+}
+
+func errClosed() error { return errorf(CodeUnavailable, "toolctl is shutting down") }
+
+// acquire also looks at the disk, so that the server's pending changes hold all that came before the call.
+func (p *Pool) acquire(key serverKey) (*server, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.isClosed {
+		return nil, errClosed()
+	}
+	p.refresh()
+	srv := p.servers[key]
+	if srv == nil {
+		srv = &server{serverKey: key, turn: make(chan struct{}, 1)}
+		p.servers[key] = srv
+	}
+	srv.users++
+	return srv, nil
+}
+
+func (p *Pool) release(srv *server) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	srv.users--
+	srv.lastUsed = time.Now()
+	switch {
+	case p.options.Idle <= 0 || p.isClosed:
+	case srv.idle != nil:
+		srv.idle.Reset(p.options.Idle)
+	default:
+		srv.idle = time.AfterFunc(p.options.Idle, func() {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			if srv.users == 0 && time.Since(srv.lastUsed) >= p.options.Idle {
+				srv.halt()
+			}
+		})
+	}
+}
+
+// makeRoom needs the pool's lock.
+func (p *Pool) makeRoom() error {
+	if p.isClosed {
+		return errClosed()
+	}
+	var oldest *server
+	running := 0
+	for _, srv := range p.servers {
+		if srv.run == nil {
+			continue
+		}
+		running++
+		if srv.users == 0 && (oldest == nil || srv.lastUsed.Before(oldest.lastUsed)) {
+			oldest = srv
+		}
+	}
+	switch {
+	case running < maxServers:
+	case oldest == nil:
+		return errorf(CodeNotReady, "%d language servers are busy, which is the limit; ask again shortly", maxServers)
+	default:
+		oldest.halt()
+	}
+	return nil
+}
+
+// refresh hands what happened on disk to every running server. It needs the pool's lock.
+func (p *Pool) refresh() {
+	var changes []change
+	isComplete := false
+	if p.tree != nil {
+		changes, isComplete = p.tree.refresh()
+	}
+	if !isComplete {
+		p.dropTree()
+		p.tree = newTree(p.root, newNotifier(p.root))
+	}
+	for _, srv := range p.servers {
+		if srv.run == nil {
+			continue
+		}
+		if srv.pending = append(srv.pending, changes...); !isComplete || len(srv.pending) > maxPendingChanges {
+			srv.pending, srv.isBehind = nil, true
+		}
+	}
+}
+
+func (p *Pool) dropTree() {
+	if p.tree != nil {
+		p.tree.kernel.close()
+		p.tree = nil
+	}
+}
+
+// takeChanges gives one change for each path that the server has yet to hear of.
+func (p *Pool) takeChanges(srv *server, s *session) []change {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var changes []change
+	places := map[string]int{}
+	for _, c := range srv.pending {
+		i, isRepeated := places[c.path]
+		switch {
+		case !isRepeated:
+			places[c.path] = len(changes)
+			changes = append(changes, c)
+		case c.kind != changed:
+			changes[i].kind = c.kind
+		}
+	}
+	srv.pending = nil
+	for path, d := range s.documents {
+		if p.tree != nil && !p.tree.covers(path) {
+			if content, _ := readSource(path); content != d.content {
+				changes = append(changes, change{path: path, kind: changed})
+			}
+		}
+	}
+	return changes
+}

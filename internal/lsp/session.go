@@ -1,0 +1,206 @@
+package lsp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"toolctl/plugins"
+	"toolctl/registry"
+)
+
+// The causes of a failed handshake, beside those of the driver.
+const (
+	CauseTimeout  plugins.Cause = "timeout"
+	CauseProtocol plugins.Cause = "protocol"
+)
+
+// shutdownPatience is how long a server has to save its caches before it is ended.
+const shutdownPatience = 500 * time.Millisecond
+
+// session is one run of a server.
+type session struct {
+	*link
+	entry   *registry.Entry
+	root    string
+	habits  *habits
+	types   map[string]string
+	started time.Time
+	// hello is the result of initialize.
+	hello gjson.Result
+
+	// These belong to whoever has the server's turn.
+	documents map[string]*document
+	// clock gives versions, which keep rising when a file is closed and opened again, and orders uses.
+	clock int
+	// epoch counts the changes on disk that the server was told of.
+	epoch int
+
+	state sync.Mutex
+	heard
+}
+
+func newSession(entry *registry.Entry, root string, habits *habits, log func(string)) *session {
+	s := &session{entry: entry, root: root, habits: habits, types: entry.FileTypes(), started: time.Now(), documents: map[string]*document{}, heard: newHeard()}
+	s.link = newLink(s.answer, log)
+	return s
+}
+
+// start fails with a *plugins.Fault or the context's cancellation, and then leaves no process.
+func (s *session) start(ctx context.Context, driver plugins.Driver, target plugins.Target) error {
+	ctx, cancel := context.WithTimeout(ctx, s.entry.StartupLimit())
+	defer cancel()
+	target.Dir = s.root
+	if err := s.open(ctx, driver, target); err != nil {
+		return err
+	}
+	err := s.initialize(ctx)
+	if err == nil {
+		return nil
+	}
+	_ = s.conn.Close()
+	switch {
+	case errors.Is(err, context.Canceled):
+		return err
+	case errors.Is(err, context.DeadlineExceeded):
+		return &plugins.Fault{
+			Cause: CauseTimeout, Detail: fmt.Sprintf("did not answer initialize within %s", time.Since(s.started).Round(100*time.Millisecond)),
+			Fix: "check that its arguments select stdio (often --stdio), or raise startup_timeout",
+		}
+	}
+	return plugins.AsFault(err, CauseProtocol)
+}
+
+func (s *session) initialize(ctx context.Context) (err error) {
+	s.hello, err = s.call(ctx, "initialize", object{
+		"processId":             os.Getpid(),
+		"clientInfo":            object{"name": "toolctl"},
+		"rootUri":               URI(s.root),
+		"rootPath":              s.root,
+		"workspaceFolders":      []object{s.folder()},
+		"initializationOptions": overlay(s.habits.options, s.entry.InitializationOptions),
+		"capabilities":          overlay(clientCapabilities(), s.habits.capabilities),
+	})
+	if err != nil {
+		return err
+	}
+	if !s.hello.Get("capabilities").IsObject() {
+		return &plugins.Fault{Cause: CauseProtocol, Detail: "answered initialize without capabilities", Fix: "check that the command is a language server"}
+	}
+	if encoding := s.hello.Get("capabilities.positionEncoding").Str; encoding != "" && encoding != "utf-16" {
+		return &plugins.Fault{Cause: CauseProtocol, Detail: fmt.Sprintf("counts columns in %q, which was not offered", encoding), Fix: "set it to utf-16"}
+	}
+	s.notify("initialized", object{})
+	if len(s.entry.Settings) > 0 {
+		s.notify("workspace/didChangeConfiguration", object{"settings": s.entry.Settings})
+	}
+	return nil
+}
+
+func (s *session) folder() object { return object{"uri": URI(s.root), "name": filepath.Base(s.root)} }
+
+func clientCapabilities() object {
+	dynamic := object{"dynamicRegistration": true}
+	return object{
+		"general":      object{"positionEncodings": []string{"utf-16"}},
+		"window":       object{"workDoneProgress": true},
+		"experimental": object{"serverStatusNotification": true},
+		"workspace": object{
+			"configuration": true, "workspaceFolders": true, "symbol": object{},
+			"workspaceEdit":         object{"documentChanges": true},
+			"diagnostics":           object{"refreshSupport": true},
+			"didChangeWatchedFiles": object{"dynamicRegistration": true, "relativePatternSupport": true},
+		},
+		"textDocument": object{
+			"synchronization":    object{"didSave": true},
+			"publishDiagnostics": object{"versionSupport": true},
+			"diagnostic":         dynamic,
+			"hover":              object{"contentFormat": []string{"markdown", "plaintext"}},
+			"documentSymbol":     object{"hierarchicalDocumentSymbolSupport": true},
+			"definition":         object{}, "references": object{}, "implementation": object{}, "callHierarchy": object{}, "rename": object{},
+		},
+	}
+}
+
+// overlay merges objects at every depth, changing neither. Top wins, and its nil removes a key.
+func overlay(base, top object) object {
+	merged := object{}
+	maps.Copy(merged, base)
+	for key, value := range top {
+		under, _ := merged[key].(object)
+		if over, isObject := value.(object); isObject {
+			value = overlay(under, over)
+		}
+		if merged[key] = value; value == nil {
+			delete(merged, key)
+		}
+	}
+	return merged
+}
+
+// has reports whether the server announced or registered a capability, such as "definitionProvider".
+func (s *session) has(capability string) bool {
+	if announced := s.hello.Get("capabilities").Get(capability); announced.IsObject() || announced.Bool() {
+		return true
+	}
+	method := "textDocument/" + strings.TrimSuffix(capability, "Provider")
+	switch capability {
+	case "workspaceSymbolProvider":
+		method = "workspace/symbol"
+	case "callHierarchyProvider":
+		method = "textDocument/prepareCallHierarchy"
+	}
+	s.state.Lock()
+	defer s.state.Unlock()
+	return s.isRegistered(method)
+}
+
+// stop returns when the server's whole process tree has ended.
+func (s *session) stop() {
+	ctx, cancel := context.WithTimeout(context.Background(), shutdownPatience)
+	defer cancel()
+	if _, err := s.call(ctx, "shutdown", nil); err == nil {
+		_ = s.conn.Send(ctx, request(nil, "exit", nil))
+	}
+	_ = s.conn.Close()
+}
+
+// Info is what a server says of itself.
+type Info struct {
+	Name, Version string
+	// Capabilities are the sorted names of what it announces, such as "definitionProvider".
+	Capabilities []string
+	// Stderr is the end of its log.
+	Stderr []string
+}
+
+// Probe initializes a server in root and shuts it down. Info is never nil. Unless the context was cancelled,
+// the error is a *plugins.Fault.
+func Probe(ctx context.Context, driver plugins.Driver, target plugins.Target, entry *registry.Entry, root string) (*Info, error) {
+	s := newSession(entry, root, habitsOfCommand(target), func(string) {})
+	if err := s.start(ctx, driver, target); err != nil {
+		return &Info{Stderr: s.lastLines()}, err
+	}
+	s.stop()
+	info := &Info{Name: s.hello.Get("serverInfo.name").Str, Version: s.hello.Get("serverInfo.version").Str, Stderr: s.lastLines()}
+	// gopls gives its whole build record as its version.
+	if record := gjson.Get(info.Version, "Main.Version"); record.Exists() {
+		info.Version = record.Str
+	}
+	for name := range s.hello.Get("capabilities").Map() {
+		if strings.HasSuffix(name, "Provider") && s.has(name) {
+			info.Capabilities = append(info.Capabilities, name)
+		}
+	}
+	slices.Sort(info.Capabilities)
+	return info, nil
+}

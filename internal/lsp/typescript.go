@@ -1,0 +1,73 @@
+package lsp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+
+	"github.com/tidwall/gjson"
+)
+
+// tsserverRequest is the command by which typescript-language-server passes a request on, in order with edits.
+const tsserverRequest = "typescript.tsserverRequest"
+
+func (s *session) askTSServer(arguments ...any) func(context.Context) (gjson.Result, error) {
+	return s.begin("workspace/executeCommand", object{"command": tsserverRequest, "arguments": arguments})
+}
+
+// catchUpTypeScript does not wait for tsserver's own watchers, which lag. It opens the sources that changed,
+// and reloads the projects when the set of files or a configuration did.
+func catchUpTypeScript(ctx context.Context, s *session, changes []change) error {
+	var edited []string
+	mustReload := false
+	for _, c := range changes {
+		switch extension := filepath.Ext(c.path); {
+		case c.kind == changed && s.languageOf(c.path) != "":
+			edited = append(edited, c.path)
+		case s.languageOf(c.path) != "" || slices.Contains([]string{".json", ".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"}, extension):
+			mustReload = true
+		}
+	}
+	mustReload = mustReload || len(edited) > maxOpenDocuments/2
+	for _, path := range edited {
+		if !mustReload && s.documents[path] == nil {
+			_, err := s.show(path)
+			mustReload = err != nil
+		}
+	}
+	if !mustReload {
+		return nil
+	}
+	_, err := s.askTSServer("reloadProjects", object{}, object{"expectsResult": false})(ctx)
+	return err
+}
+
+func diagnoseTypeScript(ctx context.Context, s *session, d *document) ([]Diagnostic, error) {
+	file := object{"file": URI(d.path)}
+	var found []Diagnostic
+	var failure error
+	for _, wait := range []func(context.Context) (gjson.Result, error){
+		s.askTSServer("syntacticDiagnosticsSync", file), s.askTSServer("semanticDiagnosticsSync", file),
+	} {
+		response, err := wait(ctx)
+		if err == nil && !response.Get("body").IsArray() {
+			// The language server outlives a tsserver that crashed, and then answers nothing.
+			err = errors.Join(errOutdated, errors.New("got no answer from tsserver"))
+		}
+		failure = cmp.Or(failure, err)
+		for _, item := range response.Get("body").Array() {
+			place := func(key string) Position {
+				return Position{int(item.Get(key+".line").Int()) - 1, int(item.Get(key+".offset").Int()) - 1}
+			}
+			found = append(found, Diagnostic{
+				Range:    Range{place("start"), place("end")},
+				Severity: cmp.Or(map[string]int{"warning": 2, "message": 3, "suggestion": 4}[item.Get("category").Str], 1),
+				Code:     item.Get("code").String(), Source: cmp.Or(item.Get("source").Str, "typescript"),
+				Message: item.Get("text").Str, Profile: s.entry.Name,
+			})
+		}
+	}
+	return found, failure
+}
