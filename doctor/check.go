@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,8 +14,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolctl/internal/launch"
+	"toolctl/internal/lsp/discover"
 	"toolctl/internal/mcpclient"
-	"toolctl/internal/proc"
 	"toolctl/internal/toolcache"
 	"toolctl/plugins"
 	"toolctl/registry"
@@ -29,6 +30,9 @@ type check struct {
 	entry *registry.Entry
 	// limit bounds the handshake, and then the listing.
 	limit time.Duration
+
+	// language is set for an LSP profile.
+	language discover.Server
 
 	prepared   *launch.Prepared
 	turn       *turn
@@ -50,6 +54,13 @@ func (c *check) run(ctx context.Context) Result {
 			c.result.Status, c.result.Summary, c.result.Stage, c.result.Cause = Error, "not trusted", StageResolve, CauseUntrusted
 		}
 		return c.result
+	}
+	if c.entry.Kind == registry.LSP {
+		var isSettled bool
+		if c.language, isSettled = c.languageServer(); isSettled {
+			c.result.clean(c.redact)
+			return c.result
+		}
 	}
 	stage, fault := c.examine(ctx)
 	if c.turn != nil {
@@ -80,6 +91,8 @@ func (c *check) weigh() {
 			cache := toolcache.Cache{Dir: c.CacheDir, Workspace: c.Preparer.Workspace}
 			_ = cache.Save(c.entry, &c.lists, c.Preparer.Store.Redactor()) // without it, the server is asked again
 		}
+	} else {
+		c.weighNoise()
 	}
 	c.weighPath()
 }
@@ -87,22 +100,22 @@ func (c *check) weigh() {
 // examine goes through the stages, and returns the first fault with the stage that it befell.
 func (c *check) examine(ctx context.Context) (Stage, *plugins.Fault) {
 	driver, hasDriver := c.Drivers[c.entry.Driver()]
-	if !hasDriver && c.entry.Kind == registry.MCP {
+	if !hasDriver {
 		return StageStart, c.noDriver()
 	}
 	if len(c.entry.References(registry.SecretRef)) > 0 {
 		c.prefetch()
 	}
 	var err error
-	if c.prepared, err = c.Preparer.Prepare(ctx, c.entry); err != nil {
+	if c.prepared, err = c.Preparer.Prepare(ctx, cmp.Or(c.language.Entry, c.entry)); err != nil {
 		return StageResolve, unresolved(err)
-	}
-	if c.entry.Kind == registry.LSP {
-		return StageStart, c.findCommand(c.prepared.Target)
 	}
 	c.turn, err = c.pacer.wait(ctx, c.entry.Command != "")
 	if c.admittedAt = time.Now(); err != nil {
 		return StageStart, plugins.AsFault(err, plugins.CauseDriver)
+	}
+	if c.entry.Kind == registry.LSP {
+		return c.initialize(ctx, driver)
 	}
 	stage, fault := c.converse(ctx, driver)
 	if fault != nil && fault.HTTPStatus == http.StatusUnauthorized && c.prepared.Refresh(ctx) {
@@ -136,23 +149,10 @@ func (d timedDriver) Open(ctx context.Context, target plugins.Target, sink plugi
 	if turn.local {
 		target.Env = append(slices.Clip(target.Env), markVariable+"="+turn.mark)
 	}
-	if target.Transport == registry.TransportStdio { // any other driver may be waiting for the server
+	if target.Transport == registry.TransportStdio || target.Transport == registry.TransportLSP { // any other driver may be waiting for the server
 		defer turn.pause()()
 	}
 	return d.Driver.Open(ctx, target, sink)
-}
-
-func (c *check) findCommand(target plugins.Target) *plugins.Fault {
-	path, err := proc.Look(proc.Spec{Command: target.Command, Env: target.Env, Dir: target.Dir})
-	if refusal, ok := errors.AsType[*proc.StartError](err); ok {
-		return &plugins.Fault{Cause: plugins.Cause(refusal.Cause), Detail: refusal.Detail, Fix: refusal.Fix}
-	}
-	if err != nil {
-		return plugins.AsFault(err, plugins.CauseCommandMissing)
-	}
-	c.result.Summary = "command found; nothing else was checked"
-	c.result.Detail = "the language server is " + path + ", and it was not started"
-	return nil
 }
 
 func (c *check) connect(ctx context.Context, driver plugins.Driver) (Stage, *plugins.Fault) {

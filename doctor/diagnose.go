@@ -10,6 +10,7 @@ import (
 
 	"toolctl/internal/mcpclient"
 	"toolctl/plugins"
+	"toolctl/registry"
 	"toolctl/secrets"
 )
 
@@ -82,13 +83,15 @@ func (c *check) weighNoise() {
 		where, fix = "among its messages", "report it to the server's operator"
 	}
 	// The line is not escaped, which could hide a secret in it from redaction.
-	quote := fmt.Sprintf(`%s %s that MCP does not allow, beginning: "%s"`, plural(c.evidence.NoiseLines, "line"), where, c.evidence.FirstNoise) //nolint:gocritic // see above
+	quote := fmt.Sprintf(`%s %s that %s does not allow, beginning: "%s"`, plural(c.evidence.NoiseLines, "line"), where, strings.ToUpper(string(c.entry.Kind)), c.evidence.FirstNoise) //nolint:gocritic // see above
 	if r.Status == Error {
 		r.Detail += "; it printed " + quote
 		return
 	}
-	r.warn(Concern{CauseNoise, "noise " + where, "it printed " + quote,
-		"some agents disconnect on this: " + fix + ", or run toolctl export with --mode launcher"})
+	if c.entry.Kind == registry.MCP {
+		fix += ", or run toolctl export with --mode launcher"
+	}
+	r.warn(Concern{CauseNoise, "noise " + where, "it printed " + quote, "some agents disconnect on this: " + fix})
 }
 
 func (c *check) noDriver() *plugins.Fault {

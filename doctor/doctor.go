@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"toolctl/internal/launch"
+	"toolctl/internal/lsp/discover"
 	"toolctl/internal/toolcache"
 	"toolctl/plugins"
 	"toolctl/registry"
@@ -32,6 +33,10 @@ type Doctor struct {
 	CacheDir, StateDir string
 	// Accept takes the tools that the servers list now as the accepted ones.
 	Accept bool
+	// Trusted lets language servers see the workspace, and come from it.
+	Trusted bool
+	// Discovered holds those of the entries that are in no registry.
+	Discovered map[*registry.Entry]discover.Server
 }
 
 // round is what the checks of one call to Check share.
@@ -94,7 +99,7 @@ func (d *Doctor) Check(ctx context.Context, entries []*registry.Entry, report fu
 func (d *Doctor) keep(entries []*registry.Entry, results []Result) error {
 	health := map[*registry.Entry]toolcache.Health{}
 	for i, r := range results {
-		if r.Status != "" && r.Status != Disabled {
+		if _, isDiscovered := d.Discovered[entries[i]]; r.Status != "" && r.Status != Disabled && !isDiscovered {
 			health[entries[i]] = toolcache.Health{Status: string(r.Status), Summary: r.Summary, Fix: r.Fix, CheckedAt: r.CheckedAt}
 		}
 	}

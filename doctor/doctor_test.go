@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -25,6 +26,8 @@ func TestMain(m *testing.M) {
 		_ = builtin.Serve(os.Args[2])
 	case len(os.Args) > 1 && os.Args[1] == "stub":
 		os.Exit(stub.Main(os.Args[2:]))
+	case len(os.Args) == 2 && filepath.Base(os.Args[1]) == "server": // as a script's interpreter
+		os.Exit(stub.Main([]string{"--language-server"}))
 	case len(os.Args) > 2 && os.Args[1] == "doctor":
 		drivers, _, _ := builtin.Hosted()
 		d := doctor.Doctor{Preparer: launch.Preparer{Resolver: secrets.Resolver{Store: secrets.NewStore(".", nil)}}, Drivers: drivers, Timeout: time.Hour}
@@ -104,7 +107,7 @@ func TestEachFaultIsToldApart(t *testing.T) {
 		{stubEntry("no-secret", "${secret:wiki}", "${env:TEAM}"), "error resolve secret-missing", `"summary":"secret wiki is not set; variable TEAM is not set"`},
 		{stubEntry("no-variable", "${env:TEAM}"), "error resolve variable-missing", `"fix":"export TEAM`},
 		{&registry.Entry{Name: "pigeon", Kind: registry.MCP, Transport: "pigeon", URL: "pigeon://loft"}, "error start no-driver", "pigeon"},
-		{&registry.Entry{Name: "lsp", Kind: registry.LSP, Command: self()}, "ready", "nothing else was checked"},
+		{&registry.Entry{Name: "lsp", Kind: registry.LSP, Command: self(), Args: []string{"stub", "--language-server"}}, "ready", "empty folder"},
 		{&registry.Entry{Name: "no-lsp", Kind: registry.LSP, Command: "no-such-server"}, "error start command-missing", "no-such-server"},
 	}
 	var entries []*registry.Entry

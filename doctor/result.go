@@ -105,6 +105,9 @@ type Result struct {
 	// Server is the name and version that the server gives itself.
 	Server          string `json:"server,omitempty"`
 	ProtocolVersion string `json:"protocolVersion,omitempty"`
+	// Capabilities are a language server's. Root is the folder that it was initialized against, unless that was an empty one.
+	Capabilities []string `json:"capabilities,omitempty"`
+	Root         string   `json:"root,omitempty"`
 	// Tools counts those that the entry's filters offer, and Tokens estimates what they add to a request.
 	Tools       int `json:"tools"`
 	HiddenTools int `json:"hiddenTools,omitempty"`
@@ -136,6 +139,9 @@ func (r *Result) clean(redact func(string) string) {
 		return redact(strings.ReplaceAll(termtext.ReplaceControls(ansi.Strip(redact(text)), ""), "\t", " "))
 	}
 	texts := []*string{&r.Summary, &r.Detail, &r.Fix, &r.Server, &r.ProtocolVersion, (*string)(&r.Cause)}
+	for i := range r.Capabilities {
+		texts = append(texts, &r.Capabilities[i])
+	}
 	for i := range r.Warnings {
 		texts = append(texts, &r.Warnings[i].Summary, &r.Warnings[i].Detail, &r.Warnings[i].Fix)
 	}

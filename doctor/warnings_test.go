@@ -123,9 +123,9 @@ func TestVersionManagersPathMattersOnlyToDesktopApps(t *testing.T) {
 		return slices.DeleteFunc([]string{"zed"}, func(string) bool { return e.Name == "terminal" })
 	}
 	results := check(t, d,
-		&registry.Entry{Name: "command", Kind: registry.LSP, Command: "runner"},
+		&registry.Entry{Name: "command", Kind: registry.LSP, Command: "runner", Args: []string{"stub", "--language-server"}},
 		&registry.Entry{Name: "interpreter", Kind: registry.LSP, Command: script},
-		&registry.Entry{Name: "terminal", Kind: registry.LSP, Command: "runner"},
+		&registry.Entry{Name: "terminal", Kind: registry.LSP, Command: "runner", Args: []string{"stub", "--language-server"}},
 		&registry.Entry{Name: "mended", Kind: registry.LSP, Command: script, Env: map[string]string{"PATH": managed + ":${env:PATH}"}},
 	)
 	for i, want := range []string{"shell-path", "shell-path", "", ""} {

@@ -45,7 +45,7 @@ func (p *program) saveDetected(ctx context.Context, command *cli.Command, detect
 		return err
 	}
 	p.aside().printObstacles(detected)
-	return p.printOutcome(command, outcome, "Saved "+joined(names)+" in "+p.Short(p.PathOf(options.Layer)))
+	return p.printOutcome(command, outcome, "Saved "+strings.Join(names, ", ")+" in "+p.Short(p.PathOf(options.Layer)))
 }
 
 func (p *program) printDetected(detected []app.Detected) error {

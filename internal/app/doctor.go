@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"toolctl/doctor"
 	"toolctl/exporters"
+	"toolctl/internal/lsp/discover"
 	"toolctl/registry"
 )
 
@@ -26,6 +29,8 @@ type Checkup struct {
 
 	// known are the problems that were met in choosing the entries.
 	known []exporters.Problem
+	// discovered holds those of the entries that are in no registry.
+	discovered map[*registry.Entry]discover.Server
 	// whole adds the rest of the set-up.
 	whole bool
 	// as is the agent whose files the entries come from. Each then carries its whole environment.
@@ -55,8 +60,32 @@ func (a *App) Checkup(names ...string) (*Checkup, error) {
 			return checkup, nil
 		}
 	}
-	checkup.Entries, err = Select(file, names...)
+	if checkup.Entries, err = Select(file, names...); checkup.whole && a.Toolset == "" {
+		a.addDiscovered(checkup)
+	}
 	return checkup, err
+}
+
+// addDiscovered adds to a checkup in a project the servers that its files call for.
+func (a *App) addDiscovered(checkup *Checkup) {
+	isProject := a.NamedRoot || slices.ContainsFunc([]string{registry.WorkspaceFile, ".git"}, func(name string) bool {
+		_, err := os.Lstat(filepath.Join(a.Workspace, name))
+		return err == nil
+	})
+	if !isProject {
+		return
+	}
+	servers, _, err := a.LanguageServers()
+	if err != nil { // a broken registry is among the checkup's problems
+		return
+	}
+	census := discover.TakeCensus(a.Workspace)
+	checkup.discovered = map[*registry.Entry]discover.Server{}
+	for _, server := range servers {
+		if server.Origin != discover.FromRegistry && len(census.Languages(server.Entry)) > 0 {
+			checkup.Entries, checkup.discovered[server.Entry] = append(checkup.Entries, server.Entry), server
+		}
+	}
 }
 
 // CheckupAs chooses what is really in an agent's files, ours or not, with the environment that the agent gives.
@@ -147,6 +176,10 @@ func (a *App) Examine(ctx context.Context, checkup *Checkup, report func(doctor.
 	go func() { setup <- a.problemsOf(ctx, checkup) }()
 
 	checker := doctor.Doctor{Preparer: a.Preparer(), Drivers: drivers, Timeout: checkup.Timeout, Version: checkup.Version, Accept: checkup.Accept}
+	if slices.ContainsFunc(checkup.Entries, func(e *registry.Entry) bool { return e.Kind == registry.LSP }) {
+		options, _ := a.discovery() // a damaged record allows nothing, and toolctl trust explains it
+		checker.Trusted, checker.Discovered = options.Trusted, checkup.discovered
+	}
 	agentsOf := func(*registry.Entry) exporters.Agents { return exporters.Agents{checkup.as} }
 	if checkup.as == nil {
 		checker.CacheDir, checker.StateDir, agentsOf = a.Dirs.Cache, a.Dirs.State, a.exportedTo()

@@ -75,7 +75,7 @@ func (a *App) Launchable(name string, shared bool) (*registry.Entry, error) {
 	case view.Entry(name).Layer == registry.User:
 		entry = view.Entry(name)
 	}
-	return entry, entry.Refusal()
+	return entry, cmp.Or(entry.Refusal(), a.refuseForeignProgram(entry))
 }
 
 func checkUsable(entry *registry.Entry) error {

@@ -2,8 +2,10 @@ package app
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"toolctl/internal/lsp/discover"
 	"toolctl/registry"
@@ -48,6 +50,18 @@ func (a *App) LanguageServers() ([]discover.Server, discover.Options, error) {
 		registered, err = a.registered()
 	}
 	return discover.Choose(a.Workspace, options, registered), options, err
+}
+
+// refuseForeignProgram keeps a user's profile that agents start from running a program of an untrusted workspace.
+func (a *App) refuseForeignProgram(entry *registry.Entry) error {
+	if entry.Kind != registry.LSP || entry.Layer == registry.Workspace {
+		return nil
+	}
+	options, _ := a.discovery() // a damaged record allows nothing, and toolctl trust explains it
+	if server := discover.Registered(a.Workspace, options, entry); server.Has(discover.CauseUntrusted) && strings.HasPrefix(entry.Command, "${workspace}") {
+		return fmt.Errorf("server %q: %w", entry.Name, server.Problem)
+	}
+	return nil
 }
 
 // Detected is a language server as `lsp detect` reports it.

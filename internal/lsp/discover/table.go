@@ -24,8 +24,6 @@ type row struct {
 
 type object = map[string]any
 
-const projectRoot = "project-root"
-
 const installTypeScript = "npm install -g typescript-language-server typescript@5"
 
 // table returns fresh rows, so that an entry's maps are its own.
@@ -35,7 +33,7 @@ func table() []row {
 	return []row{{
 		Entry: registry.Entry{
 			Name: "typescript", Command: "typescript-language-server", Args: []string{"--stdio"}, Languages: scripts,
-			RootStrategy: projectRoot, RootMarkers: []string{"tsconfig.json", "jsconfig.json", "package.json"},
+			RootStrategy: registry.ProjectRoot, RootMarkers: []string{"tsconfig.json", "jsconfig.json", "package.json"},
 			// Type acquisition downloads packages, and the syntax server answers from one file while the project loads.
 			InitializationOptions: object{"disableAutomaticTypingAcquisition": true, "tsserver": object{"useSyntaxServer": "never"}},
 		},
@@ -43,13 +41,13 @@ func table() []row {
 	}, {
 		Entry: registry.Entry{
 			Name: "biome", Command: "biome", Args: []string{"lsp-proxy"}, Languages: append(slices.Clone(scripts), "json", "jsonc", "css"),
-			RootStrategy: projectRoot, RootMarkers: biomeFiles,
+			RootStrategy: registry.ProjectRoot, RootMarkers: biomeFiles,
 		},
 		install: "npm install -D @biomejs/biome", usedWith: append(slices.Clone(biomeFiles), "node_modules/.bin/biome"),
 	}, {
 		Entry: registry.Entry{
 			Name: "eslint", Command: "vscode-eslint-language-server", Args: []string{"--stdio"}, Languages: scripts,
-			RootStrategy: projectRoot, RootMarkers: []string{"package.json"},
+			RootStrategy: registry.ProjectRoot, RootMarkers: []string{"package.json"},
 			// The server has no defaults: without these keys it fails, or calls every file clean.
 			Settings: object{
 				"validate": "on", "run": "onType", "nodePath": "", "quiet": false, "onIgnoredFiles": "off",
@@ -65,26 +63,26 @@ func table() []row {
 	}, {
 		Entry: registry.Entry{
 			Name: "gopls", Command: "gopls", Languages: []string{"go"},
-			RootStrategy: projectRoot, RootMarkers: []string{"go.work", "go.mod"},
+			RootStrategy: registry.ProjectRoot, RootMarkers: []string{"go.work", "go.mod"},
 		},
 		install: "go install golang.org/x/tools/gopls@latest",
 	}, {
 		Entry: registry.Entry{
 			Name: "pyright", Command: "pyright-langserver", Args: []string{"--stdio"}, Languages: []string{"python"},
-			RootStrategy: projectRoot, RootMarkers: []string{"pyrightconfig.json", "pyproject.toml", "setup.py", "setup.cfg"},
+			RootStrategy: registry.WorkspaceRoots, RootMarkers: []string{"pyrightconfig.json", "pyproject.toml", "setup.py", "setup.cfg"},
 			Settings: object{"python": object{"analysis": object{"autoSearchPaths": true, "useLibraryCodeForTypes": true}}},
 		},
 		install: "npm install -g pyright", complete: (*search).useVirtualEnvironment,
 	}, {
 		Entry: registry.Entry{
 			Name: "rust-analyzer", Command: "rust-analyzer", Languages: []string{"rust"},
-			RootStrategy: projectRoot, RootMarkers: []string{"Cargo.lock", "Cargo.toml"},
+			RootStrategy: registry.WorkspaceRoots, RootMarkers: []string{"Cargo.lock", "Cargo.toml"},
 		},
 		install: "rustup component add rust-analyzer", runsProject: "build scripts and macros",
 	}, {
 		Entry: registry.Entry{
 			Name: "clangd", Command: "clangd", Languages: []string{"c", "cpp"},
-			RootStrategy: projectRoot, RootMarkers: []string{"compile_commands.json", "compile_flags.txt", ".clangd"},
+			RootStrategy: registry.ProjectRoot, RootMarkers: []string{"compile_commands.json", "compile_flags.txt", ".clangd"},
 		},
 		install: "your system's package manager (the package is clangd or llvm)",
 	}}

@@ -1,0 +1,146 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"toolctl/internal/lsp"
+	"toolctl/internal/lsp/discover"
+	"toolctl/internal/mcpclient"
+	"toolctl/plugins"
+	"toolctl/registry"
+)
+
+// languageServer judges the entry, and gives the verdict on one that is not to be started.
+func (c *check) languageServer() (server discover.Server, isSettled bool) {
+	server, isDiscovered := c.Discovered[c.entry]
+	if !isDiscovered {
+		server = discover.Registered(c.Preparer.Workspace, c.discovery(), c.entry)
+	}
+	problem, r := server.Problem, &c.result
+	switch {
+	case problem == nil || server.Has(discover.CauseRunsProject):
+		return server, false
+	case server.Has(discover.CauseElsewhere):
+		r.Status, r.Summary, r.Detail = Disabled, "not in this workspace", problem.Detail
+	case server.Has(discover.CauseNoServer):
+		r.warn(Concern{problem.Cause, "no language server", "the workspace has files for it, but " + problem.Detail, problem.Fix})
+	case isDiscovered: // nobody asked for it, so it fails nothing
+		r.warn(Concern{problem.Cause, "not started", problem.Detail, problem.Fix})
+	case server.Has(discover.CauseUntrusted):
+		c.fail(StageResolve, problem)
+	case server.Path == "": // the launch explains a command better, and an unset variable in it too
+		return server, false
+	default:
+		c.fail(StageStart, problem)
+	}
+	return server, true
+}
+
+func (c *check) discovery() discover.Options {
+	return discover.Options{Environ: c.Preparer.Environ, Trusted: c.Trusted}
+}
+
+// initialize takes a language server through its handshake. Without trust the server is shown an empty folder.
+func (c *check) initialize(ctx context.Context, driver plugins.Driver) (Stage, *plugins.Fault) {
+	root := c.Preparer.Workspace
+	target, err := discover.Confine(root, c.discovery(), c.prepared.Target)
+	if err != nil {
+		return StageStart, plugins.AsFault(err, plugins.CauseCommandMissing)
+	}
+	if !c.Trusted {
+		if root, err = os.MkdirTemp("", "toolctl-empty-"); err != nil {
+			return StageStart, &plugins.Fault{Cause: plugins.CauseFolderMissing, Detail: "cannot make an empty folder: " + err.Error(), Fix: "check TMPDIR"}
+		}
+		defer func() { _ = os.RemoveAll(root) }()
+		target.Dir = root
+	}
+	timed, cancel := c.turn.withTimeout(ctx, c.limit)
+	defer cancel()
+	entry := c.language.Entry.Clone()
+	entry.StartupTimeout = registry.Duration(time.Hour + c.limit) // the turn keeps the time
+	witness := &witness{Driver: timedDriver{driver, c}}
+	info, err := lsp.Probe(timed, witness, target, entry, root)
+	c.evidence = witness.seen()
+	switch {
+	case err != nil && timed.Err() != nil:
+		return StageHandshake, &plugins.Fault{
+			Cause: mcpclient.CauseTimeout, Detail: "no answer to initialize",
+			Fix: "check that its arguments start a language server on stdio; if it is only slow, pass --timeout and set its startup_timeout",
+		}
+	case err != nil && !witness.opened:
+		return StageStart, plugins.AsFault(err, plugins.CauseDriver)
+	case err != nil:
+		return StageHandshake, plugins.AsFault(err, mcpclient.CauseRejected)
+	}
+	r := &c.result
+	r.Server = strings.TrimSpace(cmp.Or(info.Name, entry.Name) + " " + cmp.Or(info.Version, discover.PackageVersion(c.language.Path)))
+	for _, name := range info.Capabilities {
+		r.Capabilities = append(r.Capabilities, strings.TrimSuffix(name, "Provider"))
+	}
+	r.Summary, r.Root, r.Detail = r.Server+": "+brief(r.Capabilities), root, "initialized against "+root
+	if !c.Trusted {
+		r.Summary += " (in an empty folder; run toolctl trust to check the project)"
+		r.Root, r.Detail, r.Fix = "", "initialized against an empty folder, because the workspace is not trusted", "run toolctl trust, or pass --root"
+	}
+	return StageHandshake, nil
+}
+
+// brief names the capabilities that agents use most, and counts the others.
+func brief(capabilities []string) string {
+	named := slices.DeleteFunc(slices.Clone(capabilities), func(name string) bool {
+		return !slices.Contains([]string{"codeAction", "definition", "diagnostic", "hover", "references", "rename", "workspaceSymbol"}, name)
+	})
+	switch others := len(capabilities) - len(named); {
+	case len(named) == 0:
+		return cmp.Or(strings.Join(capabilities, ", "), "no capabilities")
+	case others > 0:
+		return fmt.Sprintf("%s and %d more", strings.Join(named, ", "), others)
+	}
+	return strings.Join(named, ", ")
+}
+
+// witness keeps what a server wrote besides its messages.
+type witness struct {
+	plugins.Driver
+	opened bool
+
+	mu       sync.Mutex
+	evidence mcpclient.Evidence
+}
+
+// keptLines is more than a result shows, so that a secret of several lines is still whole when it is redacted.
+const keptLines = 200
+
+func (w *witness) Open(ctx context.Context, target plugins.Target, sink plugins.Sink) (plugins.Conn, error) {
+	conn, err := w.Driver.Open(ctx, target, func(event plugins.Event) {
+		w.note(event)
+		sink(event)
+	})
+	w.opened = err == nil
+	return conn, err
+}
+
+func (w *witness) note(event plugins.Event) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch seen := &w.evidence; event.Kind {
+	case plugins.Stderr:
+		seen.Stderr = append(seen.Stderr[max(0, len(seen.Stderr)-keptLines):], string(event.Data))
+	case plugins.Noise:
+		seen.FirstNoise, seen.NoiseLines = cmp.Or(seen.FirstNoise, string(event.Data)), seen.NoiseLines+1
+	default:
+	}
+}
+
+func (w *witness) seen() mcpclient.Evidence {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.evidence
+}
