@@ -1,6 +1,10 @@
 package main
 
-import "github.com/urfave/cli/v3"
+import (
+	"github.com/urfave/cli/v3"
+
+	"toolctl/internal/lsp/tools"
+)
 
 func (p *program) lspCommand() *cli.Command {
 	return &cli.Command{
@@ -10,5 +14,9 @@ func (p *program) lspCommand() *cli.Command {
 }
 
 func (p *program) lspCommands() []*cli.Command {
-	return []*cli.Command{p.lspDetectCommand()}
+	commands := []*cli.Command{p.lspServeCommand(), p.lspDetectCommand()}
+	for _, tool := range tools.All() {
+		commands = append(commands, p.lspQueryCommand(tool))
+	}
+	return commands
 }

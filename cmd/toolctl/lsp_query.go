@@ -1,0 +1,143 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"toolctl/internal/lsp/tools"
+)
+
+const (
+	positionUsage = "FILE:LINE:CHAR | [FILE[:LINE]] --symbol NAME"
+	// severalFiles is the tool that takes any number of files in the shell.
+	severalFiles = "lsp_diagnostics"
+)
+
+// lspQueryCommand is the shell's form of one of the bridge's tools.
+func (p *program) lspQueryCommand(tool tools.Tool) *cli.Command {
+	name := tool.Command()
+	command := &cli.Command{
+		Name: name, Usage: tool.Summary, ArgsUsage: "FILE", ArgValidator: takes(1, 1), Description: examples("lsp " + name + " src/cart.ts"),
+		Flags: []cli.Flag{jsonFlag(), &cli.IntFlag{Name: "limit", Value: tool.Limit, Usage: "show at most `N` " + tool.Unit}},
+		Action: func(ctx context.Context, command *cli.Command) error {
+			arguments, err := lspArguments(command, tool)
+			if err != nil {
+				return err
+			}
+			pool := tools.NewPool(p.LSPOptions(0))
+			defer pool.Close()
+			answer := tool.Ask(ctx, pool, arguments)
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			return p.printLSPAnswer(command, answer)
+		},
+	}
+	switch {
+	case tool.Name == severalFiles:
+		command.ArgsUsage, command.ArgValidator = "FILE...", takes(1, many)
+	case tool.Subject == tools.AboutQuery:
+		command.ArgsUsage, command.Description = "QUERY", examples("lsp "+name+" Cart")
+	case tool.Subject == tools.AboutPosition:
+		command.ArgsUsage, command.ArgValidator = positionUsage, takes(0, 1)
+		command.Flags = append(command.Flags, &cli.StringFlag{Name: "symbol", Usage: "ask about `NAME` or Type.method, in place of a position"})
+		more := ""
+		if tool.Extra != nil {
+			command.Flags = append(command.Flags, &cli.StringFlag{Name: extraFlag(tool), Usage: tool.Extra.Description})
+			if tool.Extra.Required {
+				more = " --" + extraFlag(tool) + " sum"
+			}
+		}
+		command.Description = examples("lsp "+name+" src/cart.ts:12:7"+more, "lsp "+name+" --symbol Cart.total"+more)
+	}
+	return command
+}
+
+func extraFlag(tool tools.Tool) string { return strings.ReplaceAll(tool.Extra.Name, "Name", "-name") }
+
+func lspArguments(command *cli.Command, tool tools.Tool) (tools.Arguments, error) {
+	arguments, word := tools.Arguments{Limit: command.Int("limit")}, command.Args().First()
+	if arguments.Limit < 1 || arguments.Limit > tools.MaxLimit {
+		return arguments, usagef(command, "--limit must be from 1 to %d", tools.MaxLimit)
+	}
+	switch tool.Subject {
+	case tools.AboutQuery:
+		arguments.Query = word
+	case tools.AboutFile:
+		arguments.File = fromShell(word)
+		for _, more := range command.Args().Tail() {
+			arguments.MoreFiles = append(arguments.MoreFiles, fromShell(more))
+		}
+	case tools.AboutPosition:
+		file, numbers := splitPosition(word)
+		arguments.File, arguments.Symbol = fromShell(file), command.String("symbol")
+		if arguments.Symbol == "" && len(numbers) < 2 {
+			return arguments, usagef(command, "%s needs %s", command.Name, positionUsage)
+		}
+		numbers = append(numbers, 0, 0)
+		arguments.Line, arguments.Character = numbers[0], numbers[1]
+	}
+	if tool.Extra != nil {
+		if arguments.Extra = command.String(extraFlag(tool)); arguments.Extra == "" && tool.Extra.Required {
+			return arguments, usagef(command, "%s needs --%s", command.Name, extraFlag(tool))
+		}
+	}
+	return arguments, nil
+}
+
+// splitPosition reads from the end, since a path can hold colons. A last colon, as answers print it, is dropped.
+func splitPosition(word string) (file string, numbers []int) {
+	file = strings.TrimSuffix(word, ":")
+	for len(numbers) < 2 {
+		colon := strings.LastIndexByte(file, ':')
+		number, err := strconv.Atoi(file[colon+1:])
+		if colon < 0 || err != nil {
+			break
+		}
+		file, numbers = file[:colon], append([]int{number}, numbers...)
+	}
+	return file, numbers
+}
+
+// fromShell looks for a file in the current folder first. Failing that it is relative to the root, as in answers.
+func fromShell(file string) string {
+	if _, err := os.Lstat(file); err == nil {
+		if absolute, err := filepath.Abs(file); err == nil {
+			return absolute
+		}
+	}
+	return file
+}
+
+func (p *program) printLSPAnswer(command *cli.Command, answer tools.Answer) error {
+	var err error
+	_, isDiff := answer.Data["diff"]
+	switch {
+	case command.Bool("json"):
+		err = p.printServerJSON(answer.Data)
+	case isDiff && !isTerminal(p.stdout): // a patch applies only with its carriage returns
+		_, err = io.WriteString(p.stdout, p.redactor.Known(answer.Text))
+	case answer.Text != "":
+		err = p.printServerText(answer.Text)
+	}
+	for _, note := range answer.Notes {
+		p.notef("Note: %s", note)
+	}
+	switch {
+	case err != nil:
+		return fmt.Errorf("cannot print the answer: %w", err)
+	case answer.Failure != "":
+		return errors.New(answer.Failure)
+	case answer.HasErrors:
+		return exitCode(1)
+	}
+	return nil
+}
