@@ -72,7 +72,7 @@ func Find(root string, options Options) []Server {
 }
 
 func (s *search) find(row *row) Server {
-	entry := row.Entry.Clone()
+	entry := row.Clone()
 	entry.Kind = registry.LSP
 	server := Server{Entry: entry, Portable: entry.Clone()}
 	if row.usedWith != nil && !slices.ContainsFunc(row.usedWith, func(name string) bool { return exists(filepath.Join(s.root, name)) }) {

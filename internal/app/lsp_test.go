@@ -1,0 +1,60 @@
+//go:build unix
+
+package app
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"toolctl/internal/lsp"
+)
+
+func TestLSPProfilesFollowInstallsAndTrust(t *testing.T) {
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("PATH", t.TempDir())
+	t.Chdir(t.TempDir())
+	a, err := New(t.TempDir(), "", nil)
+	must(err)
+	profiles := a.LSPOptions(0).Profiles
+	// await returns pyright's profile once it is withheld for that reason, or with "" once it is not withheld.
+	await := func(reason string) lsp.Profile {
+		t.Helper()
+		for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
+			all := profiles()
+			profile := all[slices.IndexFunc(all, func(p lsp.Profile) bool { return p.Name == "pyright" })]
+			if (profile.Withheld == nil) == (reason == "") && (reason == "" || strings.Contains(profile.Withheld.Error(), reason)) {
+				return profile
+			}
+			if time.Now().After(deadline) {
+				t.Fatalf("withheld for %v, want %q", profile.Withheld, reason)
+			}
+		}
+	}
+	await("npm install -g pyright")
+
+	folder := filepath.Join(a.Workspace, ".venv", "bin")
+	program := filepath.Join(folder, "pyright-langserver")
+	must(os.MkdirAll(folder, 0o700))
+	must(os.WriteFile(program, []byte("#!/bin/sh\n"), 0o700))
+	await("toolctl trust")
+
+	reviews, err := a.Review()
+	must(err)
+	_, err = a.Trust(t.Context(), reviews, Options{})
+	must(err)
+	target, err := await("").Prepare(t.Context())
+	must(err)
+	if target.Command != program || !slices.Contains(target.Env, "PATH="+folder+":"+os.Getenv("PATH")) {
+		t.Errorf("got %s, or a PATH without the virtual environment", target.Command)
+	}
+}
