@@ -10,6 +10,7 @@ import (
 
 	"toolctl/exporters"
 	"toolctl/internal/audit"
+	"toolctl/internal/lsp/discover"
 	"toolctl/internal/splice"
 	"toolctl/internal/txn"
 	"toolctl/registry"
