@@ -10,7 +10,6 @@ import (
 
 	"toolctl/exporters"
 	"toolctl/internal/audit"
-	"toolctl/internal/lsp/discover"
 	"toolctl/internal/splice"
 	"toolctl/internal/txn"
 	"toolctl/registry"
