@@ -32,7 +32,7 @@ func (p *program) lspQueryCommand(tool tools.Tool) *cli.Command {
 			if err != nil {
 				return err
 			}
-			pool := tools.NewPool(p.LSPOptions(0))
+			pool := tools.NewPool(p.LSPOptions(0), p.redactor.Known)
 			defer pool.Close()
 			answer := tool.Ask(ctx, pool, arguments)
 			if ctx.Err() != nil {
@@ -124,7 +124,7 @@ func (p *program) printLSPAnswer(command *cli.Command, answer tools.Answer) erro
 	case command.Bool("json"):
 		err = p.printServerJSON(answer.Data)
 	case isDiff && !isTerminal(p.stdout): // a patch applies only with its carriage returns
-		_, err = io.WriteString(p.stdout, p.redactor.Known(answer.Text))
+		_, err = io.WriteString(p.stdout, answer.Text)
 	case answer.Text != "":
 		err = p.printServerText(answer.Text)
 	}

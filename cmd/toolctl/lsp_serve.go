@@ -38,7 +38,7 @@ func (p *program) lspServe(ctx context.Context, command *cli.Command) error {
 	}
 	// A write to an agent that has gone must fail, so that the language servers are still stopped.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	pool := tools.NewPool(p.LSPOptions(time.Duration(idle) * time.Millisecond))
+	pool := tools.NewPool(p.LSPOptions(time.Duration(idle) * time.Millisecond), p.redactor.Known)
 	defer pool.Close()
 	server := tools.NewServer(pool, buildVersion())
 	resident.Shrink()

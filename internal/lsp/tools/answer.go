@@ -50,13 +50,14 @@ func (a *ambiguous) Error() string {
 	return fmt.Sprintf("%q names %d symbols; give the file, line and character of one:\n%s", a.name, a.total, lines(a.candidates))
 }
 
-func failure(err error) Answer {
+func failure(engine Engine, err error) Answer {
 	code, message, data := lsp.CodeUnavailable, err.Error(), map[string]any{}
 	if known, ok := errors.AsType[*lsp.Error](err); ok {
 		code, message = known.Code, known.Message
 	} else if several, ok := errors.AsType[*ambiguous](err); ok {
 		code, data["candidates"] = lsp.CodeInput, several.candidates
 	}
+	message = engine.Redact(message)
 	data["code"], data["message"] = code, message
 	return Answer{Data: data, Failure: fmt.Sprintf("%s: %s", code, message)}
 }

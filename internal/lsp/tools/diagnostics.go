@@ -62,7 +62,7 @@ func (q *inquiry) diagnostics(ctx context.Context) (Answer, error) {
 		case len(q.MoreFiles) == 0 || ctx.Err() != nil:
 			return Answer{}, err
 		default:
-			failures = append(failures, failure(err))
+			failures = append(failures, failure(q.engine, err))
 		}
 	}
 	slices.SortStableFunc(problems, compareProblems)
@@ -74,7 +74,7 @@ func (q *inquiry) diagnostics(ctx context.Context) (Answer, error) {
 		shown[i] = diagnostic{
 			place: q.place(spot{p.file, p.Range.Start}), EndLine: end.Line, EndCharacter: end.Character,
 			Severity: [...]string{"error", "warning", "information", "hint"}[p.Severity-severityError],
-			Message:  excerpt(p.Message, 0, proseWidth), Code: p.Code, Source: cmp.Or(p.Source, p.Profile),
+			Message:  excerpt(q.engine.Redact(p.Message), 0, proseWidth), Code: p.Code, Source: cmp.Or(p.Source, p.Profile),
 		}
 	}
 	text := lines(shown)

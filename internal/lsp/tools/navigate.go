@@ -44,7 +44,7 @@ func (q *inquiry) hover(ctx context.Context) (Answer, error) {
 		return Answer{}, err
 	}
 	result, err := q.request(ctx, at.file, "hover", at.params(nil))
-	all := slices.Collect(strings.Lines(hoverOf(result.Get("contents"))))
+	all := slices.Collect(strings.Lines(q.engine.Redact(hoverOf(result.Get("contents")))))
 	shown := all[:min(len(all), q.Limit)]
 	for i, line := range shown {
 		if len(line) > proseWidth {
@@ -86,7 +86,7 @@ func (q *inquiry) search(ctx context.Context, query string) ([]finding, error) {
 
 func (q *inquiry) addNotes(notes []string) {
 	for _, note := range notes {
-		if !slices.Contains(q.notes, note) {
+		if note = q.engine.Redact(note); !slices.Contains(q.notes, note) {
 			q.notes = append(q.notes, note)
 		}
 	}

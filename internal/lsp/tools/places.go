@@ -128,7 +128,7 @@ func (q *inquiry) place(s spot) place {
 	if text, err := q.read(s.file); err == nil {
 		p.Line, p.Character = text.FromWire(s.at)
 		if s.file.inside {
-			p.Text = excerpt(text.Line(p.Line), p.Character-1, clipWidth)
+			p.Text = excerpt(q.engine.Redact(text.Line(p.Line)), p.Character-1, clipWidth)
 		}
 	}
 	return p
@@ -161,7 +161,7 @@ func (e entry) String() string {
 func (q *inquiry) entries(found []finding) []entry {
 	shown := make([]entry, len(found))
 	for i, f := range found {
-		shown[i] = entry{Direction: f.direction, Name: clip(f.name), Kind: f.kind, Container: clip(f.container), place: q.place(q.nameSpot(f))}
+		shown[i] = entry{Direction: f.direction, Name: clip(q.engine.Redact(f.name)), Kind: f.kind, Container: clip(q.engine.Redact(f.container)), place: q.place(q.nameSpot(f))}
 	}
 	return shown
 }

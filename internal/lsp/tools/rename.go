@@ -61,7 +61,8 @@ func (q *inquiry) renamePreview(ctx context.Context) (Answer, error) {
 			total++
 		}
 	}
-	return q.answer(diff.String(), map[string]any{"diff": diff.String(), "files": files}, shown, total), nil
+	text := q.engine.Redact(diff.String())
+	return q.answer(text, map[string]any{"diff": text, "files": files}, shown, total), nil
 }
 
 // changesOf reads both forms of a WorkspaceEdit, and describes its operations on whole files.

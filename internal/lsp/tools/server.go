@@ -25,7 +25,7 @@ func NewServer(engine Engine, version string) *mcp.Server {
 		}, func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			arguments, err := tool.decode(request.Params.Arguments)
 			if err != nil {
-				return resultOf(failure(err)), nil
+				return resultOf(failure(engine, err)), nil
 			}
 			return resultOf(tool.Ask(ctx, engine, arguments)), nil
 		})

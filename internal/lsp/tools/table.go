@@ -12,6 +12,7 @@ import (
 // Engine is what the tools need of a [Pool].
 type Engine interface {
 	Root() string
+	Redact(text string) string
 	Confine(file string) (string, error)
 	Diagnostics(ctx context.Context, path string) ([]lsp.Diagnostic, []string, error)
 	Do(ctx context.Context, path, capability string, use func(lsp.Caller) error) error
@@ -67,7 +68,7 @@ func All() []Tool {
 // Ask answers one question. A failure is an answer too, with a code.
 func (t Tool) Ask(ctx context.Context, engine Engine, arguments Arguments) Answer {
 	if err := t.check(&arguments); err != nil {
-		return failure(err)
+		return failure(engine, err)
 	}
 	q := &inquiry{engine: engine, Arguments: arguments, unit: t.Unit, files: map[string]*file{}}
 	answer, err := t.ask(q, ctx)
@@ -75,7 +76,7 @@ func (t Tool) Ask(ctx context.Context, engine Engine, arguments Arguments) Answe
 		err = &lsp.Error{Code: lsp.CodeNotReady, Message: "no answer yet: " + context.Cause(ctx).Error()}
 	}
 	if err != nil {
-		return failure(err)
+		return failure(engine, err)
 	}
 	return answer
 }

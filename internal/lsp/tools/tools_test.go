@@ -36,7 +36,7 @@ func newScripted(t *testing.T, files, replies map[string]string) *scripted {
 			t.Fatal(err)
 		}
 	}
-	pool := NewPool(lsp.Options{Root: root, Profiles: func() []lsp.Profile { return nil }})
+	pool := NewPool(lsp.Options{Root: root, Profiles: func() []lsp.Profile { return nil }}, strings.NewReplacer("hunter2", "***").Replace)
 	t.Cleanup(pool.Close)
 	return &scripted{Pool: pool, replies: replies}
 }
@@ -70,7 +70,7 @@ func (s *scripted) ask(t *testing.T, name, arguments string) Answer {
 	tool := All()[slices.IndexFunc(All(), func(tool Tool) bool { return tool.Command() == name })]
 	decoded, err := tool.decode([]byte(arguments))
 	if err != nil {
-		return failure(err)
+		return failure(s, err)
 	}
 	return tool.Ask(t.Context(), s, decoded)
 }
@@ -139,6 +139,22 @@ func TestTextOutsideTheRootStaysOut(t *testing.T) {
 	for tool, arguments := range map[string]string{"definition": atN, "rename-preview": `{"file":"a.go","line":1,"character":1,"newName":"m"}`} {
 		all, _ := json.Marshal(engine.ask(t, tool, arguments))
 		if !strings.Contains(string(all), "other.go") || strings.Contains(string(all), "words") {
+			t.Errorf("%s answered %s", tool, all)
+		}
+	}
+}
+
+func TestSecretsStayOutOfResults(t *testing.T) {
+	engine := newScripted(t, map[string]string{"a.go": "n = hunter2\n"}, map[string]string{
+		"textDocument/hover":          `{"contents":"hunter2"}`,
+		"textDocument/documentSymbol": `[{"name":"hunter2","containerName":"hunter2"}]`,
+		"textDocument/rename":         `{"changes":{"ROOT/a.go":[{"range":` + span(0, 0, 1) + `,"newText":"m"}]}}`,
+	})
+	engine.found = []lsp.Diagnostic{{Message: "hunter2"}}
+	const at = `,"line":1,"character":1`
+	for tool, more := range map[string]string{"diagnostics": "", "document-symbols": "", "hover": at, "rename-preview": at + `,"newName":"m"`} {
+		all, _ := json.Marshal(engine.ask(t, tool, `{"file":"a.go"`+more+`}`))
+		if strings.Contains(string(all), "hunter2") || !strings.Contains(string(all), "***") {
 			t.Errorf("%s answered %s", tool, all)
 		}
 	}
