@@ -26,6 +26,7 @@ var rows = []row{
 	{"large-file", measureLargeFile},
 	{"doctor", measureDoctor},
 	{"relay", measureRelay},
+	{"lsp", measureLSP},
 }
 
 func main() {

@@ -42,7 +42,10 @@ func (s *session) diagnose(ctx context.Context, d *document) ([]Diagnostic, erro
 		return r.found, nil
 	}
 	found, err := ask(ctx, s, d)
-	if err = cmp.Or(err, s.complaint(d)); err != nil {
+	if err == nil && len(found) == 0 {
+		err = s.complaint(d)
+	}
+	if err != nil {
 		return nil, err
 	}
 	d.pulled = &report{found, s.epoch, refreshes, time.Now()}
@@ -121,6 +124,9 @@ func (s *session) awaitPush(ctx context.Context, d *document) ([]Diagnostic, err
 			return "", 0
 		}
 		latest := s.pushed[d.path]
+		if s.complaints[""] != "" {
+			return "", 0
+		}
 		if latest.at.IsZero() {
 			return "has not reported on the file as it is now", 0
 		}

@@ -104,7 +104,7 @@ func (s *session) closeDocument(d *document) {
 }
 
 // catchUp tells the server what happened on disk. After an error the session cannot be trusted.
-func (s *session) catchUp(ctx context.Context, changes []change) error {
+func (s *session) catchUp(ctx context.Context, changes []change, asked string) error {
 	if len(changes) == 0 {
 		return nil
 	}
@@ -131,7 +131,7 @@ func (s *session) catchUp(ctx context.Context, changes []change) error {
 		s.notify("workspace/didChangeWatchedFiles", object{"changes": events})
 	}
 	if s.habits.catchUp != nil {
-		return s.habits.catchUp(ctx, s, changes)
+		return s.habits.catchUp(ctx, s, changes, asked)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package lsp
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ type habits struct {
 	// loaded is the obstacle that stands between its handshake and its first complete answer.
 	loaded func(*session) (string, time.Duration)
 	// catchUp makes it see changes for which didChangeWatchedFiles is not enough.
-	catchUp func(context.Context, *session, []change) error
+	catchUp func(ctx context.Context, s *session, changes []change, asked string) error
 	// diagnose replaces the choice between pull and push.
 	diagnose func(context.Context, *session, *document) ([]Diagnostic, error)
 	// isFinal says that what it pushes for a version is its last word.
@@ -54,6 +55,7 @@ func knownHabits() []*habits {
 			program: "gopls", title: "gopls",
 			// It pushes twice for a version, and not at all when nothing differs.
 			options: object{"pullDiagnostics": true},
+			configs: []string{"go.mod", "go.work"}, listen: listenToGopls,
 		},
 		{
 			program: "pyright", title: "pyright",
@@ -63,10 +65,10 @@ func knownHabits() []*habits {
 		{
 			program: "eslint", title: "eslint.applyAllFixes", section: "eslint", onlyLints: true,
 			configs:  []string{"eslint.config.*", ".eslintrc*", ".eslintignore", "package.json", "tsconfig*.json"},
-			settings: eslintSettings, listen: listenToESLint,
+			settings: eslintSettings, listen: listenToESLint, catchUp: catchUpESLint,
 		},
 		{
-			program: "biome", title: "biome", onlyLints: true, isFinal: true,
+			program: "biome", title: "biome", listen: listenToBiome, onlyLints: true, isFinal: true,
 			configs: []string{"biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc", ".editorconfig", ".gitignore", "package.json"},
 		},
 		{
@@ -122,11 +124,37 @@ func listenToPyright(h *heard, method string, params gjson.Result) bool {
 		(strings.HasPrefix(line, "No source files found") || strings.HasPrefix(line, "Found ") && strings.Contains(line, " source file")) {
 		h.milestones++
 	}
+	return isProgress(method)
+}
+
+// isProgress serves servers whose requests wait for their own work, and whose progress may never end.
+func isProgress(method string) bool {
+	return method == "$/progress" || method == "window/workDoneProgress/create"
+}
+
+// listenToGopls notes a workspace that does not load, which it shows as progress that lasts until that is mended.
+func listenToGopls(h *heard, method string, params gjson.Result) bool {
+	switch token := params.Get("token").String(); {
+	case method != "$/progress":
+	case params.Get("value.title").Str == "Error loading workspace":
+		h.failure, h.complaints[""] = token, "could not load the workspace: "+params.Get("value.message").Str
+	case token == h.failure && params.Get("value.kind").Str == "end":
+		delete(h.complaints, "")
+	}
+	return isProgress(method)
+}
+
+// listenToBiome notes a configuration that it cannot use, after which it stays silent.
+func listenToBiome(h *heard, method string, params gjson.Result) bool {
+	const warning = 2
+	if text := params.Get("message").Str; method == "window/showMessage" && params.Get("type").Int() <= warning && strings.Contains(text, "configuration") {
+		h.complaints[""] = "cannot use its configuration; run biome check to see why"
+	}
 	return false
 }
 
 // catchUpPyright opens new files, since pyright looks for them only after a delay.
-func catchUpPyright(_ context.Context, s *session, changes []change) error {
+func catchUpPyright(_ context.Context, s *session, changes []change, _ string) error {
 	added := slices.DeleteFunc(slices.Clone(changes), func(c change) bool { return c.kind != created || s.languageOf(c.path) == "" })
 	if len(added) > maxOpenDocuments/2 {
 		return errOutdated
@@ -148,6 +176,29 @@ func eslintSettings(s *session) object {
 		"codeActionOnSave": object{"enable": false, "mode": "all"},
 		"workspaceFolder":  s.folder(), "workingDirectory": object{"mode": "auto"},
 	}
+}
+
+// catchUpESLint restarts it when a rule may read a file that changed, since plugins keep such files cached.
+func catchUpESLint(_ context.Context, s *session, changes []change, asked string) error {
+	if !slices.ContainsFunc(changes, func(c change) bool { return c.path != asked && s.languageOf(c.path) != "" }) {
+		return nil
+	}
+	for folder := asked; folder != s.root; {
+		folder = filepath.Dir(folder)
+		entries, _ := os.ReadDir(folder)
+		for _, entry := range entries {
+			if !strings.HasPrefix(entry.Name(), "eslint.config.") && !strings.HasPrefix(entry.Name(), ".eslintrc") {
+				continue
+			}
+			config, _ := readSource(filepath.Join(folder, entry.Name()))
+			for _, sign := range []string{"project", "TypeChecked", "type-check", "plugin-import", "import/"} {
+				if strings.Contains(config, sign) {
+					return errOutdated
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // listenToESLint notes its failures, each of which it follows with an empty list.

@@ -28,6 +28,8 @@ type heard struct {
 	complaints map[string]string
 	// milestones counts the messages that the server's habits wait for.
 	milestones int
+	// failure is the token of progress that stands for a complaint.
+	failure string
 }
 
 func newHeard() heard {

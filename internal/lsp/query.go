@@ -47,7 +47,7 @@ func (p *Pool) Diagnostics(ctx context.Context, path string) (found []Diagnostic
 	var asking sync.WaitGroup
 	for i, profile := range profiles {
 		asking.Go(func() {
-			failures[i] = p.with(ctx, profile, p.rootOf(profile.Entry, path), func(ctx context.Context, s *session) error {
+			failures[i] = p.with(ctx, profile, path, func(ctx context.Context, s *session) error {
 				d, err := s.show(path)
 				if err == nil {
 					lists[i], err = s.diagnose(ctx, d)
@@ -79,7 +79,7 @@ func (p *Pool) Diagnostics(ctx context.Context, path string) (found []Diagnostic
 // Errors of use are returned as they are.
 func (p *Pool) offer(ctx context.Context, profile Profile, path, capability string, use func(Caller) error) (isAble bool, err error) {
 	var outcome error
-	err = p.with(ctx, profile, p.rootOf(profile.Entry, path), func(ctx context.Context, s *session) error {
+	err = p.with(ctx, profile, path, func(ctx context.Context, s *session) error {
 		outcome = nil
 		if !s.has(capability) {
 			// A server registers what it did not announce as soon as it is initialized.

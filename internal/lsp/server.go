@@ -58,12 +58,12 @@ func callLimit(entry *registry.Entry) time.Duration {
 	return cmp.Or(time.Duration(entry.CallTimeout), defaultCallTimeout)
 }
 
-// with runs use on a server that is in step with the disk, and again on a new process if that one dies.
-func (p *Pool) with(ctx context.Context, profile Profile, root string, use func(context.Context, *session) error) error {
+// with runs use on a file's server once that is in step with the disk, and again on a new process if that one dies.
+func (p *Pool) with(ctx context.Context, profile Profile, path string, use func(context.Context, *session) error) error {
 	if profile.Withheld != nil {
 		return errorf(CodeUnavailable, "language server %q: %v", profile.Name, profile.Withheld)
 	}
-	srv, err := p.acquire(serverKey{profile.Name, root})
+	srv, err := p.acquire(serverKey{profile.Name, p.rootOf(profile.Entry, path)})
 	if err != nil {
 		return err
 	}
@@ -74,8 +74,8 @@ func (p *Pool) with(ctx context.Context, profile Profile, root string, use func(
 	case srv.turn <- struct{}{}:
 		defer func() { <-srv.turn }()
 		var mayRetry bool
-		if mayRetry, err = p.attempt(limited, srv, profile, use); mayRetry {
-			_, err = p.attempt(limited, srv, profile, use)
+		if mayRetry, err = p.attempt(limited, srv, profile, path, use); mayRetry {
+			_, err = p.attempt(limited, srv, profile, path, use)
 		}
 	case <-limited.Done():
 		err = errorf(CodeNotReady, "language server %q is busy with another call; ask again shortly", profile.Name)
@@ -86,12 +86,12 @@ func (p *Pool) with(ctx context.Context, profile Profile, root string, use func(
 	return classify(profile.Entry, err)
 }
 
-func (p *Pool) attempt(ctx context.Context, srv *server, profile Profile, use func(context.Context, *session) error) (mayRetry bool, err error) {
+func (p *Pool) attempt(ctx context.Context, srv *server, profile Profile, path string, use func(context.Context, *session) error) (mayRetry bool, err error) {
 	s, err := p.sessionOf(ctx, srv, profile)
 	if err != nil {
 		return false, err
 	}
-	if err := s.catchUp(ctx, p.takeChanges(srv, s)); err != nil {
+	if err := s.catchUp(ctx, p.takeChanges(srv, s), path); err != nil {
 		p.retire(srv)
 		return ctx.Err() == nil, err
 	}

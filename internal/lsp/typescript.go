@@ -19,7 +19,7 @@ func (s *session) askTSServer(arguments ...any) func(context.Context) (gjson.Res
 
 // catchUpTypeScript does not wait for tsserver's own watchers, which lag. It opens the sources that changed,
 // and reloads the projects when the set of files or a configuration did.
-func catchUpTypeScript(ctx context.Context, s *session, changes []change) error {
+func catchUpTypeScript(ctx context.Context, s *session, changes []change, _ string) error {
 	var edited []string
 	mustReload := false
 	for _, c := range changes {
