@@ -248,3 +248,22 @@ func TestBrokenConfigurationIsNotClean(t *testing.T) {
 		})
 	}
 }
+
+// A linter that a project has turned off for a file must not hold up, or fail, the answers of other servers.
+func TestFileThatALinterIgnoresIsClean(t *testing.T) {
+	for server, start := range map[string]files{
+		"eslint": {"package.json": "{}", "eslint.config.mjs": `export default [{ignores: ["a.js"]}, {rules: {"no-debugger": "error"}}];`},
+		"biome":  {"biome.json": `{"files":{"includes":["**","!a.js"]}}`},
+	} {
+		t.Run(server, func(t *testing.T) {
+			t.Parallel()
+			w := newWorkspace(t, server, start)
+			for round := range 2 {
+				w.write(files{"a.js": "debugger; // #\n", "b.js": "debugger; // #\n"}, round)
+				if ignored, linted := w.problems("a.js"), w.problems("b.js"); ignored != "" || linted == "" {
+					t.Errorf("ignored: %q, linted: %q", ignored, linted)
+				}
+			}
+		})
+	}
+}

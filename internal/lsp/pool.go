@@ -199,11 +199,12 @@ func (p *Pool) refresh() {
 		p.tree = newTree(p.root, newNotifier(p.root))
 	}
 	for _, srv := range p.servers {
-		if srv.run == nil {
+		if srv.run == nil || srv.isBehind {
 			continue
 		}
-		if srv.pending = append(srv.pending, changes...); !isComplete || len(srv.pending) > maxPendingChanges {
-			srv.pending, srv.isBehind = nil, true
+		// What is pending stays, since a call that began earlier may be about to take it.
+		if srv.isBehind = !isComplete || len(srv.pending)+len(changes) > maxPendingChanges; !srv.isBehind {
+			srv.pending = append(srv.pending, changes...)
 		}
 	}
 }
