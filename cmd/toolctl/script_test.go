@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,6 +17,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/tidwall/gjson"
 
+	"toolctl/exporters"
 	"toolctl/internal/stub"
 )
 
@@ -27,11 +30,13 @@ func TestMain(m *testing.M) {
 
 // TestScripts runs each user story with $WORK/home as the home and $WORK as the workspace.
 func TestScripts(t *testing.T) {
+	path := barePath(t)
 	testscript.Run(t, testscript.Params{
 		Dir:                 filepath.Join("..", "..", "testdata", "script"),
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			home := filepath.Join(env.WorkDir, "home")
+			env.Setenv("PATH", path)
 			env.Setenv("HOME", home)
 			env.Setenv("USERPROFILE", home)
 			env.Setenv("TOOLCTL_STORE", "file") // never the machine's own keyring
@@ -43,6 +48,32 @@ func TestScripts(t *testing.T) {
 		},
 		Cmds: scriptCommands,
 	})
+}
+
+// barePath holds our programs and the system's. An agent or a language server that is installed
+// on this machine would otherwise change what `--all` and discovery find.
+func barePath(t *testing.T) string {
+	if runtime.GOOS == "windows" {
+		return os.Getenv("PATH")
+	}
+	basics := t.TempDir()
+	hidden := []string{"gopls", "clangd", "rust-analyzer", "pyright-langserver", "typescript-language-server", "biome", "vscode-eslint-language-server", "toolctl"}
+	for _, agent := range exporters.Builtin() {
+		hidden = append(hidden, agent.Program)
+	}
+	for _, dir := range []string{"/usr/bin", "/bin"} {
+		programs, _ := os.ReadDir(dir)
+		for _, program := range programs {
+			if slices.Contains(hidden, program.Name()) {
+				continue
+			}
+			if err := os.Symlink(filepath.Join(dir, program.Name()), filepath.Join(basics, program.Name())); err != nil && !errors.Is(err, fs.ErrExist) {
+				t.Fatal(err)
+			}
+		}
+	}
+	ours, _, _ := strings.Cut(os.Getenv("PATH"), ":")
+	return ours + ":" + basics
 }
 
 var scriptCommands = map[string]func(ts *testscript.TestScript, negated bool, args []string){
