@@ -97,25 +97,35 @@ func (s *session) pull(ctx context.Context, d *document) ([]Diagnostic, error) {
 	return s.decodeDiagnostics(result.Get("items")), nil
 }
 
-// barrier returns when the server has read all that was sent before. Every server refuses this request.
+// barrier returns when the server has read all that was sent before. Servers refuse an unknown
+// request, but some drop it if its name starts with "$/".
 func (s *session) barrier(ctx context.Context) error {
-	_, err := s.call(ctx, "$/toolctl/barrier", object{})
+	_, err := s.call(ctx, "toolctl/barrier", object{})
 	if _, isRefusal := errors.AsType[*refusal](err); isRefusal {
 		return nil
 	}
 	return err
 }
 
-// awaitPush waits for a push about a version that was sent after the last change on disk.
+// reopenIfBehind gives a document a version from after the last change on disk. Opening is the one event
+// after which every server pushes, even if nothing differs.
+func (s *session) reopenIfBehind(ctx context.Context, d *document) error {
+	if d.epoch == s.epoch {
+		return nil
+	}
+	s.closeDocument(d)
+	// Closing makes it push an empty list, which must not be taken for the answer.
+	if err := s.barrier(ctx); err != nil {
+		return err
+	}
+	s.openDocument(d)
+	return nil
+}
+
+// awaitPush waits for a push about the files as they are now.
 func (s *session) awaitPush(ctx context.Context, d *document) ([]Diagnostic, error) {
-	if d.epoch != s.epoch {
-		// Opening is the one event after which every server pushes, even if nothing differs.
-		s.closeDocument(d)
-		// Closing makes it push an empty list, which must not be taken for the answer.
-		if err := s.barrier(ctx); err != nil {
-			return nil, err
-		}
-		s.openDocument(d)
+	if err := s.reopenIfBehind(ctx, d); err != nil {
+		return nil, err
 	}
 	var found []Diagnostic
 	offersPull := false

@@ -49,16 +49,20 @@ func (s *session) show(path string) (*document, error) {
 	case d.content != content:
 		d.content = content
 		s.epoch++
-		s.advance(d)
-		s.notify("textDocument/didChange", object{
-			"textDocument":   object{"uri": URI(path), "version": d.version},
-			"contentChanges": []object{{"text": content}},
-		})
+		s.resend(d)
 		s.announceSave(d)
 	}
 	s.clock++
 	d.used = s.clock
 	return d, nil
+}
+
+func (s *session) resend(d *document) {
+	s.advance(d)
+	s.notify("textDocument/didChange", object{
+		"textDocument":   object{"uri": URI(d.path), "version": d.version},
+		"contentChanges": []object{{"text": d.content}},
+	})
 }
 
 // announceSave is for servers that check only saved files.

@@ -2,6 +2,7 @@ package lsp
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -68,8 +69,8 @@ func knownHabits() []*habits {
 			settings: eslintSettings, listen: listenToESLint, catchUp: catchUpESLint,
 		},
 		{
-			program: "biome", title: "biome", listen: listenToBiome, onlyLints: true, isFinal: true,
-			configs: []string{"biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc", ".editorconfig", ".gitignore", "package.json"},
+			program: "biome", title: "biome", listen: listenToBiome, diagnose: diagnoseBiome, onlyLints: true, isFinal: true,
+			configs: append(biomeConfigs(), ".editorconfig", ".gitignore", "package.json"),
 		},
 		{
 			program: "clangd", title: "clangd", isFinal: true,
@@ -144,6 +145,10 @@ func listenToGopls(h *heard, method string, params gjson.Result) bool {
 	return isProgress(method)
 }
 
+func biomeConfigs() []string {
+	return []string{"biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc"}
+}
+
 // listenToBiome notes a configuration that it cannot use, after which it stays silent.
 func listenToBiome(h *heard, method string, params gjson.Result) bool {
 	const warning = 2
@@ -151,6 +156,36 @@ func listenToBiome(h *heard, method string, params gjson.Result) bool {
 		h.complaints[""] = "cannot use its configuration; run biome check to see why"
 	}
 	return false
+}
+
+// diagnoseBiome asks, while no push comes, whether the project ignores the file, since then none ever will.
+func diagnoseBiome(ctx context.Context, s *session, d *document) ([]Diagnostic, error) {
+	if d.epoch != s.epoch {
+		// It handles messages side by side, so closing could overtake opening.
+		s.resend(d)
+	}
+	for patience := 50 * time.Millisecond; ; patience *= 2 {
+		brief, cancel := context.WithTimeout(ctx, patience)
+		found, err := s.awaitPush(brief, d)
+		cancel()
+		if err == nil || ctx.Err() != nil || !errors.Is(brief.Err(), context.DeadlineExceeded) {
+			return found, err
+		}
+		home := s.root
+		for folder := d.path; folder != s.root; {
+			if folder = filepath.Dir(folder); hasAny(folder, biomeConfigs()) {
+				home = folder
+			}
+		}
+		// A failure leaves the question open, and the wait goes on.
+		project, _ := s.call(ctx, "biome/open_project", object{"path": home, "openUninitialized": true})
+		isIgnored, _ := s.call(ctx, "biome/is_path_ignored", object{
+			"projectKey": project.Get("projectKey").Value(), "path": d.path, "features": []string{"lint"}, "ignoreKind": "ancestors",
+		})
+		if isIgnored.Bool() {
+			return nil, nil
+		}
+	}
 }
 
 // catchUpPyright opens new files, since pyright looks for them only after a delay.

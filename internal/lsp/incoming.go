@@ -21,7 +21,8 @@ type heard struct {
 	// working maps the token of each piece of work in progress to its title.
 	working map[string]string
 	// pushed has an entry for each open file.
-	pushed map[string]*publication
+	pushed        map[string]*publication
+	givesVersions bool
 	// refreshes counts the times that the server called its earlier answers outdated.
 	refreshes int
 	// complaints say by path why the server does not examine a file. The empty path stands for all.
@@ -117,7 +118,9 @@ func remember[V any](kept map[string]V, key string, value V) {
 func (s *session) takePublication(params gjson.Result) {
 	path, _ := PathOf(params.Get("uri").Str)
 	current, version, list := s.pushed[path], params.Get("version"), params.Get("diagnostics")
-	if current == nil || !list.Exists() || version.Type == gjson.Number && int(version.Int()) != current.version {
+	// From a server that gives versions, a push without one is only the clearing of a closed file.
+	s.givesVersions = s.givesVersions || version.Type == gjson.Number
+	if current == nil || !list.Exists() || s.givesVersions && int(version.Int()) != current.version {
 		return
 	}
 	current.at, current.found = time.Now(), s.decodeDiagnostics(list)
