@@ -33,7 +33,7 @@ type Change struct {
 	File   string `json:"file"`
 	Name   string `json:"name"`
 	Action Action `json:"action"`
-	// Via is "native" or "launcher" for an entry that is in the file.
+	// Via is "native", "launcher" or "gateway" for an entry that is in the file.
 	Via string `json:"via,omitempty"`
 	Why string `json:"why,omitempty"`
 }
@@ -233,6 +233,8 @@ func (x *Exporter) render(target Target, entry *registry.Entry, mode Mode, agent
 	switch {
 	case entry == nil || entry.Bar == registry.NotInToolset || entry.Bar == registry.OffHere || entry.Bar == registry.NoProfile:
 		return nil, nil
+	case entry.Name == registry.GatewayName:
+		entry, mode = target.forAgent(entry), ModeGateway
 	case entry.SwitchedOn || entry.IsSwitch():
 		// The project's file is shared, so it gets nothing of one user's definition.
 		// A language server is of no use without its languages.
@@ -364,6 +366,9 @@ func (x *Exporter) report(target Target, name string, action Action, written *Re
 	if written != nil {
 		if change.Via = "native"; written.Launcher {
 			change.Via = "launcher"
+		}
+		if name == registry.GatewayName {
+			change.Via = "gateway"
 		}
 	}
 	// An entry that was carried through may be exported again in the same change.

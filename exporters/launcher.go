@@ -19,13 +19,14 @@ type Mode string
 const (
 	ModeAuto     Mode = "auto"
 	ModeLauncher Mode = "launcher"
+	ModeGateway  Mode = "gateway"
 )
 
 // ParseMode accepts a mode's name. The empty name stays empty: each entry then keeps the mode it has.
 func ParseMode(name string) (Mode, error) {
 	mode := Mode(strings.ToLower(name))
-	if mode != "" && mode != ModeAuto && mode != ModeLauncher {
-		return "", fmt.Errorf("unknown mode %q; choose auto or launcher", name)
+	if mode != "" && mode != ModeAuto && mode != ModeLauncher && mode != ModeGateway {
+		return "", fmt.Errorf("unknown mode %q; choose auto, launcher or gateway", name)
 	}
 	return mode, nil
 }
@@ -115,10 +116,14 @@ func (l Launcher) entryFor(entry *registry.Entry) *registry.Entry {
 // argvKeys are the keys that hold a command line, in any dialect.
 var argvKeys = []string{"command", "cmd", "args"}
 
-// launches reports whether an agent's entry runs `toolctl run name`, or is the bridge, from whatever path.
+// launches reports whether an agent's entry runs `toolctl run name`, or is the gateway or the bridge, from whatever path.
 func launches(actual map[string]any, name string) bool {
 	argv := argvOf(actual)
-	return len(argv) >= 3 && isToolctl(argv[0]) && (argv[1] == "run" && argv[2] == name || argv[1] == "lsp" && name == registry.BridgeName)
+	words := map[string][]string{registry.GatewayName: {"serve"}, registry.BridgeName: {"lsp", "serve"}}[name]
+	if words == nil {
+		words = []string{"run", name}
+	}
+	return len(argv) > len(words) && isToolctl(argv[0]) && slices.Equal(argv[1:1+len(words)], words)
 }
 
 func launchesShared(actual map[string]any, name string) bool {

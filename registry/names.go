@@ -10,11 +10,14 @@ const (
 	maxSecretNameLength = 128
 )
 
-// BridgeName is the entry that gives an agent the LSP tools.
-const BridgeName = "toolctl-lsp"
+// The entries that toolctl adds to agents' files by itself: the gateway, and the LSP tools alone.
+const (
+	GatewayName = "toolctl"
+	BridgeName  = "toolctl-lsp"
+)
 
 func isReserved(name string) bool {
-	return name == "workspace" || name == "servers" || name == BridgeName
+	return name == "workspace" || name == "servers" || name == GatewayName || name == BridgeName
 }
 
 // CheckName refuses a server name that some agent would not start.

@@ -19,7 +19,7 @@ func (p *program) exportCommand() *cli.Command {
 			&cli.BoolFlag{Name: "all", Usage: "export to every installed agent"},
 			&cli.StringSliceFlag{Name: "only", Usage: "export only the server `NAME`"},
 			&cli.BoolFlag{Name: "project", Usage: "write the workspace's files instead of the user's"},
-			&cli.StringFlag{Name: "mode", Usage: "`MODE` is auto or launcher (default: as last time, else auto)"},
+			&cli.StringFlag{Name: "mode", Usage: "`MODE` is auto, launcher or gateway (default: as last time, else auto)"},
 			p.toolsetFlag(),
 			&cli.BoolFlag{Name: "remove", Usage: "take toolctl's entries out"},
 			&cli.BoolFlag{Name: "print", Usage: "print the entries instead of writing them"},
@@ -39,6 +39,9 @@ func (p *program) export(ctx context.Context, command *cli.Command) error {
 	}
 	if !request.All && len(request.Agents) == 0 {
 		return usagef(command, "export needs an AGENT, or --all")
+	}
+	if mode == exporters.ModeGateway && len(request.Only) > 0 {
+		return usagef(command, "--only does not go with the gateway; select servers with --toolset")
 	}
 	if command.Bool("print") {
 		if request.Remove {

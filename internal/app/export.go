@@ -150,7 +150,7 @@ func (c *change) export(request ExportRequest) error {
 		return err
 	}
 	for _, target := range targets {
-		if err := c.exporter.Export(target, withBridge(entries, all, target), request.Mode, c.Toolset); err != nil {
+		if err := c.exportTo(target, entries, all, request); err != nil {
 			return err
 		}
 		// A registry that is missing, as under a mistyped --home, must not empty the agents' files.
@@ -161,6 +161,31 @@ func (c *change) export(request ExportRequest) error {
 		}
 	}
 	return nil
+}
+
+// exportTo writes either the gateway or the single entries, and takes out the other.
+func (c *change) exportTo(target exporters.Target, chosen, all []*registry.Entry, request ExportRequest) error {
+	mode, isGateway := request.Mode, c.wantsGateway(target, request.Mode)
+	switch {
+	case isGateway && len(request.Only) > 0: // the gateway finds new servers by itself
+		c.note("%s has the gateway, which serves %s without a new entry", target.Agent.Name, strings.Join(request.Only, ", "))
+		return nil
+	case isGateway:
+		chosen, mode = []*registry.Entry{exporters.Gateway(all, c.Toolset)}, exporters.ModeGateway
+	case mode == exporters.ModeGateway: // an editor
+		mode = ""
+		fallthrough
+	default:
+		chosen = withBridge(chosen, all, target)
+	}
+	if err := c.exporter.Export(target, chosen, mode, c.Toolset); err != nil {
+		return err
+	}
+	return c.exporter.Withdraw(target, func(name string) bool { return (name == registry.GatewayName) != isGateway })
+}
+
+func (c *change) wantsGateway(target exporters.Target, mode exporters.Mode) bool {
+	return target.Agent.MCP != nil && (mode == exporters.ModeGateway || mode == "" && c.exporter.HasGateway(target))
 }
 
 // withBridge adds the LSP tools to the chosen entries, if they include a profile that the agent cannot take natively.
@@ -242,7 +267,11 @@ func (a *App) Print(ctx context.Context, request ExportRequest) ([]Printed, erro
 		}
 		targets, err := c.targets(request)
 		for _, target := range targets {
-			text, err := c.exporter.Print(target, withBridge(entries, entries, target), request.Mode)
+			chosen := withBridge(entries, entries, target)
+			if request.Mode == exporters.ModeGateway {
+				chosen = []*registry.Entry{exporters.Gateway(entries, c.Toolset)}
+			}
+			text, err := c.exporter.Print(target, chosen, request.Mode)
 			if err != nil {
 				return err
 			}

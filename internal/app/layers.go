@@ -191,15 +191,18 @@ func (c *change) entryOf(record *exporters.Record) (*registry.Entry, error) {
 	if record.Toolset != "" {
 		narrow = cmp.Or(view.Toolsets[record.Toolset], &registry.Toolset{}).Narrow
 	}
-	if record.Name == registry.BridgeName {
-		profiles := slices.Collect(maps.Values(view.User.LSP))
+	if record.Name == registry.BridgeName || record.Name == registry.GatewayName {
+		entries := view.User.Entries()
 		if view.Workspace.Exists {
-			profiles = sharedEntries(view)
+			entries = sharedEntries(view)
 		}
-		for i, profile := range profiles {
-			profiles[i] = narrow(profile)
+		for i, entry := range entries {
+			entries[i] = narrow(entry)
 		}
-		return exporters.Bridge(profiles, record.Agents[0]), nil
+		if record.Name == registry.GatewayName {
+			return exporters.Gateway(entries, record.Toolset), nil
+		}
+		return exporters.Bridge(entries, record.Agents[0]), nil
 	}
 	entry := view.Shared[record.Name]
 	if !record.Shared {
@@ -300,7 +303,7 @@ func (c *change) follow(names []string) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range append(names, registry.BridgeName) {
+	for _, name := range append(names, registry.BridgeName, registry.GatewayName) {
 		for _, record := range exporter.Ledger.Of(name) {
 			if c.Layer == registry.Workspace && record.Workspace != c.Workspace {
 				continue

@@ -87,12 +87,16 @@ func (a *App) describe(entry *registry.Entry, ledger *exporters.Ledger) Listing 
 	}
 	listing.Unavailable, listing.Fix = entry.Unavailable()
 	records := ledger.Of(entry.Name)
-	if entry.Kind == registry.LSP && entry.IsEnabled() {
-		for _, bridge := range ledger.Of(registry.BridgeName) {
-			if through := *bridge; entry.IsFor(through.Agents[0]) {
-				through.Shared = entry.IsShared() && through.Workspace != ""
-				records = append(records, &through)
+	through := ledger.Of(registry.GatewayName)
+	if entry.Kind == registry.LSP {
+		through = append(through, ledger.Of(registry.BridgeName)...)
+	}
+	for _, own := range through {
+		if record := *own; entry.IsEnabled() && entry.IsFor(record.Agents[0]) {
+			if record.Shared = entry.IsShared(); record.Shared && record.Workspace == "" {
+				record.Workspace = a.Workspace // the user's gateway serves whichever workspace it starts in
 			}
+			records = append(records, &record)
 		}
 	}
 	for _, record := range records {

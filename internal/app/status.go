@@ -99,6 +99,9 @@ func (c *change) expectedIn(target exporters.Target) ([]*registry.Entry, error) 
 			exportable[i] = toolset.Narrow(entry)
 		}
 	}
+	if c.wantsGateway(target, "") {
+		return entries, nil
+	}
 	for _, entry := range withBridge(exportable, exportable, target) {
 		if !isGiven[entry.Name] {
 			entries = append(entries, entry)

@@ -1,0 +1,72 @@
+package exporters
+
+import (
+	"slices"
+	"time"
+
+	"toolctl/registry"
+)
+
+// NeedsBridge reports whether the target's agent gets language servers as MCP tools, having no support of its own
+// in that scope. A desktop chat app has no workspace for them to work on.
+func (t Target) NeedsBridge() bool {
+	native := t.Agent.LSP
+	hasNative := native != nil && (t.Workspace == "" && native.User != nil || t.Workspace != "" && native.Project != nil)
+	return t.Kind == registry.MCP && !hasNative && !t.Agent.Runtime.Desktop
+}
+
+// Bridge is the entry that gives an agent the LSP tools. It is nil if there is no profile among the entries,
+// and stays out of the file while none is on for the agent.
+func Bridge(entries []*registry.Entry, agent string) *registry.Entry {
+	var bridge *registry.Entry
+	for _, entry := range entries {
+		if entry.Kind != registry.LSP {
+			continue
+		}
+		if bridge == nil {
+			bridge = &registry.Entry{Name: registry.BridgeName, Kind: registry.MCP, Args: []string{"lsp", "serve"}}
+			bridge.Own, bridge.Bar = true, registry.NoProfile
+		}
+		if (entry.IsEnabled() || entry.Bar == registry.Untrusted) && entry.IsFor(agent) {
+			bridge.Bar, bridge.PassEnv = "", slices.Concat(bridge.PassEnv, entry.PassEnv, entry.References(registry.EnvRef))
+		}
+	}
+	return bridge
+}
+
+// Gateway is the one entry that gives an agent all of the entries, or those of a toolset.
+func Gateway(entries []*registry.Entry, toolset string) *registry.Entry {
+	gateway := &registry.Entry{Name: registry.GatewayName, Kind: registry.MCP, Args: []string{"serve"}}
+	gateway.Own = true
+	if toolset != "" {
+		gateway.Args = append(gateway.Args, "--toolset", toolset)
+	}
+	for _, entry := range entries {
+		// The agent must hand over what any server needs, and wait as long as the slowest may take.
+		if entry.Bar != registry.Untrusted {
+			gateway.PassEnv = slices.Concat(gateway.PassEnv, entry.PassEnv, entry.References(registry.EnvRef))
+			gateway.CallTimeout = max(gateway.CallTimeout, entry.CallTimeout)
+		}
+	}
+	if time.Duration(gateway.CallTimeout) <= time.Minute { // no agent's own limit is shorter
+		gateway.CallTimeout = 0
+	}
+	return gateway
+}
+
+// forAgent tells the gateway whose it is, unless several agents read the file.
+func (t Target) forAgent(gateway *registry.Entry) *registry.Entry {
+	if t.Workspace != "" && t.home.ProjectFormat != nil {
+		return gateway
+	}
+	gateway = gateway.Clone()
+	gateway.Args = append(gateway.Args, "--agent", t.Agent.ID)
+	return gateway
+}
+
+// HasGateway reports whether the target's agent was given the gateway in the target's scope.
+func (x *Exporter) HasGateway(target Target) bool {
+	return slices.ContainsFunc(x.Ledger.Of(registry.GatewayName), func(r *Record) bool {
+		return r.Workspace == target.Workspace && slices.Contains(r.Agents, target.Agent.ID)
+	})
+}
