@@ -1,0 +1,325 @@
+// Package activity owns what a running toolctl makes visible: its servers' states and logs, and the calls that
+// went through it. It also carries the orders to stop and start a server. Everything is a file in a folder that
+// is private to the user. No call's arguments or result are ever among them.
+package activity
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"toolctl/internal/termtext"
+	"toolctl/registry"
+)
+
+// How a call ended.
+const (
+	OK = "ok"
+	// ToolError is a result in which the tool itself reports a failure.
+	ToolError = "tool-error"
+	// Failed is a protocol error, a timeout, or a server that was not there to answer.
+	Failed    = "failed"
+	Refused   = "refused"
+	Cancelled = "cancelled"
+)
+
+// The states of a server.
+const (
+	// Idle has no process, and gets one on its next call.
+	Idle     = "idle"
+	Starting = "starting"
+	Running  = "running"
+	// Backoff has failed, and will be tried again.
+	Backoff = "backoff"
+	// Stopped was ordered to stop, and waits for the order to start.
+	Stopped = "stopped"
+	// Gone is no longer offered by the process.
+	Gone = "gone"
+)
+
+// The commands that record.
+const (
+	Serve = "serve"
+	Run   = "run"
+	LSP   = "lsp"
+)
+
+const (
+	tick = 200 * time.Millisecond
+	// A backlog of flushAt is written without waiting for the tick. What exceeds maxBacklog is dropped.
+	flushAt    = 512
+	maxBacklog = 16 << 10
+	// maxQueuedText bounds the bytes of one server's log that wait to be written. The newest are kept.
+	maxQueuedText = 256 << 10
+	maxLineBytes  = 8 << 10
+	maxNameBytes  = 200
+	maxAgents     = 32
+	// closeWait is how long a disk that does not answer may delay the exit.
+	closeWait = 2 * time.Second
+)
+
+// Call is one use of a tool.
+type Call struct {
+	// Agent is an agent's id, or the name that the client gave itself.
+	Agent, Server, Tool string
+	Kind                registry.Kind
+	Start               time.Time
+	Duration            time.Duration
+	Outcome             string
+}
+
+// Order asks a process to stop or start one server. It is obeyed by reporting the new State.
+type Order struct {
+	Server string
+	Start  bool
+}
+
+// Recorder is one process's record. It is safe for concurrent use, never waits for the disk and never fails.
+// A nil Recorder records nothing.
+type Recorder struct {
+	store     Store
+	redact    func([]byte) []byte
+	redacting sync.Mutex
+
+	mu      sync.Mutex
+	calls   []Call
+	logs    map[string]*queuedLog
+	process Process
+	changed bool
+
+	orders              chan Order
+	wake, closing, done chan struct{}
+	closeOnce           sync.Once
+}
+
+type queuedLog struct {
+	lines []Line
+	size  int
+}
+
+// Open starts the record of a process, which counts as Serve until it calls As. Redact may be nil.
+func Open(stateDir string, redact func([]byte) []byte) *Recorder {
+	r := &Recorder{
+		store: Store{stateDir}, redact: redact, logs: map[string]*queuedLog{}, process: newProcess(), changed: true,
+		orders: make(chan Order), wake: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{}),
+	}
+	go r.work()
+	return r
+}
+
+// As says which command the process runs, and in which workspace.
+func (r *Recorder) As(command, workspace string) {
+	if r != nil {
+		r.change(func(p *Process) { p.Command, p.Workspace = command, workspace })
+	}
+}
+
+// Client adds an agent to those that the process serves.
+func (r *Recorder) Client(agent string) {
+	if r == nil || agent == "" {
+		return
+	}
+	agent = r.agent(agent)
+	r.change(func(p *Process) {
+		if !slices.Contains(p.Agents, agent) {
+			p.Agents = append(p.Agents[max(0, len(p.Agents)-maxAgents+1):], agent)
+		}
+	})
+}
+
+// Call records a call that has ended.
+func (r *Recorder) Call(call Call) {
+	if r == nil {
+		return
+	}
+	r.mu.Lock()
+	if len(r.calls) < maxBacklog {
+		r.calls = append(r.calls, call)
+	}
+	isDue := len(r.calls) == flushAt
+	r.mu.Unlock()
+	if isDue {
+		r.hurry()
+	}
+}
+
+// Log records a line of a server's output. It does not keep the slice.
+func (r *Recorder) Log(server string, line []byte) {
+	if r != nil {
+		r.log(server, Line{Text: r.clean(line, maxLineBytes)})
+	}
+}
+
+// State records what a server is doing, and why.
+func (r *Recorder) State(server, state, detail string) {
+	if r == nil {
+		return
+	}
+	next := Server{Name: server, State: state, Detail: r.clean([]byte(detail), maxLineBytes), Since: time.Now().UTC()}
+	r.log(server, Line{State: state, Text: next.Detail})
+	r.change(func(p *Process) { p.set(next) })
+}
+
+// Orders delivers the orders for this process, oldest first. The channel is never closed.
+func (r *Recorder) Orders() <-chan Order {
+	if r == nil {
+		return nil
+	}
+	return r.orders
+}
+
+// Close writes what is left, and takes the process off the list.
+func (r *Recorder) Close() {
+	if r == nil {
+		return
+	}
+	r.closeOnce.Do(func() { close(r.closing) })
+	select {
+	case <-r.done:
+	case <-time.After(closeWait):
+	}
+}
+
+func (r *Recorder) change(edit func(*Process)) {
+	r.mu.Lock()
+	edit(&r.process)
+	r.changed = true
+	r.mu.Unlock()
+	r.hurry()
+}
+
+func (r *Recorder) hurry() {
+	select {
+	case r.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (r *Recorder) log(server string, line Line) {
+	line.Version, line.Time, line.PID = formatVersion, time.Now().UTC(), r.process.PID // The pid never changes.
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	queue := r.logs[server]
+	if queue == nil {
+		queue = &queuedLog{}
+		r.logs[server] = queue
+	}
+	queue.lines, queue.size = append(queue.lines, line), queue.size+line.size()
+	if queue.size > maxQueuedText/4 {
+		r.hurry()
+	}
+	for queue.size > maxQueuedText {
+		queue.lines, queue.size = queue.lines[1:], queue.size-queue.lines[0].size()
+	}
+}
+
+func (r *Recorder) agent(name string) string { return AgentID(r.clean([]byte(name), maxNameBytes)) }
+
+// clean makes text fit for a file and a terminal. It cuts last, as half a secret would not be recognised.
+func (r *Recorder) clean(raw []byte, limit int) string {
+	redacted := r.hide(raw)
+	text := termtext.ReplaceControls(ansi.Strip(redacted), " ")
+	if text != redacted {
+		text = r.hide([]byte(text)) // A colour code may have split a secret.
+	}
+	if len(text) > limit {
+		return strings.ToValidUTF8(text[:limit], "") + "…"
+	}
+	return text
+}
+
+func (r *Recorder) hide(text []byte) string {
+	if r.redact == nil {
+		return string(text)
+	}
+	r.redacting.Lock()
+	defer r.redacting.Unlock()
+	return string(r.redact(text))
+}
+
+// work does all of the recorder's writing. The relay matters more than its record, so errors are dropped.
+func (r *Recorder) work() {
+	defer close(r.done)
+	seat := &seat{dir: filepath.Join(r.store.processes(), r.process.id)}
+	defer seat.leave()
+	ticks := time.Tick(tick)
+	var (
+		next    Order
+		file    string
+		deliver chan<- Order
+	)
+	for isSwept := false; ; {
+		select {
+		case <-r.closing:
+			r.flush()
+			return
+		case deliver <- next:
+			seat.acknowledge(file)
+			deliver = nil
+			continue
+		case <-r.wake:
+		case <-ticks:
+			if !isSwept {
+				_, _ = r.store.Processes() // Without this, only ps would clear away the killed.
+				isSwept = true
+			}
+			deliver = nil
+			if next, file = seat.nextOrder(); file != "" {
+				deliver = r.orders
+			} else if seat.isLost {
+				r.change(func(*Process) {})
+			}
+		}
+		// Whoever sees a new state finds its line in the log.
+		process, changed := r.snapshot()
+		r.flush()
+		if changed {
+			_ = seat.publish(process)
+		}
+	}
+}
+
+func (r *Recorder) snapshot() (Process, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	process, changed := r.process, r.changed
+	if r.changed = false; changed {
+		process.Agents, process.Servers = slices.Clone(process.Agents), slices.Clone(process.Servers)
+	}
+	return process, changed
+}
+
+func (r *Recorder) flush() {
+	r.mu.Lock()
+	calls, logs := r.calls, r.logs
+	r.calls, r.logs = nil, map[string]*queuedLog{}
+	r.mu.Unlock()
+	for server, queue := range logs {
+		_ = appendTo(r.store.log(server), queue.lines)
+	}
+	for batch := range slices.Chunk(calls, 2*flushAt) {
+		_ = r.store.addCalls(r.records(batch))
+	}
+}
+
+func (r *Recorder) records(calls []Call) []Record {
+	cleaned := map[string]string{}
+	name := func(raw string) string {
+		if _, found := cleaned[raw]; !found {
+			cleaned[raw] = r.clean([]byte(raw), maxNameBytes)
+		}
+		return cleaned[raw]
+	}
+	records := make([]Record, len(calls))
+	for i, call := range calls {
+		records[i] = Record{
+			Version: formatVersion, Time: call.Start.UTC(), Agent: AgentID(name(call.Agent)), Server: name(call.Server), Tool: name(call.Tool),
+			Kind: call.Kind, DurationMS: float64(call.Duration.Microseconds()) / 1000, Outcome: call.Outcome,
+		}
+	}
+	return records
+}

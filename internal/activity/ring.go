@@ -1,0 +1,144 @@
+package activity
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+const formatVersion = 1
+
+// ring is a folder of numbered files of JSON lines, of which the newest are kept.
+// No file is ever renamed or rewritten, so writers and readers in any number of processes need no lock.
+type ring struct {
+	dir      string
+	fileSize int64
+	files    int
+}
+
+// Cursor is how far a log has been read. The zero value is its beginning.
+type Cursor struct {
+	file   int
+	offset int64
+}
+
+func (r ring) path(number int) string { return filepath.Join(r.dir, fmt.Sprintf("%09d.jsonl", number)) }
+
+// numbers lists the files, oldest first.
+func (r ring) numbers() ([]int, error) {
+	entries, err := os.ReadDir(r.dir)
+	var numbers []int
+	for _, entry := range entries {
+		if number, err := strconv.Atoi(strings.TrimSuffix(entry.Name(), ".jsonl")); err == nil {
+			numbers = append(numbers, number)
+		}
+	}
+	return numbers, unlessMissing(err)
+}
+
+// appendTo adds the items in one write, so that those of several processes do not interleave.
+func appendTo[T any](r ring, items []T) error {
+	var lines bytes.Buffer
+	encoder := json.NewEncoder(&lines)
+	encoder.SetEscapeHTML(false)
+	for _, item := range items {
+		if err := encoder.Encode(item); err != nil {
+			return err
+		}
+	}
+	if err := os.MkdirAll(r.dir, 0o700); err != nil {
+		return err
+	}
+	numbers, err := r.numbers()
+	if err != nil {
+		return err
+	}
+	newest := 1
+	if len(numbers) > 0 {
+		newest = numbers[len(numbers)-1]
+	}
+	if info, err := os.Stat(r.path(newest)); err == nil && info.Size()+int64(lines.Len()) > r.fileSize {
+		newest++
+	}
+	for _, number := range numbers {
+		if number <= newest-r.files {
+			_ = os.Remove(r.path(number)) // The next write tries again.
+		}
+	}
+	file, err := os.OpenFile(r.path(newest), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = lines.WriteTo(file)
+	return errors.Join(err, file.Close())
+}
+
+type versioned interface{ version() int }
+
+// readFile returns the whole lines from an offset on, and where they end. It passes over what a full disk cut short.
+func readFile[T versioned](path string, offset int64) ([]T, int64, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, offset, unlessMissing(err)
+	}
+	defer file.Close()
+	if _, err := file.Seek(offset, io.SeekStart); err != nil {
+		return nil, offset, err
+	}
+	data, err := io.ReadAll(file)
+	data = data[:bytes.LastIndexByte(data, '\n')+1]
+	var items []T
+	for line := range bytes.Lines(data) {
+		var item T
+		damage := json.Unmarshal(line[max(0, bytes.LastIndex(line, []byte(`{"version":`))):], &item)
+		if err := checkVersion(path, item.version()); err != nil {
+			return nil, offset, err
+		}
+		if damage == nil {
+			items = append(items, item)
+		}
+	}
+	return items, offset + int64(len(data)), err
+}
+
+func checkVersion(path string, version int) error {
+	if version > formatVersion {
+		return fmt.Errorf("%s: format version %d is newer than this toolctl reads (%d); upgrade toolctl", path, version, formatVersion)
+	}
+	return nil
+}
+
+func unlessMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// replaceFile lets readers see the old value or the new one. A path has one writer at a time.
+func replaceFile(path string, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(path+".new", append(data, '\n'), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
+}
+
+// readValue reads what replaceFile wrote, and reports whether it was there.
+func readValue[T versioned](path string) (value T, found bool, err error) {
+	values, _, err := readFile[T](path, 0)
+	if len(values) == 0 {
+		return value, false, err
+	}
+	return values[0], true, err
+}
