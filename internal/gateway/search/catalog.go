@@ -1,0 +1,131 @@
+package search
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"toolctl/internal/wire"
+	"toolctl/plugins"
+)
+
+const maxPages = 10_000
+
+// catalog is one state of the hidden tools. The first search builds its index, so a listing does not wait for that.
+type catalog struct {
+	tools [][]byte
+	index func() *index
+}
+
+func (d *driver) catalogOf(tools [][]byte) *catalog {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.latest == nil || !slices.EqualFunc(d.latest.tools, tools, bytes.Equal) {
+		d.latest = &catalog{tools, sync.OnceValue(func() *index { return newIndex(tools) })}
+	}
+	return d.latest
+}
+
+// listing is one reading of the gateway's tools, which all who wait for it share.
+type listing struct {
+	done    chan struct{}
+	catalog *catalog
+	err     error
+}
+
+// page is the response to one tools/list of our own, or the fault that befell it.
+type page struct {
+	response []byte
+	fault    *plugins.Fault
+}
+
+func (c *conn) catalog(ctx context.Context) (*catalog, error) {
+	c.mu.Lock()
+	if c.listing == nil {
+		c.listing = &listing{done: make(chan struct{})}
+		go c.fill(c.listing)
+	}
+	current := c.listing
+	c.mu.Unlock()
+	select {
+	case <-current.done:
+		return current.catalog, current.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (c *conn) fill(l *listing) {
+	defer close(l.done)
+	var tools [][]byte
+	if tools, l.err = c.list(); l.err == nil {
+		l.catalog = c.driver.catalogOf(tools)
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.listing == l {
+		c.listing = nil
+	}
+}
+
+func (c *conn) list() ([][]byte, error) {
+	var tools [][]byte
+	params := []byte("{}")
+	for range maxPages {
+		result, err := c.page(params)
+		if err != nil {
+			return nil, err
+		}
+		if list := wire.Get(result, "tools"); bytes.HasPrefix(list, []byte("[")) {
+			tools = slices.AppendSeq(tools, wire.Messages(list))
+		}
+		cursor, _ := wire.Text(wire.Get(result, "nextCursor"))
+		if cursor == "" {
+			return tools, nil
+		}
+		params = wire.With(params, "cursor", wire.Quote(cursor))
+	}
+	return nil, fmt.Errorf("the list has more than %d pages", maxPages)
+}
+
+func (c *conn) page(params []byte) ([]byte, error) {
+	id, arrived := wire.Quote("toolctl-search-"+rand.Text()), make(chan page, 1)
+	c.mu.Lock()
+	c.pages[wire.Key(id)] = arrived
+	c.mu.Unlock()
+	if err := c.Conn.Send(c.ctx, wire.Request(id, "tools/list", params)); err != nil {
+		c.takePage(id, nil, plugins.AsFault(err, plugins.CauseUndelivered))
+	}
+	select {
+	case got := <-arrived:
+		if got.fault != nil {
+			return nil, got.fault
+		}
+		if result := wire.Get(got.response, "result"); result != nil {
+			return result, nil
+		}
+		return nil, errors.New(gjson.GetBytes(got.response, "error.message").Str)
+	case <-c.ctx.Done():
+		return nil, c.ctx.Err()
+	}
+}
+
+// takePage hands an outcome to the listing that waits for it, and reports whether the request was ours.
+func (c *conn) takePage(id, response []byte, fault *plugins.Fault) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	key := wire.Key(id)
+	arrived, isOurs := c.pages[key]
+	if isOurs {
+		delete(c.pages, key)
+		arrived <- page{bytes.Clone(response), fault}
+	}
+	return isOurs
+}
