@@ -17,6 +17,8 @@ const (
 	// Its word counts after settleTime of silence, and its "clean" only once it has run for warmUpTime.
 	settleTime = 300 * time.Millisecond
 	warmUpTime = 4 * time.Second
+	// skipTime is the silence after which a server that gives no versions is taken to have skipped one.
+	skipTime   = 10 * time.Second
 	retryPause = 20 * time.Millisecond
 )
 
@@ -113,10 +115,23 @@ func (s *session) reopenIfBehind(ctx context.Context, d *document) error {
 	if d.epoch == s.epoch {
 		return nil
 	}
+	return s.reopen(ctx, d)
+}
+
+func (s *session) reopen(ctx context.Context, d *document) error {
 	s.closeDocument(d)
 	// Closing makes it push an empty list, which must not be taken for the answer.
 	if err := s.barrier(ctx); err != nil {
 		return err
+	}
+	s.state.Lock()
+	mayClearLate := !s.givesVersions
+	s.state.Unlock()
+	if mayClearLate {
+		select {
+		case <-time.After(settleTime):
+		case <-ctx.Done():
+		}
 	}
 	s.openDocument(d)
 	return nil
@@ -141,6 +156,13 @@ func (s *session) awaitPush(ctx context.Context, d *document) ([]Diagnostic, err
 			return "has not reported on the file as it is now", 0
 		}
 		found = latest.found
+		if !s.givesVersions && s.unanswered[d.path] > 0 {
+			// What came may be about an earlier version. Only a long silence shows that it skipped that one.
+			if doubt := skipTime - time.Since(latest.at); doubt > 0 {
+				return "has not reported on the file as it is now", doubt
+			}
+			delete(s.unanswered, d.path)
+		}
 		unsettled := settleTime - time.Since(latest.at)
 		if len(found) == 0 {
 			unsettled = max(unsettled, warmUpTime-time.Since(s.started))

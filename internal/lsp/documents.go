@@ -18,6 +18,8 @@ var errOutdated = errors.New("needs a restart")
 // document is a file that the server has open, and so no longer reads from disk.
 type document struct {
 	path, content string
+	// opened is the content with which it was opened.
+	opened        string
 	version, used int
 	// epoch is the session's when the content was sent.
 	epoch  int
@@ -88,11 +90,13 @@ func (s *session) advance(d *document) {
 	if last := s.pushed[d.path]; last != nil {
 		next.found = last.found
 	}
+	s.unanswered[d.path]++
 	s.pushed[d.path] = next
 }
 
 func (s *session) openDocument(d *document) {
-	s.documents[d.path] = d
+	s.documents[d.path], d.opened = d, d.content
+	s.included.search(s.root, d.path, s.habits.extensible)
 	s.advance(d)
 	s.notify("textDocument/didOpen", object{"textDocument": object{
 		"uri": URI(d.path), "languageId": s.languageOf(d.path), "version": d.version, "text": d.content,
@@ -144,8 +148,5 @@ func (s *session) needsRestart(c change) bool {
 	if c.packagesFor != "" {
 		return s.types[c.packagesFor] != "" || c.packagesFor == ".js" && s.types[".ts"] != ""
 	}
-	return slices.ContainsFunc(s.habits.configs, func(pattern string) bool {
-		matches, _ := filepath.Match(pattern, filepath.Base(c.path))
-		return matches
-	})
+	return matchesAny(s.habits.configs, filepath.Base(c.path)) || s.included.has(c.path)
 }

@@ -25,6 +25,8 @@ type habits struct {
 	section               string
 	// configs are patterns for the names of files that it rereads late or never. A change to one restarts it.
 	configs []string
+	// extensible are patterns for those of its configs that can extend or import other files.
+	extensible []string
 	// listen sees each of its messages first, under the state lock, and reports whether that is all to do.
 	listen func(h *heard, method string, params gjson.Result) bool
 	// loaded is the obstacle that stands between its handshake and its first complete answer.
@@ -45,8 +47,7 @@ func knownHabits() []*habits {
 	return []*habits{
 		{
 			program: "typescript-language-server", title: tsserverRequest,
-			// The syntax server answers from one file while the project loads, and typing acquisition downloads.
-			options: object{"disableAutomaticTypingAcquisition": true, "tsserver": object{"useSyntaxServer": "never"}},
+			options: TypeScriptOptions(),
 			// Its pushes have no version and come in parts, so it is spared the work.
 			capabilities: object{"textDocument": object{"publishDiagnostics": nil}},
 			catchUp:      catchUpTypeScript, diagnose: diagnoseTypeScript,
@@ -56,24 +57,26 @@ func knownHabits() []*habits {
 			program: "gopls", title: "gopls",
 			// It pushes twice for a version, and not at all when nothing differs.
 			options: object{"pullDiagnostics": true},
-			configs: []string{"go.mod", "go.work"}, listen: listenToGopls,
+			configs: []string{"go.mod", "go.work"}, listen: listenToGopls, projectFiles: []string{"go.mod"},
 		},
 		{
 			program: "pyright", title: "pyright",
-			configs: []string{"pyrightconfig.json", "pyproject.toml", "pyvenv.cfg"},
-			listen:  listenToPyright, loaded: awaitMilestone, catchUp: catchUpPyright,
+			configs:    []string{"pyrightconfig.json", "pyproject.toml", "pyvenv.cfg"},
+			extensible: []string{"pyrightconfig.json", "pyproject.toml"},
+			listen:     listenToPyright, loaded: awaitMilestone, catchUp: catchUpPyright,
 		},
 		{
 			program: "eslint", title: "eslint.applyAllFixes", section: "eslint", onlyLints: true,
-			configs:  []string{"eslint.config.*", ".eslintrc*", ".eslintignore", "package.json", "tsconfig*.json"},
-			settings: eslintSettings, listen: listenToESLint, catchUp: catchUpESLint,
+			configs:    []string{"eslint.config.*", ".eslintrc*", ".eslintignore", "package.json", "tsconfig*.json"},
+			extensible: []string{"eslint.config.*", ".eslintrc*", "tsconfig*.json"},
+			settings:   eslintSettings, listen: listenToESLint, catchUp: catchUpESLint,
 		},
 		{
 			program: "biome", title: "biome", listen: listenToBiome, diagnose: diagnoseBiome, onlyLints: true, isFinal: true,
-			configs: append(biomeConfigs(), ".editorconfig", ".gitignore", "package.json"),
+			configs: append(biomeConfigs(), ".editorconfig", ".gitignore", "package.json"), extensible: biomeConfigs(),
 		},
 		{
-			program: "clangd", title: "clangd", isFinal: true,
+			program: "clangd", title: "clangd", isFinal: true, catchUp: catchUpClangd,
 			configs: []string{"compile_commands.json", "compile_flags.txt", ".clangd", ".clang-tidy"},
 		},
 		{
@@ -201,16 +204,13 @@ func catchUpPyright(_ context.Context, s *session, changes []change, _ string) e
 	return nil
 }
 
-// eslintSettings has the fields that VS Code always sends. The server fails on, or lints nothing without, each.
+// eslintSettings adds the other fields that VS Code always sends.
 func eslintSettings(s *session) object {
-	return object{
-		"validate": "on", "run": "onType", "nodePath": nil, "quiet": false, "onIgnoredFiles": "off",
-		"options": object{}, "experimental": object{}, "rulesCustomizations": []any{},
-		"problems":         object{"shortenToSingleLine": false},
+	return overlay(ESLintSettings(), object{
+		"options": object{}, "workspaceFolder": s.folder(),
 		"codeAction":       object{"disableRuleComment": object{"enable": false}, "showDocumentation": object{"enable": false}},
 		"codeActionOnSave": object{"enable": false, "mode": "all"},
-		"workspaceFolder":  s.folder(), "workingDirectory": object{"mode": "auto"},
-	}
+	})
 }
 
 // catchUpESLint restarts it when a rule may read a file that changed, since plugins keep such files cached.

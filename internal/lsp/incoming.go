@@ -23,6 +23,8 @@ type heard struct {
 	// pushed has an entry for each open file.
 	pushed        map[string]*publication
 	givesVersions bool
+	// unanswered counts by path the versions that were sent, less the pushes that came.
+	unanswered map[string]int
 	// refreshes counts the times that the server called its earlier answers outdated.
 	refreshes int
 	// complaints say by path why the server does not examine a file. The empty path stands for all.
@@ -36,7 +38,7 @@ type heard struct {
 func newHeard() heard {
 	return heard{
 		news: make(chan struct{}), registrations: map[string]registration{}, working: map[string]string{},
-		pushed: map[string]*publication{}, complaints: map[string]string{},
+		pushed: map[string]*publication{}, complaints: map[string]string{}, unanswered: map[string]int{},
 	}
 }
 
@@ -123,6 +125,7 @@ func (s *session) takePublication(params gjson.Result) {
 	if current == nil || !list.Exists() || s.givesVersions && int(version.Int()) != current.version {
 		return
 	}
+	s.unanswered[path] = max(0, s.unanswered[path]-1)
 	current.at, current.found = time.Now(), s.decodeDiagnostics(list)
 }
 

@@ -249,6 +249,51 @@ func TestBrokenConfigurationIsNotClean(t *testing.T) {
 	}
 }
 
+func TestExtendedConfigurationIsFollowed(t *testing.T) {
+	for _, c := range []struct {
+		server, file, want string
+		start, harm        files
+	}{
+		{"eslint", "a.js", "var", files{
+			"package.json": "{}", "a.js": "var a;\n", "rules.mjs": "export default {};",
+			"eslint.config.mjs": `import rules from "./rules.mjs"; export default [{rules}];`,
+		}, files{"rules.mjs": `export default {"no-var": "error"};`}},
+		{"biome", "a.js", "console", files{"biome.json": `{"extends":["./base.json"]}`, "base.json": "{}", "a.js": "console.log(1);\n"},
+			files{"base.json": `{"linter":{"rules":{"suspicious":{"noConsole":"error"}}}}`}},
+		{"pyright", "a.py", "annotation", files{"pyrightconfig.json": `{"extends":"base.json"}`, "base.json": "{}", "a.py": "def f(x): return x\n"},
+			files{"base.json": `{"typeCheckingMode":"strict"}`}},
+		{"typescript", "a.ts", "base.json", files{"tsconfig.json": `{"extends":"./base.json"}`, "base.json": "{}", "a.ts": "export {};\n"},
+			files{"base.json": ""}},
+	} {
+		t.Run(c.server, func(t *testing.T) {
+			t.Parallel()
+			w := newWorkspace(t, c.server, c.start)
+			before := w.problems(c.file)
+			w.write(c.harm, 0)
+			if after := w.problems(c.file); before != "" || !strings.Contains(after, c.want) {
+				t.Errorf("before: %q, after: %q", before, after)
+			}
+		})
+	}
+}
+
+func TestSymbolsOfNestedModulesAreFound(t *testing.T) {
+	w := newWorkspace(t, "gopls", files{
+		"a/go.mod": "module a\n", "a/a.go": "package a\n\nvar TotalA int\n",
+		"b/go.mod": "module b\n", "b/b.go": "package b\n\nvar TotalB int\n", "b/_b.go": "package b\n",
+	})
+	var all string
+	_, err := w.Each(t.Context(), "workspaceSymbolProvider", func(server lsp.Caller) error {
+		var symbols []struct{ Name string }
+		err := server.Call(t.Context(), "workspace/symbol", map[string]any{"query": "Total"}, &symbols)
+		all += fmt.Sprint(symbols)
+		return err
+	})
+	if err != nil || !strings.Contains(all, "TotalA") || !strings.Contains(all, "TotalB") {
+		t.Errorf("got %s, %v", all, err)
+	}
+}
+
 // A linter that a project has turned off for a file must not hold up, or fail, the answers of other servers.
 func TestFileThatALinterIgnoresIsClean(t *testing.T) {
 	for server, start := range map[string]files{

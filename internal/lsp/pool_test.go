@@ -71,6 +71,21 @@ func (c *faultyConn) Send(_ context.Context, data []byte) error {
 		case "pull-crash":
 			_ = c.Close()
 		}
+	case strings.HasPrefix(c.fault, "unversioned") && document.Exists():
+		pushLater := func(delay time.Duration, list string) {
+			time.AfterFunc(delay, func() {
+				c.say(`"method":"textDocument/publishDiagnostics","params":{"uri":%s,"diagnostics":[%s]}`, document.Get("uri").Raw, list)
+			})
+		}
+		switch {
+		case method == "textDocument/didClose":
+			pushLater(100*time.Millisecond, "")
+		case c.fault == "unversioned-once" && version > 1:
+		case strings.Contains(string(data), "wrong") || c.fault == "unversioned-dependent" && version > 1:
+			pushLater(5*time.Second, finding)
+		default:
+			pushLater(2*time.Second, "")
+		}
 	case method == "textDocument/didOpen":
 		switch c.fault {
 		case "old-version":
@@ -146,6 +161,31 @@ func TestNoFaultReadsAsClean(t *testing.T) {
 				}
 				if synctest.Wait(); strings.Contains(faults, "hang") && driver.cancelled.Load() != 1 {
 					t.Error("the request was not cancelled")
+				}
+			})
+		})
+	}
+}
+
+func TestPushAboutAnEarlierVersionIsNoAnswer(t *testing.T) {
+	for fault, want := range map[string]struct {
+		edited, code string
+		patience     time.Duration
+		found        int
+	}{
+		"unversioned-slow":      {edited: "a.lua", patience: time.Second, found: 1},
+		"unversioned-dependent": {edited: "b.lua", patience: time.Minute, found: 1},
+		"unversioned-once":      {edited: "a.lua", patience: time.Minute, code: CodeNotReady},
+	} {
+		t.Run(fault, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				pool, _ := faultyPool(t, fault)
+				ctx, cancel := context.WithTimeout(t.Context(), want.patience)
+				defer cancel()
+				_, _, _ = pool.Diagnostics(ctx, "a.lua")
+				write(t, filepath.Join(pool.root, want.edited), "wrong")
+				if found, _, err := pool.Diagnostics(t.Context(), "a.lua"); codeOf(err) != want.code || len(found) != want.found {
+					t.Errorf("got %v, %v; want %+v", found, err, want)
 				}
 			})
 		})

@@ -190,7 +190,8 @@ func (p *Pool) samples(profile Profile) []string {
 		}
 		project := ""
 		for name, state := range entries {
-			if state == isFolder || types[extensionOf(name)] == "" {
+			// Go leaves out a file whose name starts with an underscore.
+			if state == isFolder || name[0] == '_' && extensionOf(name) == ".go" || types[extensionOf(name)] == "" {
 				continue
 			}
 			path := filepath.Join(folder, name)

@@ -43,7 +43,10 @@ type session struct {
 	// clock gives versions, which keep rising when a file is closed and opened again, and orders uses.
 	clock int
 	// epoch counts the changes on disk that the server was told of.
-	epoch int
+	epoch    int
+	included includes
+	// configFaults holds, by source file and by tsconfig.json, what is wrong with a TypeScript project.
+	configFaults map[string][]Diagnostic
 
 	state sync.Mutex
 	heard

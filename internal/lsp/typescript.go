@@ -40,6 +40,7 @@ func catchUpTypeScript(ctx context.Context, s *session, changes []change, _ stri
 	if !mustReload {
 		return nil
 	}
+	s.configFaults = nil
 	_, err := s.askTSServer("reloadProjects", object{}, object{"expectsResult": false})(ctx)
 	return err
 }
@@ -69,5 +70,52 @@ func diagnoseTypeScript(ctx context.Context, s *session, d *document) ([]Diagnos
 			})
 		}
 	}
-	return found, failure
+	if failure != nil {
+		return nil, failure
+	}
+	faults, err := s.configFaultsOf(ctx, d)
+	return append(found, faults...), err
+}
+
+// configFaultsOf warns of a tsconfig.json that tsserver cannot use in full. It then checks the file under
+// lax defaults, and says so nowhere in the file's own diagnostics.
+func (s *session) configFaultsOf(ctx context.Context, d *document) ([]Diagnostic, error) {
+	faults, isKnown := s.configFaults[d.path]
+	if isKnown {
+		return faults, nil
+	}
+	project, err := s.askTSServer("projectInfo", object{"file": URI(d.path), "needFileNameList": false})(ctx)
+	if err != nil {
+		return nil, err
+	}
+	config := project.Get("body.configFileName").Str
+	if faults, isKnown = s.configFaults[config]; !isKnown && extensionOf(config) == ".json" {
+		placed, err := s.askTSServer("semanticDiagnosticsSync", object{"file": config, "projectFileName": config})(ctx)
+		if err != nil {
+			return nil, err
+		}
+		// A fault with no place in the file, such as a missing base, shows only in the list of projects.
+		projects, err := s.askTSServer("synchronizeProjectList", object{"knownProjects": []any{}})(ctx)
+		if err != nil {
+			return nil, err
+		}
+		items := placed.Get("body").Array()
+		for _, listed := range projects.Get("body").Array() {
+			if listed.Get("info.projectName").Str == config {
+				items = append(items, listed.Get("projectErrors").Array()...)
+			}
+		}
+		for _, item := range items {
+			faults = append(faults, Diagnostic{
+				Severity: 2, Code: item.Get("code").String(), Source: "typescript", Profile: s.entry.Name,
+				Message: filepath.Base(config) + ": " + cmp.Or(item.Get("text").Str, item.Get("message").Str),
+			})
+		}
+	}
+	if s.configFaults == nil {
+		s.configFaults = map[string][]Diagnostic{}
+	}
+	remember(s.configFaults, config, faults)
+	remember(s.configFaults, d.path, faults)
+	return faults, nil
 }

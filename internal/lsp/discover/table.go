@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolctl/internal/lsp"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
@@ -34,8 +35,7 @@ func table() []row {
 		Entry: registry.Entry{
 			Name: "typescript", Command: "typescript-language-server", Args: []string{"--stdio"}, Languages: scripts,
 			RootStrategy: registry.ProjectRoot, RootMarkers: []string{"tsconfig.json", "jsconfig.json", "package.json"},
-			// Type acquisition downloads packages, and the syntax server answers from one file while the project loads.
-			InitializationOptions: object{"disableAutomaticTypingAcquisition": true, "tsserver": object{"useSyntaxServer": "never"}},
+			InitializationOptions: lsp.TypeScriptOptions(),
 		},
 		install: installTypeScript, complete: (*search).pinTypeScript,
 	}, {
@@ -48,12 +48,7 @@ func table() []row {
 		Entry: registry.Entry{
 			Name: "eslint", Command: "vscode-eslint-language-server", Args: []string{"--stdio"}, Languages: scripts,
 			RootStrategy: registry.ProjectRoot, RootMarkers: []string{"package.json"},
-			// The server has no defaults: without these keys it fails, or calls every file clean.
-			Settings: object{
-				"validate": "on", "run": "onType", "nodePath": "", "quiet": false, "onIgnoredFiles": "off",
-				"workingDirectory": object{"mode": "auto"}, "experimental": object{"useFlatConfig": false},
-				"problems": object{"shortenToSingleLine": false}, "rulesCustomizations": []any{},
-			},
+			Settings: lsp.ESLintSettings(),
 		},
 		install: "npm install -D eslint vscode-langservers-extracted", runsProject: "lint configuration", complete: (*search).pinESLint,
 		usedWith: []string{

@@ -1,0 +1,17 @@
+package lsp
+
+// TypeScriptOptions are the initialization options that typescript-language-server needs under any client:
+// type acquisition downloads packages, and the syntax server answers from one file while the project loads.
+func TypeScriptOptions() map[string]any {
+	return object{"disableAutomaticTypingAcquisition": true, "tsserver": object{"useSyntaxServer": "never"}}
+}
+
+// ESLintSettings are the settings that ESLint's server needs under any client. It has no defaults: without
+// these keys it fails, or calls every file clean.
+func ESLintSettings() map[string]any {
+	return object{
+		"validate": "on", "run": "onType", "nodePath": "", "quiet": false, "onIgnoredFiles": "off",
+		"workingDirectory": object{"mode": "auto"}, "experimental": object{"useFlatConfig": false},
+		"problems": object{"shortenToSingleLine": false}, "rulesCustomizations": []any{},
+	}
+}
