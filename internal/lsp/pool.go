@@ -36,6 +36,9 @@ func NewPool(options Options) *Pool {
 	return &Pool{options: options, root: root, servers: map[serverKey]*server{}}
 }
 
+// Root has its links resolved, like the paths that Confine returns.
+func (p *Pool) Root() string { return p.root }
+
 // Close returns when every server's process tree has ended, also one that was still starting.
 func (p *Pool) Close() {
 	p.mu.Lock()
