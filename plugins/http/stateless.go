@@ -2,6 +2,7 @@ package http
 
 import (
 	"encoding/base64"
+	"fmt"
 	"math"
 	"net/http"
 	"strconv"
@@ -20,18 +21,18 @@ const (
 	versionPath    = `params._meta.io\.modelcontextprotocol/protocolVersion`
 	maxSafeInteger = 1<<53 - 1
 	maxSchemaDepth = 32
+	wrapPrefix     = "=?base64?"
+	wrapSuffix     = "?="
 )
 
-// stateless derives the headers in which the stateless revision repeats parts of a message for routers.
+// stateless derives the headers of a connection's messages in the stateless revision.
 type stateless struct {
+	routing Routing
+
 	mu sync.Mutex
 	// version is that of the latest request, for the notifications, which name none.
 	version string
-	// mirrored holds, by tool, the arguments that its schema wants in headers.
-	mirrored map[string][]mirror
 }
-
-type mirror struct{ header, path string }
 
 // header returns nil for a message of the era of sessions.
 func (s *stateless) header(m *remote.Message, inSession bool) http.Header {
@@ -43,38 +44,78 @@ func (s *stateless) header(m *remote.Message, inSession bool) http.Header {
 	} else if version = s.version; version == "" || inSession || m.AwaitsReply() {
 		return nil
 	}
-	header := http.Header{remote.VersionHeader: {encode(version)}}
-	method := gjson.GetBytes(m.Body, "method").Str
-	if method != "" {
-		header.Set("Mcp-Method", encode(method))
+	if m.Calls("tools/list") {
+		m.Observe(s.routing.Learn)
 	}
-	switch method {
-	case "tools/list":
-		m.Observe(s.learn)
-	case "resources/read":
-		header.Set("Mcp-Name", encode(gjson.GetBytes(m.Body, "params.uri").Str))
-	case "prompts/get":
-		header.Set("Mcp-Name", encode(gjson.GetBytes(m.Body, "params.name").Str))
-	case "tools/call":
-		name := gjson.GetBytes(m.Body, "params.name").Str
-		header.Set("Mcp-Name", encode(name))
-		for _, argument := range s.mirrored[name] {
-			if value, ok := primitive(gjson.GetBytes(m.Body, argument.path)); ok {
-				header.Set("Mcp-Param-"+argument.header, encode(value))
-			}
+	header := http.Header{remote.VersionHeader: {encode(version)}}
+	for _, part := range s.routing.parts(m.Body) {
+		if part.isSent {
+			header.Set(part.header, encode(part.value))
 		}
 	}
 	return header
 }
 
-func (s *stateless) learn(reply []byte) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.mirrored == nil {
-		s.mirrored = map[string][]mirror{}
+// Routing knows the headers in which the stateless revision repeats parts of a message for routers.
+// The zero value is ready, and it is safe for concurrent use.
+type Routing struct {
+	mu sync.Mutex
+	// mirrored holds, by tool, the arguments that its schema wants in headers.
+	mirrored map[string][]mirror
+}
+
+type mirror struct{ header, path string }
+
+// part is what one header must say, or that it must be absent.
+type part struct {
+	header, value string
+	isSent        bool
+}
+
+func (r *Routing) parts(message []byte) []part {
+	method := gjson.GetBytes(message, "method").Str
+	parts := []part{{"Mcp-Method", method, method != ""}}
+	switch method {
+	case "resources/read":
+		parts = append(parts, part{"Mcp-Name", gjson.GetBytes(message, "params.uri").Str, true})
+	case "prompts/get":
+		parts = append(parts, part{"Mcp-Name", gjson.GetBytes(message, "params.name").Str, true})
+	case "tools/call":
+		name := gjson.GetBytes(message, "params.name").Str
+		parts = append(parts, part{"Mcp-Name", name, true})
+		r.mu.Lock()
+		arguments := r.mirrored[name]
+		r.mu.Unlock()
+		for _, argument := range arguments {
+			value, isSent := primitive(gjson.GetBytes(message, argument.path))
+			parts = append(parts, part{"Mcp-Param-" + argument.header, value, isSent})
+		}
+	}
+	return parts
+}
+
+// Check is the server's side: it names the first header that is missing or disagrees with the message.
+func (r *Routing) Check(header http.Header, message []byte) error {
+	for _, part := range r.parts(message) {
+		switch values := header.Values(part.header); {
+		case len(values) == 0 && part.isSent:
+			return fmt.Errorf("the %s header is missing", part.header)
+		case len(values) > 1, len(values) == 1 && !(part.isSent && says(values[0], part.value)):
+			return fmt.Errorf("the %s header differs from the body", part.header)
+		}
+	}
+	return nil
+}
+
+// Learn reads from a reply to tools/list which arguments go in headers.
+func (r *Routing) Learn(reply []byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.mirrored == nil {
+		r.mirrored = map[string][]mirror{}
 	}
 	for _, tool := range gjson.GetBytes(reply, "result.tools").Array() {
-		s.mirrored[tool.Get("name").Str] = mirrors(tool.Get("inputSchema"), "params.arguments", maxSchemaDepth)
+		r.mirrored[strings.Clone(tool.Get("name").Str)] = mirrors(tool.Get("inputSchema"), "params.arguments", maxSchemaDepth)
 	}
 }
 
@@ -102,10 +143,20 @@ func primitive(value gjson.Result) (string, bool) {
 
 // encode wraps a value that a header could not carry unchanged, or that looks wrapped already.
 func encode(value string) string {
-	const prefix, suffix = "=?base64?", "?="
 	if strings.Trim(value, " ") != value || strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r > '~' }) ||
-		strings.HasPrefix(value, prefix) && strings.HasSuffix(value, suffix) {
-		return prefix + base64.StdEncoding.EncodeToString([]byte(value)) + suffix
+		strings.HasPrefix(value, wrapPrefix) && strings.HasSuffix(value, wrapSuffix) {
+		return wrapPrefix + base64.StdEncoding.EncodeToString([]byte(value)) + wrapSuffix
 	}
 	return value
+}
+
+// says reports whether a header carries the value, plain or wrapped.
+func says(header, value string) bool {
+	inner, hasPrefix := strings.CutPrefix(header, wrapPrefix)
+	inner, hasSuffix := strings.CutSuffix(inner, wrapSuffix)
+	if !hasPrefix || !hasSuffix {
+		return header == value
+	}
+	decoded, err := base64.StdEncoding.DecodeString(inner)
+	return err == nil && string(decoded) == value
 }
