@@ -86,12 +86,8 @@ func (s *session) advance(d *document) {
 	d.version, d.epoch = s.clock, s.epoch
 	s.state.Lock()
 	defer s.state.Unlock()
-	next := &publication{version: d.version}
-	if last := s.pushed[d.path]; last != nil {
-		next.found = last.found
-	}
 	s.unanswered[d.path]++
-	s.pushed[d.path] = next
+	s.pushed[d.path] = &publication{version: d.version}
 }
 
 func (s *session) openDocument(d *document) {

@@ -41,6 +41,8 @@ type habits struct {
 	onlyLints bool
 	// projectFiles mark the projects that it keeps apart under one root.
 	projectFiles []string
+	// root, unless it gives "", replaces the outermost marker as the root for a file.
+	root func(workspace, path string) string
 }
 
 func knownHabits() []*habits {
@@ -81,8 +83,8 @@ func knownHabits() []*habits {
 		},
 		{
 			program: "rust-analyzer", title: "rust-analyzer",
-			configs: []string{"Cargo.toml", "rust-project.json", "rust-analyzer.toml"},
-			listen:  listenToRustAnalyzer, loaded: awaitMilestone, diagnose: diagnoseRust,
+			configs: []string{"Cargo.toml", "build.rs", "rust-project.json", "rust-analyzer.toml"},
+			listen:  listenToRustAnalyzer, loaded: awaitMilestone, diagnose: diagnoseRust, root: cargoRoot,
 		},
 	}
 }
@@ -255,50 +257,4 @@ func listenToESLint(h *heard, method string, params gjson.Result) bool {
 		return false
 	}
 	return true
-}
-
-const cargoCheck = "rust-analyzer/flycheck/"
-
-// listenToRustAnalyzer counts as milestones its first quiet moment and each start of cargo check.
-func listenToRustAnalyzer(h *heard, method string, params gjson.Result) bool {
-	switch {
-	case method == "$/progress" && strings.HasPrefix(params.Get("token").Str, cargoCheck) && params.Get("value.kind").Str == "begin":
-		h.milestones++
-	case method != "experimental/serverStatus":
-	case params.Get("quiescent").Bool():
-		h.milestones = max(h.milestones, 1)
-		delete(h.working, method)
-		delete(h.complaints, "")
-		if params.Get("health").Str == "error" {
-			h.complaints[""] = "could not load the project: " + params.Get("message").Str
-		}
-	default:
-		h.working[method] = "loading the project"
-	}
-	return false
-}
-
-// diagnoseRust joins the server's own findings, which are pulled, with those of cargo check, which a save
-// starts and which are pushed only when they differ.
-func diagnoseRust(ctx context.Context, s *session, d *document) ([]Diagnostic, error) {
-	if s.setting("rust-analyzer.checkOnSave") == false {
-		return s.pull(ctx, d)
-	}
-	s.state.Lock()
-	before := s.milestones
-	s.state.Unlock()
-	s.notify("textDocument/didSave", object{"textDocument": d.id()})
-	err := s.await(ctx, func() (string, time.Duration) {
-		if s.milestones == before {
-			return "has not started cargo check", 0
-		}
-		return s.busy()
-	})
-	if err != nil {
-		return nil, err
-	}
-	found, err := s.pull(ctx, d)
-	s.state.Lock()
-	defer s.state.Unlock()
-	return append(found, s.pushed[d.path].found...), err
 }

@@ -25,6 +25,8 @@ type heard struct {
 	givesVersions bool
 	// unanswered counts by path the versions that were sent, less the pushes that came.
 	unanswered map[string]int
+	// checked has by path the last findings of a check of the whole project.
+	checked map[string]gjson.Result
 	// refreshes counts the times that the server called its earlier answers outdated.
 	refreshes int
 	// complaints say by path why the server does not examine a file. The empty path stands for all.
@@ -39,6 +41,7 @@ func newHeard() heard {
 	return heard{
 		news: make(chan struct{}), registrations: map[string]registration{}, working: map[string]string{},
 		pushed: map[string]*publication{}, complaints: map[string]string{}, unanswered: map[string]int{},
+		checked: map[string]gjson.Result{},
 	}
 }
 

@@ -101,11 +101,16 @@ func (p *Pool) Running() []Status {
 }
 
 // rootOf gives the outermost folder above a file, inside the workspace, that has one of the profile's markers.
-// So the members of a go.work or a Cargo workspace share a server.
+// So the members of a go.work share a server.
 func (p *Pool) rootOf(entry *registry.Entry, path string) string {
 	root := p.root
 	if entry.RootStrategy == registry.ProjectRoot {
 		return root
+	}
+	if find := (Profile{Entry: entry}).habits().root; find != nil {
+		if own := find(p.root, path); own != "" {
+			return own
+		}
 	}
 	for folder := filepath.Dir(path); within(p.root, folder); folder = filepath.Dir(folder) {
 		if hasAny(folder, entry.RootMarkers) {
