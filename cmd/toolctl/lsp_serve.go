@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"toolctl/internal/activity"
 	"toolctl/internal/lsp/tools"
 	"toolctl/internal/resident"
 )
@@ -38,9 +39,18 @@ func (p *program) lspServe(ctx context.Context, command *cli.Command) error {
 	}
 	// A write to an agent that has gone must fail, so that the language servers are still stopped.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	pool := tools.NewPool(p.LSPOptions(time.Duration(idle) * time.Millisecond), p.redactor.Known)
+	options := p.LSPOptions(time.Duration(idle) * time.Millisecond)
+	options.Recorder = p.Record(activity.LSP)
+	defer options.Recorder.Close()
+	pool := tools.NewPool(options, p.redactor.Known)
 	defer pool.Close()
 	server := tools.NewServer(pool, buildVersion())
+	tools.Record(server, options.Recorder)
+	go func() {
+		for order := range options.Recorder.Orders() {
+			pool.SetRunning(order.Server, order.Start)
+		}
+	}()
 	resident.Shrink()
 	return tools.Serve(ctx, server, p.stdin, p.stdout, lspGrace)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"toolctl/internal/activity"
 	"toolctl/internal/era"
 	"toolctl/internal/gateway"
 	"toolctl/internal/resident"
@@ -31,6 +32,8 @@ func (p *program) run(ctx context.Context, command *cli.Command) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	options := gateway.Options{In: p.stdin, Out: p.stdout, Log: p.stderr, Redact: p.redactor.Bytes}
 	options.Target.Name = command.Args().First()
+	options.Recorder = p.Record(activity.Run)
+	defer options.Recorder.Close()
 	resident.Shrink() // before the keyring's code adds to what start-up has touched
 	entry, target, err := p.targetToRun(ctx, options.Target.Name, command.Bool("project"))
 	if err != nil {
@@ -47,13 +50,31 @@ func (p *program) run(ctx context.Context, command *cli.Command) error {
 	if err != nil {
 		return gateway.Refuse(ctx, options, fmt.Errorf("server %q: %w", entry.Name, err))
 	}
-	defer stop()
+	defer func() { stop() }()
 	options.Target = target
-	options.Driver = gateway.Enforce(era.Bridge(driver), entry, p.approvals(command, entry))
+	options.Driver = p.enforced(command, driver, entry)
+	// A server that is started again gets today's definition and secrets, and only if it may still run.
+	options.Renew = func(ctx context.Context) (plugins.Driver, plugins.Target, error) {
+		entry, target, err := p.targetToRun(ctx, entry.Name, command.Bool("project"))
+		if err != nil {
+			return nil, target, err
+		}
+		driver, stopNext, err := p.Driver(entry.Driver())
+		if err != nil {
+			return nil, target, err
+		}
+		stop()
+		stop = stopNext
+		return p.enforced(command, driver, entry), target, nil
+	}
 	if err := gateway.Run(ctx, options); err != nil {
 		return fmt.Errorf("server %q: %w", target.Name, err)
 	}
 	return nil
+}
+
+func (p *program) enforced(command *cli.Command, driver plugins.Driver, entry *registry.Entry) plugins.Driver {
+	return gateway.Enforce(era.Bridge(driver), entry, p.approvals(command, entry))
 }
 
 func (p *program) targetToRun(ctx context.Context, name string, shared bool) (*registry.Entry, plugins.Target, error) {

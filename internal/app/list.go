@@ -3,6 +3,7 @@ package app
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kballard/go-shellquote"
 
@@ -33,6 +34,8 @@ type Listing struct {
 	Secrets    []string `json:"secrets"`
 	// Health is how the last check ended, or nil.
 	Health *toolcache.Health `json:"health"`
+	// LastUsed is the last call that went through toolctl.
+	LastUsed time.Time `json:"lastUsed,omitzero"`
 	// File is the registry that defines the entry.
 	File       string          `json:"file"`
 	Definition *registry.Entry `json:"definition"`
@@ -64,10 +67,11 @@ func (a *App) List(names ...string) ([]Listing, error) {
 		return nil, err
 	}
 	health, _ := toolcache.State{Dir: a.Dirs.State, Workspace: a.Workspace}.Health(entries) // doctor mends or reports a bad file
+	used, _ := a.recorded().LastUsed()                                                      // a list is of use without it
 	listings := make([]Listing, len(entries))
 	for i, entry := range entries {
 		listings[i] = a.describe(entry, ledger)
-		listings[i].Health = health[entry]
+		listings[i].Health, listings[i].LastUsed = health[entry], used[entry.Name]
 		switch shared := view.Shared[entry.Name]; {
 		case shared != nil && shared.Bar == registry.Untrusted && entry.Layer == registry.User:
 			listings[i].Note = registry.WorkspaceFile + " would change it here, but is not trusted; review it with toolctl trust"

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"toolctl/internal/activity"
 	"toolctl/internal/proc"
 	"toolctl/internal/stub"
 	"toolctl/plugins"
@@ -27,7 +28,9 @@ func TestMain(m *testing.M) {
 	case "relay":
 		driver := Enforce(stdio.Driver{}, rules(os.Args[2]), Approvals{})
 		target := plugins.Target{Command: os.Args[0], Args: []string{"stub"}}
-		if err := Run(context.Background(), Options{Driver: driver, Target: target, In: os.Stdin, Out: os.Stdout, Log: os.Stderr}); err != nil {
+		recorder := activity.Open(os.Args[3], nil)
+		defer recorder.Close()
+		if err := Run(context.Background(), Options{Driver: driver, Target: target, In: os.Stdin, Out: os.Stdout, Log: os.Stderr, Recorder: recorder}); err != nil {
 			panic(err)
 		}
 	default:
@@ -53,7 +56,7 @@ func benchmarkCall(b *testing.B, kind string) {
 	for _, size := range []int{100, 1 << 20} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			request := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":12,"method":"tools/call","params":{"name":"echo","arguments":{"text":%q}}}`+"\n", strings.Repeat("x", size))
-			callers := []func() time.Duration{caller(b, request, "stub"), caller(b, request, "relay", kind)}
+			callers := []func() time.Duration{caller(b, request, "stub"), caller(b, request, "relay", kind, b.TempDir())}
 			var times [2][]time.Duration
 			for b.Loop() {
 				for i, call := range callers {

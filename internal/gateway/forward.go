@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"toolctl/internal/activity"
 	"toolctl/internal/wire"
 	"toolctl/plugins"
 )
@@ -51,9 +52,10 @@ func (r *relay) reject(line []byte, reason string) {
 func (r *relay) send(ctx context.Context, batch []byte) {
 	for message := range wire.Messages(batch) {
 		if envelope := wire.Peek(message); envelope.IsRequest() {
-			r.pending.add(envelope)
+			r.track(envelope, message)
 		} else if envelope.Calls("notifications/cancelled") {
-			r.pending.take(wire.CancelledID(message))
+			request, _ := r.pending.take(wire.CancelledID(message))
+			r.record(request.call, activity.Cancelled)
 		}
 	}
 	if !r.down.isSet() {
@@ -86,20 +88,25 @@ func (r *relay) sendFailed(batch []byte, err error) {
 }
 
 // settle takes a request off the pending ones, and reports whether it was there.
-func (r *relay) settle(id []byte) bool {
+func (r *relay) settle(id []byte) (request, bool) {
 	request, found := r.pending.take(id)
 	if found && !request.probe {
 		r.greeted.set()
 	}
-	return found
+	return request, found
 }
 
 // answer fails one request, unless it has been answered already.
 func (r *relay) answer(id []byte, failure error) {
 	r.answering.Lock()
 	defer r.answering.Unlock()
-	if r.settle(id) {
+	if request, found := r.settle(id); found {
 		r.write(wire.ErrorResponse(id, wire.CodeInternalError, r.describe(failure)))
+		outcome := activity.Failed
+		if isStop(failure) {
+			outcome = activity.Refused
+		}
+		r.record(request.call, outcome)
 	}
 }
 

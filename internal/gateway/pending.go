@@ -18,6 +18,7 @@ type request struct {
 	probe bool
 	// endless marks a subscription, which is answered only when it ends.
 	endless bool
+	call    toolUse
 }
 
 // pending is a set of requests, safe for concurrent use.
@@ -32,9 +33,9 @@ type pending struct {
 
 func newPending() *pending { return &pending{requests: map[string]request{}} }
 
-func (p *pending) add(envelope wire.Envelope) {
+func (p *pending) add(envelope wire.Envelope, call toolUse) {
 	key := wire.Key(envelope.ID)
-	next := request{id: key, probe: envelope.Calls("server/discover"), endless: envelope.Calls("subscriptions/listen")}
+	next := request{id: key, call: call, probe: envelope.Calls("server/discover"), endless: envelope.Calls("subscriptions/listen")}
 	if key != string(envelope.ID) {
 		next.id = string(envelope.ID)
 	}
@@ -63,6 +64,13 @@ func (p *pending) take(id []byte) (request, bool) {
 		}
 	}
 	return taken, found
+}
+
+func (p *pending) has(id []byte) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_, found := p.requests[wire.Key(id)]
+	return found
 }
 
 // list returns the requests in the order in which they came.

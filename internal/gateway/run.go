@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"toolctl/internal/activity"
 	"toolctl/internal/wire"
 	"toolctl/plugins"
 )
@@ -39,6 +40,10 @@ type Options struct {
 	Redact func([]byte) []byte
 	// ReplyWait is how long pending requests may take once In has ended. Zero means 10 s.
 	ReplyWait time.Duration
+	// Recorder, unless nil, gets the server's states, log and calls, and brings the orders to stop and start it.
+	Recorder *activity.Recorder
+	// Renew, unless nil, says what to start after a stop, in place of Driver and Target.
+	Renew func(context.Context) (plugins.Driver, plugins.Target, error)
 }
 
 // Run relays between the agent and one server until either is done or the context ends, and then ends the server.
@@ -47,7 +52,7 @@ type Options struct {
 func Run(ctx context.Context, options Options) error {
 	r := newRelay(ctx, options)
 	defer r.leave()
-	conn, err := options.Driver.Open(r.ctx, options.Target, r.receive)
+	conn, err := openControl(r)
 	if err != nil {
 		r.fail(err)
 	}
@@ -75,6 +80,9 @@ type relay struct {
 	out     *wire.LineWriter
 	log     *serverLog
 	pending *pending
+	// agent is the client's name, and asked counts its requests. Both belong to the goroutine that forwards.
+	agent string
+	asked int
 	// answering is held from taking a request off the pending ones until its error is written.
 	answering sync.Mutex
 
@@ -82,6 +90,7 @@ type relay struct {
 	// down is set once failure is, when no server is there to answer.
 	down    *latch
 	failure error
+	failing sync.Once
 	// greeted is set once the agent has had an answer to a request that was more than a probe.
 	greeted *latch
 	// refused is set once a request has been answered with the failure.
@@ -103,6 +112,7 @@ func newRelay(ctx context.Context, options Options) *relay {
 
 func (r *relay) run() error {
 	defer r.log.close()
+	defer r.recordEnd()
 	hungUp := newLatch()
 	go r.watchHangUps(hungUp)
 	go func() {
@@ -189,8 +199,10 @@ func (r *relay) await(one, other <-chan struct{}, limit time.Duration) {
 var errUnanswered = errors.New("did not answer")
 
 func (r *relay) fail(failure error) {
-	r.failure = failure
-	r.down.set()
+	r.failing.Do(func() {
+		r.failure = failure
+		r.down.set()
+	})
 }
 
 // receive is the driver's sink. It writes on the driver's goroutine, since a hop would cost more than the rest.
@@ -200,16 +212,18 @@ func (r *relay) receive(event plugins.Event) {
 		r.write(event.Data)
 		for message := range wire.Messages(event.Data) {
 			if envelope := wire.Peek(message); envelope.IsResponse() {
-				r.settle(envelope.ID)
+				if request, _ := r.settle(envelope.ID); !request.call.start.IsZero() {
+					r.record(request.call, outcomeOf(r.Target.Name, message))
+				}
 			}
 		}
 	case plugins.Stderr, plugins.Noise:
-		r.log.add(event.Data)
+		r.logLine(event.Data)
 	case plugins.Failed:
 		if len(event.Data) > 0 {
 			r.answer(event.Data, event.Fault)
 		}
-		r.log.add(fmt.Appendf(nil, "toolctl: server %q: %v", r.Target.Name, event.Fault))
+		r.logLine(fmt.Appendf(nil, "toolctl: server %q: %v", r.Target.Name, event.Fault))
 	case plugins.Closed:
 		if event.Fault != nil {
 			r.fail(event.Fault)

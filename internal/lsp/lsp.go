@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"toolctl/internal/activity"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
@@ -33,6 +34,10 @@ type Options struct {
 	Idle time.Duration
 	// Log, unless nil, gets each line that a server logs.
 	Log func(profile, line string)
+	// Redact, unless nil, hides the secrets in a server's log before any of it is cut.
+	Redact func(string) string
+	// Recorder, unless nil, gets the servers' states and logs.
+	Recorder *activity.Recorder
 }
 
 // The codes of an Error.

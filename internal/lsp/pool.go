@@ -21,10 +21,11 @@ type Pool struct {
 	root      string
 	processes sync.WaitGroup
 
-	mu       sync.Mutex
-	tree     *tree
-	servers  map[serverKey]*server
-	isClosed bool
+	mu        sync.Mutex
+	tree      *tree
+	servers   map[serverKey]*server
+	standings map[string]standing
+	isClosed  bool
 }
 
 // NewPool starts and reads nothing until a call needs it.
@@ -33,7 +34,7 @@ func NewPool(options Options) *Pool {
 	if resolved, err := filepath.EvalSymlinks(root); err == nil {
 		root = resolved
 	}
-	return &Pool{options: options, root: root, servers: map[serverKey]*server{}}
+	return &Pool{options: options, root: root, servers: map[serverKey]*server{}, standings: map[string]standing{}}
 }
 
 // Root has its links resolved, like the paths that Confine returns.

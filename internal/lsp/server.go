@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"toolctl/internal/activity"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
@@ -63,6 +64,7 @@ func (p *Pool) with(ctx context.Context, profile Profile, path string, use func(
 	if profile.Withheld != nil {
 		return errorf(CodeUnavailable, "language server %q: %v", profile.Name, profile.Withheld)
 	}
+	noteUsage(ctx, profile.Name)
 	srv, err := p.acquire(serverKey{profile.Name, p.rootOf(profile.Entry, path)})
 	if err != nil {
 		return err
@@ -97,7 +99,7 @@ func (p *Pool) attempt(ctx context.Context, srv *server, profile Profile, path s
 	}
 	err = use(ctx, s)
 	if err != nil && (s.hasEnded() || errors.Is(err, errOutdated)) {
-		return ctx.Err() == nil, p.crashed(srv, withLog(cmp.Or(s.endedWith(), err), s))
+		return ctx.Err() == nil, p.crashed(srv, p.withLog(cmp.Or(s.endedWith(), err), s))
 	}
 	return false, err
 }
@@ -115,10 +117,13 @@ func (p *Pool) crashed(srv *server, err error) error {
 	return err
 }
 
-func withLog(err error, s *session) error {
+func (p *Pool) withLog(err error, s *session) error {
 	lines := slices.DeleteFunc(s.lastLines(), func(line string) bool { return line == "" })
 	if len(lines) == 0 {
 		return err
+	}
+	for i := 0; i < len(lines) && p.options.Redact != nil; i++ {
+		lines[i] = p.options.Redact(lines[i]) // Half a secret would not be recognised later.
 	}
 	return fmt.Errorf("%w (its log ends: %.600s)", err, strings.Join(lines[max(0, len(lines)-3):], " | "))
 }
@@ -152,7 +157,7 @@ func (p *Pool) sessionOf(ctx context.Context, srv *server, profile Profile) (*se
 		p.retire(srv)
 		r = nil
 	case s != nil && s.hasEnded():
-		_ = p.crashed(srv, withLog(s.fault, s))
+		_ = p.crashed(srv, p.withLog(s.fault, s))
 		r = nil
 	}
 	if r == nil {
@@ -195,20 +200,21 @@ func (r *run) started() *session {
 func (p *Pool) launch(srv *server, profile Profile) (*run, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	now := p.standings[profile.Name]
+	if now.isStopped {
+		return nil, errorf(CodeUnavailable, "language server %q was stopped by the user; run toolctl start %[1]s", profile.Name)
+	}
 	if err := p.makeRoom(); err != nil {
 		return nil, err
 	}
+	if now.processes++; now.processes == 1 {
+		p.options.Recorder.State(profile.Name, activity.Starting, "")
+	}
+	p.standings[profile.Name] = now
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &run{since: time.Now(), cancel: cancel, ready: make(chan struct{})}
 	srv.run, srv.pending, srv.isBehind = r, nil, false
-	p.processes.Go(func() {
-		r.session, r.err = p.handshake(ctx, profile, srv.root)
-		close(r.ready)
-		if r.err == nil {
-			<-ctx.Done()
-			r.session.stop()
-		}
-	})
+	p.processes.Go(func() { p.live(ctx, r, profile, srv.root) })
 	return r, nil
 }
 
@@ -218,6 +224,7 @@ func (p *Pool) handshake(ctx context.Context, profile Profile, root string) (*se
 		return nil, err
 	}
 	log := func(line string) {
+		p.options.Recorder.Log(profile.Name, []byte(line))
 		if p.options.Log != nil {
 			p.options.Log(profile.Name, line)
 		}
@@ -225,7 +232,7 @@ func (p *Pool) handshake(ctx context.Context, profile Profile, root string) (*se
 	for expected := habitsOfCommand(target); ; {
 		s := newSession(profile.Entry, root, expected, log)
 		if err := s.start(ctx, p.options.Driver, target); err != nil {
-			return nil, withLog(err, s)
+			return nil, p.withLog(err, s)
 		}
 		// Behind a wrapper a server is known only now, too late for its options.
 		actual := habitsOfHello(s.hello)

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"toolctl/internal/app"
+)
+
+func (p *program) activityCommand() *cli.Command {
+	return &cli.Command{
+		Name: "activity", Category: groupServers, Usage: "show which agent called which tool, and how it went",
+		ArgsUsage: "[NAME]", ArgValidator: takes(0, 1), Description: examples("activity", "activity github --agent codex --since 2h"),
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "agent", Usage: "only the calls of `AGENT`"},
+			sinceFlag(),
+			&cli.IntFlag{Name: "limit", Value: 50, Usage: "only the last `N` calls; 0 for all"},
+			jsonFlag(),
+		},
+		Action: p.activity,
+	}
+}
+
+func (p *program) activity(_ context.Context, command *cli.Command) (err error) {
+	filter := app.ActivityFilter{Server: command.Args().First(), Agent: command.String("agent"), Limit: command.Int("limit")}
+	if filter.Limit < 0 {
+		return usagef(command, "--limit takes a number of calls, or 0 for all")
+	}
+	if filter.Since, err = timeFlag(command, "since"); err != nil {
+		return err
+	}
+	calls, err := p.Activity(filter)
+	if err != nil {
+		return err
+	}
+	if len(calls) > 0 && len(calls) == filter.Limit && !command.IsSet("limit") {
+		defer p.notef("These are the last %d calls; --limit 0 shows all.", filter.Limit)
+	}
+	switch {
+	case command.Bool("json"):
+		return p.printJSON(calls)
+	case len(calls) == 0:
+		p.notef("No such call went through toolctl.")
+		return nil
+	}
+	var rows [][]any
+	for _, call := range calls {
+		rows = append(rows, []any{
+			call.Time.Local().Format(time.DateTime), cmp.Or(call.Agent, "-"), call.Server, call.Tool, call.Kind,
+			fmt.Sprintf("%.1f ms", call.DurationMS), activityCell(call.Outcome),
+		})
+	}
+	return p.printTable([]string{"TIME", "AGENT", "SERVER", "TOOL", "KIND", "DURATION", "OUTCOME"}, rows)
+}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"toolctl/internal/activity"
+)
+
+func (p *program) psCommand() *cli.Command {
+	return &cli.Command{
+		Name: "ps", Category: groupServers, Usage: "show which servers run through toolctl, and for which agent",
+		ArgValidator: takes(0, 0), Description: examples("ps", "ps --json"), Flags: []cli.Flag{jsonFlag()}, Action: p.ps,
+	}
+}
+
+func (p *program) ps(_ context.Context, command *cli.Command) error {
+	processes, err := p.Processes()
+	switch {
+	case err != nil:
+		return err
+	case command.Bool("json"):
+		return p.printJSON(processes)
+	case len(processes) == 0:
+		p.notef("Nothing runs through toolctl. A server that an agent starts by itself is not seen here; toolctl export --mode launcher changes that.")
+		return nil
+	}
+	var rows [][]any
+	for _, process := range processes {
+		if len(process.Servers) == 0 {
+			process.Servers = []activity.Server{{Name: "-", State: activity.Idle, Since: process.Since}}
+		}
+		for _, server := range process.Servers {
+			detail, _, _ := strings.Cut(server.Detail, "\n")
+			rows = append(rows, []any{
+				server.Name, process.Command, joined(process.Agents), process.PID, activityCell(server.State), ago(server.Since), p.Short(process.Workspace), detail,
+			})
+		}
+	}
+	return p.printTable([]string{"SERVER", "VIA", "AGENT", "PID", "STATE", "SINCE", "WORKSPACE", "DETAIL"}, rows)
+}
+
+// activityCell colours a server's state or a call's outcome.
+func activityCell(word string) cell {
+	switch word {
+	case activity.Running, activity.OK:
+		return cell{green, word}
+	case activity.Backoff, activity.Failed:
+		return cell{red, word}
+	case activity.Idle, activity.Cancelled:
+		return cell{grey, word}
+	}
+	return cell{yellow, word}
+}
+
+// ago gives an age in its largest unit, or a dash for the zero time.
+func ago(moment time.Time) string {
+	const day = 24 * time.Hour
+	switch age := max(0, time.Since(moment)); {
+	case moment.IsZero():
+		return "-"
+	case age < time.Minute:
+		return fmt.Sprintf("%ds ago", age/time.Second)
+	case age < time.Hour:
+		return fmt.Sprintf("%dm ago", age/time.Minute)
+	case age < day:
+		return fmt.Sprintf("%dh ago", age/time.Hour)
+	default:
+		return fmt.Sprintf("%dd ago", age/day)
+	}
+}
+
+// orderCommand is start or stop.
+func (p *program) orderCommand(run bool) *cli.Command {
+	name, usage := "stop", "end a server wherever toolctl runs it, and keep its agents connected"
+	if run {
+		name, usage = "start", "bring a stopped server back"
+	}
+	return &cli.Command{
+		Name: name, Category: groupServers, Usage: usage, ArgsUsage: "NAME", ArgValidator: takes(1, 1),
+		Description: examples(name + " github"), Flags: []cli.Flag{jsonFlag()},
+		Action: func(ctx context.Context, command *cli.Command) error { return p.order(ctx, command, run) },
+	}
+}
+
+func (p *program) order(ctx context.Context, command *cli.Command, run bool) error {
+	results, err := p.SetRunning(ctx, command.Args().First(), run)
+	if err == nil && command.Bool("json") {
+		err = p.printJSON(results)
+	}
+	if err != nil {
+		return err
+	}
+	for _, result := range results {
+		place := fmt.Sprintf("toolctl %s, pid %d", result.Command, result.PID)
+		if len(result.Agents) > 0 {
+			place += ", for " + joined(result.Agents)
+		}
+		switch {
+		case result.Error != "":
+			p.notef("toolctl: server %q (%s): %s\nSee toolctl logs %[1]s.", result.Server, place, result.Error)
+			err = exitCode(1)
+		case command.Bool("json"):
+		case result.State == activity.Idle:
+			p.printf("%s starts on its next call (%s).", result.Server, place)
+		case result.State == result.Before:
+			p.printf("%s is already %s (%s).", result.Server, result.State, place)
+		case run:
+			p.printf("Started %s (%s).", result.Server, place)
+		default:
+			p.printf("Stopped %s (%s).", result.Server, place)
+		}
+	}
+	return err
+}
