@@ -14,7 +14,7 @@ func AgentID(client string) string {
 		return "codex"
 	case "gemini-cli-mcp-client":
 		return "gemini"
-	case "github-copilot-developer", "copilot-cli":
+	case "github-copilot-developer", "copilot-cli", "github-copilot-cli", "github copilot cli":
 		return "copilot"
 	case "amp-mcp-client":
 		return "amp"
@@ -26,12 +26,12 @@ func AgentID(client string) string {
 		return "goose"
 	case "continue-client", "continue-cli-client":
 		return "continue"
-	case "visual studio code", "visual studio code - insiders":
+	case "visual studio code", "visual-studio-code", "visual studio code - insiders":
 		return "vscode"
-	case "cline", "crush", "cursor", "goose", "kiro", "opencode", "windsurf", "zed":
+	case "cline", "codex", "crush", "cursor", "goose", "kiro", "opencode", "windsurf", "zed":
 		return name
 	}
-	if strings.HasPrefix(name, "qwen-cli-mcp-client") { // followed by the server's name
+	if strings.HasPrefix(name, "qwen-cli-mcp-client") || name == "qwen-code" { // The first ends in the server's name.
 		return "qwen"
 	}
 	return client
