@@ -52,6 +52,7 @@ func (p *program) commands() []*cli.Command {
 		p.orderCommand(true),
 		p.logsCommand(),
 		p.activityCommand(),
+		p.serveCommand(),
 		p.doctorCommand(),
 		p.toolsCommand(),
 		p.callCommand(),

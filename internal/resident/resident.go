@@ -13,7 +13,7 @@ const gcPercent = 25
 // Initializing the libraries touches most of the program, and would set the peak. This package imports little,
 // so its turn comes about halfway, before the network libraries. A wrong guess at the command costs only a moment.
 func init() {
-	if slices.Contains(os.Args, "run") {
+	if slices.Contains(os.Args, "run") || slices.Contains(os.Args, "serve") {
 		releaseProgramPages()
 	}
 }

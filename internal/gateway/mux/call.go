@@ -1,0 +1,192 @@
+package mux
+
+import (
+	"bytes"
+	"time"
+
+	"toolctl/internal/activity"
+	"toolctl/internal/wire"
+)
+
+// call is one request on its way to a server. The lock guards server, sentAs, process, sent and done.
+type call struct {
+	mux *Mux
+	// client is nil in a request of the gateway's own, whose outcome goes to answer.
+	client *client
+	answer chan answer
+	// id and token are the client's. The server knows both as sentAs.
+	id, token, sentAs []byte
+	route
+	isTool bool
+	start  time.Time
+	// subscribes is the URI of a resources/subscribe.
+	subscribes string
+
+	process    *process
+	sent, done bool
+	// endsAt is where the request ends among the bytes written to the process.
+	endsAt int64
+}
+
+type answer struct {
+	response []byte
+	err      error
+}
+
+func (m *Mux) callsThat(fits func(*call) bool) (calls []*call) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, c := range m.calls {
+		if fits(c) {
+			calls = append(calls, c)
+		}
+	}
+	return calls
+}
+
+func (m *Mux) callOf(sentAs []byte) *call {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.calls[wire.Key(sentAs)]
+}
+
+// submit hands the request, which it keeps, to the server, and starts that if need be. It never waits for the server.
+func (c *call) submit(request []byte) {
+	if c.standsFor != "" {
+		if request = c.translate(request); request == nil {
+			return
+		}
+	}
+	m, item := c.mux, parcel{request, c}
+	m.mu.Lock()
+	err := c.server.unavailable()
+	if err == nil && !c.done {
+		p := c.server.processFor(c.client)
+		c.process, p.wanted = p, true
+		if p.cannotBlock(len(request)) {
+			p.noteSent(item)
+			m.mu.Unlock()
+			p.write(item)
+			return
+		}
+		if !p.post(item) {
+			err = errBackedUp
+		}
+	}
+	m.mu.Unlock()
+	if err != nil {
+		c.fail(err)
+	}
+}
+
+// settle forgets the call, and reports whether it was still open. Whoever gets true answers it.
+func (c *call) settle() bool {
+	c.mux.mu.Lock()
+	defer c.mux.mu.Unlock()
+	if c.done {
+		return false
+	}
+	c.done = true
+	delete(c.mux.calls, string(c.sentAs))
+	if c.client != nil {
+		delete(c.client.calls, wire.Key(c.id))
+	}
+	return true
+}
+
+// conclude gives the client the response, unless it has had one. A cancelled call has none.
+func (c *call) conclude(response []byte, outcome string) {
+	if !c.settle() {
+		return
+	}
+	if c.isTool {
+		c.mux.options.Recorder.Call(activity.Call{
+			Agent: c.client.agent, Server: c.server.entry.Name, Tool: c.name, Kind: c.server.entry.Kind,
+			Start: c.start, Duration: time.Since(c.start), Outcome: outcome,
+		})
+	}
+	if response != nil {
+		c.client.emit(response)
+	}
+}
+
+func (c *call) fail(err error) {
+	if c.client == nil {
+		if c.settle() {
+			c.answer <- answer{err: err}
+		}
+		return
+	}
+	c.abandon("")
+	c.conclude(wire.ErrorResponse(c.id, wire.CodeInternalError, c.mux.explain(c.server.entry.Name, err)), activity.Failed)
+}
+
+// abandon notes that the server may go on with a call that nobody waits for, and with a reason tells it to stop.
+func (c *call) abandon(reason string) {
+	c.mux.mu.Lock()
+	defer c.mux.mu.Unlock()
+	if c.sent && !c.done {
+		c.process.audience.abandoned(c.client)
+		if reason != "" {
+			c.process.post(parcel{message: wire.Cancellation(c.sentAs, reason)})
+		}
+	}
+}
+
+func (c *call) cancel(reason string) {
+	c.mux.mu.Lock()
+	l := c.client.lanes[c.server]
+	c.mux.mu.Unlock()
+	c.abandon(reason)
+	c.conclude(nil, activity.Cancelled)
+	if l != nil {
+		l.send(wire.Cancellation(c.sentAs, reason))
+	}
+}
+
+// answered takes the server's response, and the id within it. It runs under the process's receiving.
+func (c *call) answered(p *process, response, id []byte) {
+	if c.client == nil {
+		if c.settle() {
+			c.answer <- answer{response: bytes.Clone(response)}
+		}
+		return
+	}
+	outcome, result := activity.OK, wire.Get(response, "result")
+	switch {
+	case result == nil && !isObject(wire.Get(response, "error")), result != nil && !isObject(result):
+		c.fail(errMalformed)
+		return
+	case result == nil:
+		outcome = activity.Failed
+	case c.isTool && string(wire.Get(result, "isError")) == "true":
+		outcome = activity.ToolError
+	}
+	c.learn(p, result)
+	if c.standsFor != "" {
+		shown := asToolResult(response)
+		c.conclude(wire.Response(c.id, shown), outcome)
+		return
+	}
+	p.scratch = patched(p.scratch[:0], response, edit{id, c.id})
+	c.conclude(p.scratch, outcome)
+	if cap(p.scratch) > maxScratch {
+		p.scratch = nil
+	}
+}
+
+// learn notes what later messages are routed by.
+func (c *call) learn(p *process, result []byte) {
+	uris := urisIn(result)
+	c.mux.mu.Lock()
+	defer c.mux.mu.Unlock()
+	p.failures, p.read = 0, max(p.read, c.endsAt)
+	if len(uris) > 0 && isObject(wire.Get(p.greeting, "capabilities", "resources")) {
+		for _, uri := range uris {
+			c.mux.mentions.add(uri, p.entry.Name)
+		}
+	}
+	if c.subscribes != "" && result != nil {
+		c.client.subscriptions[c.subscribes] = p.entry.Name
+	}
+}

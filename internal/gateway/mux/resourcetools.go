@@ -1,0 +1,96 @@
+package mux
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+
+	"toolctl/internal/activity"
+	"toolctl/internal/wire"
+)
+
+// resourceTool offers a server's resources or prompts to agents that know only tools.
+type resourceTool struct{ name, capability, method, description, schema string }
+
+var resourceTools = [...]resourceTool{
+	{"list_resources", "resources", "resources/list", "List the resources and resource templates of the server %s.", `"properties":{}`},
+	{
+		"read_resource", "resources", "resources/read", "Read a resource of the server %s.",
+		`"properties":{"uri":{"type":"string","description":"A listed URI, or a template filled in."}},"required":["uri"]`,
+	},
+	{"list_prompts", "prompts", "prompts/list", "List the prompts of the server %s.", `"properties":{}`},
+	{
+		"get_prompt", "prompts", "prompts/get", "Get a prompt of the server %s.",
+		`"properties":{"name":{"type":"string"},"arguments":{"type":"object","description":"The prompt's arguments, as strings."}},"required":["name"]`,
+	},
+}
+
+func (t resourceTool) definition(server string) []byte {
+	return fmt.Appendf(nil, `{"name":%q,"description":%s,"inputSchema":{"type":"object",%s},"annotations":{"readOnlyHint":true}}`,
+		t.name, wire.Quote(fmt.Sprintf(t.description, server)), t.schema)
+}
+
+// translate turns the call of a resource tool into the request that it stands for, or answers it and returns nil.
+func (c *call) translate(message []byte) []byte {
+	if c.standsFor == "resources/read" || c.standsFor == "prompts/get" {
+		arguments := wire.Get(message, "params", "arguments")
+		params := []byte(emptyObject)
+		for _, key := range []string{"uri", "name", "arguments"} {
+			params = wire.With(params, key, wire.Get(arguments, key))
+		}
+		return wire.Request(c.sentAs, c.standsFor, params)
+	}
+	c.mux.mu.Lock()
+	lists := c.server.lists
+	c.mux.mu.Unlock()
+	var listing []byte
+	for k, items := range itemsOf(lists) {
+		if strings.HasPrefix(c.standsFor, kinds[k].capability) {
+			var all [][]byte
+			for _, item := range *items {
+				all = append(all, item)
+			}
+			listing = wire.With(listing, kinds[k].key, array(all))
+		}
+	}
+	c.conclude(wire.Response(c.id, toolResult(false, string(listing))), activity.OK)
+	return nil
+}
+
+// asToolResult shows a resource, a prompt or an error as text.
+func asToolResult(response []byte) (result []byte) {
+	if result = wire.Get(response, "result"); result == nil {
+		return toolResult(true, text(response, "error", "message"))
+	}
+	var texts []string
+	for content := range elements(wire.Get(result, "contents")) {
+		texts = append(texts, describe(content))
+	}
+	for message := range elements(wire.Get(result, "messages")) {
+		texts = append(texts, text(message, "role")+": "+describe(wire.Get(message, "content")))
+	}
+	return toolResult(false, texts...)
+}
+
+// describe shows binary content as its address and size, since its bytes mean nothing to a model.
+func describe(content []byte) string {
+	if embedded := wire.Get(content, "resource"); embedded != nil {
+		content = embedded
+	}
+	if said, isText := wire.Text(wire.Get(content, "text")); isText {
+		return said
+	}
+	label := strings.Join(strings.Fields(text(content, "type")+" "+text(content, "uri")+" "+text(content, "mimeType")), " ")
+	if encoded := text(content, "blob") + text(content, "data"); encoded != "" {
+		return fmt.Sprintf("[%s, %d bytes]", label, len(strings.TrimRight(encoded, "="))*3/4)
+	}
+	return "[" + label + "]"
+}
+
+func toolResult(isError bool, texts ...string) []byte {
+	var blocks [][]byte
+	for _, said := range texts {
+		blocks = append(blocks, fmt.Appendf(nil, `{"type":"text","text":%s}`, wire.Quote(said)))
+	}
+	return fmt.Appendf(nil, `{"content":[%s],"isError":%t}`, bytes.Join(blocks, []byte(",")), isError)
+}
