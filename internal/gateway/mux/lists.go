@@ -62,12 +62,12 @@ func usable(lists *toolcache.Lists, warn func(error)) *toolcache.Lists {
 				_ = json.Compact(&line, item) // It was checked when it was read.
 				item = line.Bytes()
 			}
-			fields, isClear := wire.Fields(item, kinds[k].identity, "name", "inputSchema")
+			fields, isClear := wire.Fields(item, kinds[k].identity, "inputSchema")
 			identity, _ := wire.Text(fields[0])
-			switch _, isNamed := wire.Text(fields[1]); {
+			switch _, isNamed := wire.Text(wire.Get(item, "name")); {
 			case !isClear || identity == "" || !isNamed:
 				warn(fmt.Errorf("an item of %s is left out, since it has no clear name or address", kinds[k].method))
-			case kind(k) == tools && text(fields[2], "type") != "object":
+			case kind(k) == tools && text(fields[1], "type") != "object":
 				warn(fmt.Errorf(`tool %.100q is left out, since its inputSchema does not have the type "object"`, identity))
 			default:
 				kept = append(kept, item)
