@@ -100,7 +100,7 @@ func (r *Routing) Check(header http.Header, message []byte) error {
 		switch values := header.Values(part.header); {
 		case len(values) == 0 && part.isSent:
 			return fmt.Errorf("the %s header is missing", part.header)
-		case len(values) > 1, len(values) == 1 && !(part.isSent && says(values[0], part.value)):
+		case len(values) > 1, len(values) == 1 && (!part.isSent || !says(values[0], part.value)):
 			return fmt.Errorf("the %s header differs from the body", part.header)
 		}
 	}
