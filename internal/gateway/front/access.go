@@ -43,7 +43,7 @@ func (f *front) admit(r *http.Request) *refusal {
 	case len(origins) > 1, len(origins) == 1 && !strings.EqualFold(origins[0], "http://"+r.Host):
 		return refuse(http.StatusForbidden, "web pages of another origin may not use this gateway")
 	case !f.bearsToken(r):
-		return refuse(http.StatusUnauthorized, "the bearer token is missing or wrong; toolctl serve --print-token prints it")
+		return refuse(http.StatusUnauthorized, "the bearer token is missing or wrong; get it with toolctl serve --print-token")
 	case r.URL.Path != Path && r.URL.Path != Path+"/":
 		return refuse(http.StatusNotFound, "the endpoint is "+Path)
 	}
