@@ -28,12 +28,13 @@ func (p *program) serveCommand() *cli.Command {
 	return &cli.Command{
 		Name: "serve", Category: groupServers, Usage: "offer all servers and the LSP tools as one server on stdin and stdout",
 		ArgValidator: takes(0, 0),
-		Description:  "Agents start this command; export --mode gateway writes it into their files.\n\n" + examples("serve", "serve --agent codex --toolset review"),
+		Description:  "Agents start this command; export --mode gateway writes it into their files.\n\n" + examples("serve", "serve --agent codex --toolset review", "serve --http 8931"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "agent", Usage: "only the servers that are for the agent `ID`"},
 			p.toolsetFlag(),
 			&cli.BoolFlag{Name: "project", Usage: "mark a project's entry; the same servers are served"},
 			&cli.BoolFlag{Name: "resource-tools", Usage: "add tools that list and read resources and prompts"},
+			httpFlag(), printTokenFlag(),
 		},
 		Action: p.serve,
 	}
@@ -41,6 +42,9 @@ func (p *program) serveCommand() *cli.Command {
 
 // serve stacks the drivers, from the servers up to the agent.
 func (p *program) serve(ctx context.Context, command *cli.Command) error {
+	if command.Bool("print-token") {
+		return p.printGatewayToken(ctx)
+	}
 	// A write to an agent that has gone must fail, so that the servers are still stopped.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	resident.Shrink()
@@ -52,6 +56,9 @@ func (p *program) serve(ctx context.Context, command *cli.Command) error {
 		Approvals: func(entry *registry.Entry) gateway.Approvals { return p.approvals(command, entry) },
 	})
 	if err != nil {
+		if command.IsSet("http") {
+			return err
+		}
 		return gateway.Refuse(ctx, stdio, err)
 	}
 	defer stop()
@@ -59,6 +66,9 @@ func (p *program) serve(ctx context.Context, command *cli.Command) error {
 	var driver plugins.Driver = core
 	driver = era.Bridge(driver)
 
+	if command.IsSet("http") {
+		return p.serveHTTP(ctx, command.String("http"), stdio.Target, driver)
+	}
 	stdio.Driver = driver
 	return gateway.Run(ctx, stdio)
 }

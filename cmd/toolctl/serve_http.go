@@ -1,0 +1,84 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/urfave/cli/v3"
+
+	"toolctl/internal/gateway/front"
+	"toolctl/plugins"
+)
+
+const gatewayTokenName = "gateway-token"
+
+func httpFlag() cli.Flag {
+	return &cli.StringFlag{
+		Name: "http", Usage: "serve many agents over HTTP at `ADDR`: a port on loopback, or HOST:PORT",
+		Validator: func(address string) error {
+			_, _, err := front.SplitAddress(address)
+			return err
+		},
+	}
+}
+
+func printTokenFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "print-token", Usage: "print the bearer token that --http requires, and exit"}
+}
+
+func (p *program) serveHTTP(ctx context.Context, address string, target plugins.Target, driver plugins.Driver) error {
+	token, err := p.gatewayToken(ctx)
+	if err != nil {
+		return err
+	}
+	p.redactor.Add(token)
+	listener, err := front.Listen(ctx, address)
+	if err != nil {
+		return err
+	}
+	if !listener.IsLoopback() {
+		p.notef("Warning: other machines can reach this address, and it is plain HTTP: the token and every call cross the network unencrypted")
+	}
+	p.printf("%s", listener.URL())
+	p.notef("Serving until interrupted. For the token that agents need, run toolctl serve --print-token")
+	return front.Serve(ctx, listener, front.Options{Driver: driver, Target: target, Token: token, Redact: p.redactor.String})
+}
+
+func (p *program) printGatewayToken(ctx context.Context) error {
+	token, err := p.gatewayToken(ctx)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(p.stdout, token) // printf would redact it.
+	return err
+}
+
+// gatewayToken makes the token on first use. The lock has a gateway and an agent that start together agree on it.
+func (p *program) gatewayToken(ctx context.Context) (string, error) {
+	if err := os.MkdirAll(p.Dirs.State, 0o700); err != nil {
+		return "", err
+	}
+	lock := flock.New(filepath.Join(p.Dirs.State, gatewayTokenName+".lock"))
+	defer lock.Close()
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return "", fmt.Errorf("locking %s: %w", lock.Path(), err)
+	}
+	stored, err := p.Secrets.Get(ctx, gatewayTokenName)
+	if err != nil {
+		return "", err
+	}
+	token, isStored := stored[gatewayTokenName]
+	if !isStored {
+		token = rand.Text()
+		return token, p.SetSecrets(ctx, map[string]string{gatewayTokenName: token})
+	}
+	if err := front.CheckToken(token); err != nil {
+		return "", fmt.Errorf("secret %s: %w; run toolctl secret remove %[1]s to get a new one", gatewayTokenName, err)
+	}
+	return token, nil
+}
