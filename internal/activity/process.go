@@ -161,7 +161,7 @@ func (s Store) process(id string) (process Process, runs bool, err error) {
 	if _, err := os.Stat(status); err != nil {
 		// The status is written after the lock is taken, so this may be a process that is just starting.
 		if info, err := os.Stat(dir); err != nil || time.Since(info.ModTime()) < time.Minute {
-			return Process{}, false, nil
+			return Process{}, false, unlessMissing(err)
 		}
 	}
 	// A shared lock keeps two who look from taking each other for the process.

@@ -29,10 +29,10 @@ func TestMain(m *testing.M) {
 		driver := Enforce(stdio.Driver{}, rules(os.Args[2]), Approvals{})
 		target := plugins.Target{Command: os.Args[0], Args: []string{"stub"}}
 		recorder := activity.Open(os.Args[3], nil)
-		defer recorder.Close()
 		if err := Run(context.Background(), Options{Driver: driver, Target: target, In: os.Stdin, Out: os.Stdout, Log: os.Stderr, Recorder: recorder}); err != nil {
 			panic(err)
 		}
+		recorder.Close()
 	default:
 		os.Exit(m.Run())
 	}
