@@ -17,7 +17,7 @@ func (p *program) approveCommand() *cli.Command {
 	return &cli.Command{
 		Name: "approve", Category: groupRegistry, Usage: "let a server's tools run without asking",
 		ArgsUsage: "NAME TOOL...", ArgValidator: takes(2, many),
-		Description: "For servers with approval = \"ask\". A TOOL may be a pattern. Running servers follow at once.\n\n" +
+		Description: "For servers with approval = \"ask\", and for serve --search. A TOOL may be a pattern. Running servers follow at once.\n\n" +
 			examples("approve github get_issue 'list_*'", "approve --revoke github get_issue"),
 		Flags: []cli.Flag{&cli.BoolFlag{Name: "revoke", Usage: "ask before these tools again"}, dryRunFlag(), jsonFlag()},
 		Action: func(ctx context.Context, command *cli.Command) error {
@@ -40,9 +40,15 @@ func (p *program) approveCommand() *cli.Command {
 
 // approvals ties a running server to the approvals in the registry.
 func (p *program) approvals(command *cli.Command, entry *registry.Entry) gateway.Approvals {
-	latest := p.Latest(entry)
+	latest, isSearch := p.Latest(entry), command.Bool("search")
 	return gateway.Approvals{
-		Needed: func(tool string) bool { return latest().NeedsApproval(tool) },
+		Needed: func(tool string) bool {
+			rules := *latest()
+			if isSearch {
+				rules.Approval = registry.ApprovalAsk
+			}
+			return rules.NeedsApproval(tool)
+		},
 		Remember: func(ctx context.Context, tool string) error {
 			_, err := p.SetApproved(ctx, entry.Name, []string{registry.ToolPattern(tool)}, true, app.Options{Layer: entry.Layer})
 			return err

@@ -13,6 +13,7 @@ import (
 	"toolctl/internal/app"
 	"toolctl/internal/era"
 	"toolctl/internal/gateway"
+	"toolctl/internal/gateway/search"
 	"toolctl/internal/resident"
 	"toolctl/plugins"
 	"toolctl/registry"
@@ -33,6 +34,7 @@ func (p *program) serveCommand() *cli.Command {
 			&cli.StringFlag{Name: "agent", Usage: "only the servers that are for the agent `ID`"},
 			p.toolsetFlag(),
 			&cli.BoolFlag{Name: "project", Usage: "mark a project's entry; the same servers are served"},
+			&cli.BoolFlag{Name: "search", Usage: "list only a search tool and a call tool; tools that may write then need approval"},
 			&cli.BoolFlag{Name: "resource-tools", Usage: "add tools that list and read resources and prompts"},
 			httpFlag(), printTokenFlag(),
 		},
@@ -53,7 +55,8 @@ func (p *program) serve(ctx context.Context, command *cli.Command) error {
 	stdio := gateway.Options{Target: plugins.Target{Name: "toolctl"}, In: p.stdin, Out: p.stdout, Log: p.stderr, Redact: p.redactor.Bytes}
 	core, stop, err := p.Gateway(app.ServeOptions{
 		Agent: command.String("agent"), Version: buildVersion(), ResourceTools: command.Bool("resource-tools"), LSPIdle: lspIdle, Log: log,
-		Approvals: func(entry *registry.Entry) gateway.Approvals { return p.approvals(command, entry) },
+		AskForWrites: command.Bool("search"),
+		Approvals:    func(entry *registry.Entry) gateway.Approvals { return p.approvals(command, entry) },
 	})
 	if err != nil {
 		if command.IsSet("http") {
@@ -64,6 +67,9 @@ func (p *program) serve(ctx context.Context, command *cli.Command) error {
 	defer stop()
 
 	var driver plugins.Driver = core
+	if command.Bool("search") {
+		driver = search.Wrap(driver, search.Options{Servers: core.ToolServers, Report: func(line string) { log("toolctl: " + line) }})
+	}
 	driver = era.Bridge(driver)
 
 	if command.IsSet("http") {

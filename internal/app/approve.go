@@ -32,7 +32,7 @@ func (a *App) SetApproved(ctx context.Context, name string, tools []string, appr
 			return err
 		}
 		if entry.Approval != registry.ApprovalAsk {
-			c.note(`server %q asks for no approval; to have it ask, set approval = "ask" with toolctl edit`, name)
+			c.note(`server %q asks for no approval, except under serve --search; to have it always ask, set approval = "ask" with toolctl edit`, name)
 		}
 		if entry.Layer == registry.Workspace {
 			c.note("this changes %s, and so holds for the team once it is committed", c.Short(entry.File))

@@ -29,6 +29,7 @@ type ServeOptions struct {
 	Agent         string
 	Version       string
 	ResourceTools bool
+	AskForWrites  bool
 	// LSPIdle is how long a language server runs without use.
 	LSPIdle   time.Duration
 	Approvals func(*registry.Entry) gateway.Approvals
@@ -48,7 +49,7 @@ func (a *App) Gateway(options ServeOptions) (core *mux.Mux, stop func(), err err
 	recorder := activity.Open(a.Dirs.State, redactor.Bytes)
 	recorder.As(activity.Serve, a.Workspace)
 	core = mux.New(mux.Options{
-		Version: options.Version, Agent: options.Agent, ResourceTools: options.ResourceTools,
+		Version: options.Version, Agent: options.Agent, ResourceTools: options.ResourceTools, AskForWrites: options.AskForWrites,
 		Reach: source.reach, Approvals: options.Approvals, Recorder: recorder, Log: options.Log, Redact: redactor.String,
 		Load: func(entry *registry.Entry) *toolcache.Lists {
 			lists, _ := cache.Load(entry) // the server itself can say what a damaged file cannot

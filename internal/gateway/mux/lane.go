@@ -21,12 +21,17 @@ type lane struct {
 
 // laneTo returns nil for a server that needs none. It needs the lock.
 func (c *client) laneTo(s *server) *lane {
-	if l := c.lanes[s]; l != nil || !s.entry.FiltersTools() && s.entry.Approval != registry.ApprovalAsk {
+	if l := c.lanes[s]; l != nil || !s.entry.FiltersTools() && s.entry.Approval != registry.ApprovalAsk && !c.mux.options.AskForWrites {
 		return l
 	}
 	l, rules := &lane{client: c, server: s}, *s.entry
 	rules.StartupTimeout, rules.CallTimeout = 0, 0
-	driver := gateway.Enforce(&laneEnd{mux: c.mux}, &rules, c.mux.options.Approvals(s.entry))
+	approvals := c.mux.options.Approvals(s.entry)
+	if needed := approvals.Needed; c.mux.options.AskForWrites && rules.Approval != registry.ApprovalAsk {
+		rules.Approval = registry.ApprovalAsk
+		approvals.Needed = func(tool string) bool { return !s.marksReadOnly(tool) && needed(tool) }
+	}
+	driver := gateway.Enforce(&laneEnd{mux: c.mux}, &rules, approvals)
 	l.guard, _ = driver.Open(context.Background(), plugins.Target{}, l.receive) // A laneEnd always opens.
 	l.send(wire.Request([]byte("0"), "initialize", object("capabilities", c.capabilities)))
 	c.lanes[s] = l

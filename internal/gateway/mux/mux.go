@@ -36,6 +36,8 @@ type Options struct {
 	Agent string
 	// ResourceTools adds tools that list and read each server's resources and prompts.
 	ResourceTools bool
+	// AskForWrites puts every tool that is not marked read-only to Approvals, whatever its entry's approval is.
+	AskForWrites bool
 	// Reach readies an entry for one start. The Mux calls release when that connection has ended.
 	Reach     func(context.Context, *registry.Entry) (driver plugins.Driver, target plugins.Target, release func(), err error)
 	Approvals func(*registry.Entry) gateway.Approvals

@@ -30,6 +30,8 @@ type table struct {
 	digests      [len(kinds)]uint64
 	patterns     []pattern
 	instructions string
+	// readOnly is filled only with AskForWrites.
+	readOnly map[origin]bool
 }
 
 type route struct {
@@ -52,7 +54,7 @@ func (m *Mux) current() *table {
 	if m.table != nil {
 		return m.table
 	}
-	t := new(table)
+	t := &table{readOnly: map[origin]bool{}}
 	for k := range t.routes {
 		t.routes[k] = map[string]route{}
 	}
@@ -119,6 +121,9 @@ func (t *table) add(k kind, item []byte, r route) {
 		return
 	}
 	t.items[k] = append(t.items[k], item)
+	if k == tools && s.mux.options.AskForWrites {
+		t.readOnly[origin{s.entry.Name, r.name}] = string(wire.Get(item, "annotations", "readOnlyHint")) == "true"
+	}
 	if k == templates {
 		t.patterns = append(t.patterns, newPattern(shown, s))
 	}
