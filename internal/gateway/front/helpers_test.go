@@ -94,6 +94,13 @@ func (b *bench) addTool(name string, handler mcp.ToolHandler) {
 
 func start(t *testing.T, options Options) *bench {
 	t.Helper()
+	b := newBench()
+	options.Driver = era.Bridge(b)
+	b.serve(t, options, func() {})
+	return b
+}
+
+func newBench() *bench {
 	b := &bench{server: mcp.NewServer(&mcp.Implementation{Name: "notes", Version: "1"}, nil)}
 	b.addTool("echo", func(_ context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		return said(string(call.Params.Arguments)), nil
@@ -114,20 +121,25 @@ func start(t *testing.T, options Options) *bench {
 		form := map[string]any{"type": "object", "properties": map[string]any{"name": map[string]any{"type": "string"}}}
 		return &mcp.CallToolResult{RequestState: who, InputRequests: mcp.InputRequestMap{"q": &mcp.ElicitParams{Message: who, RequestedSchema: form}}}, err
 	})
+	return b
+}
+
+func (b *bench) serve(t *testing.T, options Options, closeDriver func()) {
+	t.Helper()
 	listener, err := Listen(t.Context(), "0")
 	must(t, err)
-	options.Driver, options.Token, b.url = era.Bridge(b), testToken, listener.URL()
+	options.Token, b.url = testToken, listener.URL()
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() { done <- Serve(ctx, listener, options) }()
 	b.stop = sync.OnceFunc(func() {
 		cancel()
-		if err := <-done; err != nil || b.open.Load() != 0 {
+		err := <-done
+		if closeDriver(); err != nil || b.open.Load() != 0 {
 			t.Errorf("stopped with %v, and %d connections open", err, b.open.Load())
 		}
 	})
 	t.Cleanup(b.stop)
-	return b
 }
 
 type bearer struct{}
