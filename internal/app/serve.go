@@ -50,7 +50,7 @@ func (a *App) Gateway(options ServeOptions) (core *mux.Mux, stop func(), err err
 	recorder.As(activity.Serve, a.Workspace)
 	core = mux.New(mux.Options{
 		Version: options.Version, Agent: options.Agent, ResourceTools: options.ResourceTools, AskForWrites: options.AskForWrites,
-		Reach: source.reach, Approvals: options.Approvals, Recorder: recorder, Log: options.Log, Redact: redactor.String,
+		Reach: source.reach, Approvals: options.Approvals, Recorder: recorder, Log: options.Log, Redact: a.printable,
 		Load: func(entry *registry.Entry) *toolcache.Lists {
 			lists, _ := cache.Load(entry) // the server itself can say what a damaged file cannot
 			return lists
@@ -67,6 +67,10 @@ func (a *App) Gateway(options ServeOptions) (core *mux.Mux, stop func(), err err
 		core.Close()
 		recorder.Close()
 	}, nil
+}
+
+func (a *App) printable(text string) string {
+	return gateway.Printable(text, a.Secrets.Redactor().Bytes)
 }
 
 // servedEntries reads what a gateway serves from the user's files.
@@ -100,7 +104,7 @@ func (s *servedEntries) follow(ctx context.Context, core *mux.Mux, orders <-chan
 }
 
 func (s *servedEntries) warn(outcome string, err error) {
-	s.options.Log(s.Secrets.Redactor().String(fmt.Sprintf("toolctl: %s: %v", outcome, err)))
+	s.options.Log(s.printable(fmt.Sprintf("toolctl: %s: %v", outcome, err)))
 }
 
 // stamp differs whenever one of the files has changed.

@@ -53,6 +53,11 @@ func (l *serverLog) clean(text []byte) string {
 	return l.hide([]byte(plain)) // A colour code may have split a secret.
 }
 
+// Printable redacts a server's text, and removes whatever a terminal would act on.
+func Printable(text string, redact func([]byte) []byte) string {
+	return (&serverLog{redact: redact}).clean([]byte(text))
+}
+
 func plainText(text string) string { return termtext.ReplaceControls(ansi.Strip(text), " ") }
 
 func (l *serverLog) hide(text []byte) string {

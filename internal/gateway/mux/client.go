@@ -20,7 +20,7 @@ const (
 	latestVersion = "2025-11-25"
 	// greetWait and listWait are how long the first handshake and the first list wait for servers that are not cached.
 	greetWait = time.Second
-	listWait  = 4 * time.Second
+	listWait  = 3 * time.Second
 	// offered does not depend on the servers, since those may change while a client is connected.
 	offered = `{"tools":{"listChanged":true},"prompts":{"listChanged":true},` +
 		`"resources":{"listChanged":true,"subscribe":true},"completions":{},"logging":{}}`
@@ -50,6 +50,8 @@ type client struct {
 	// waiting has the ids of the requests that wait for the first lists.
 	waiting map[string]bool
 	lanes   map[*server]*lane
+	// used has the latest process of each server that the client has called.
+	used map[string]*process
 	// subscriptions has the server's name for each URI.
 	subscriptions map[string]string
 	// seen has the digest of each list as the client last heard of it.
@@ -59,7 +61,7 @@ type client struct {
 func newClient(m *Mux, sink plugins.Sink) *client {
 	return &client{
 		mux: m, sink: sink, calls: map[string]*call{}, questions: map[string]*question{}, waiting: map[string]bool{},
-		lanes: map[*server]*lane{}, subscriptions: map[string]string{}, seen: map[kind]uint64{},
+		lanes: map[*server]*lane{}, subscriptions: map[string]string{}, seen: map[kind]uint64{}, used: map[string]*process{},
 	}
 }
 
@@ -77,6 +79,10 @@ func (c *client) refuse(id []byte, code int, reason string) {
 
 // Send answers the members of a batch one by one.
 func (c *client) Send(_ context.Context, batch []byte) error {
+	if bytes.IndexByte(batch, '\r') >= 0 {
+		// To JSON this is white space, but some servers would start a new message at it, past their filters.
+		batch = bytes.ReplaceAll(batch, []byte("\r"), []byte(" "))
+	}
 	for message := range wire.Messages(batch) {
 		fields, isClear := wire.Fields(message, "id", "method", "params")
 		method, isText := wire.Text(fields[1])

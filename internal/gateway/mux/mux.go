@@ -66,6 +66,8 @@ type Mux struct {
 	greeter *client
 	// stopped has the names of the servers that the user has stopped.
 	stopped map[string]bool
+	// exits is closed, for each name, when its latest process is gone.
+	exits map[string]chan struct{}
 	// calls has the open requests to servers, by the ids that those know.
 	calls map[string]*call
 	// table is nil while it is out of date.
@@ -83,7 +85,7 @@ type Mux struct {
 func New(options Options) *Mux {
 	m := &Mux{
 		options: options, servers: map[string]*server{}, clients: map[*client]bool{}, stopped: map[string]bool{},
-		calls: map[string]*call{}, claims: map[claim]origin{}, listed: make(chan struct{}), seed: maphash.MakeSeed(),
+		calls: map[string]*call{}, exits: map[string]chan struct{}{}, claims: map[claim]origin{}, listed: make(chan struct{}), seed: maphash.MakeSeed(),
 	}
 	m.listedOnce = sync.OnceFunc(func() { close(m.listed) })
 	return m

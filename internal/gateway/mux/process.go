@@ -80,6 +80,10 @@ func (p *process) run() {
 	})
 	defer clock.Stop()
 	driver, target, release, err := p.mux.options.Reach(p.ctx, p.entry)
+	if err == nil && p.ctx.Err() != nil {
+		release()
+		err = p.ctx.Err()
+	}
 	if err == nil {
 		defer release()
 		// The clocks are the connection's, while filters and approvals are each client's.
@@ -88,6 +92,7 @@ func (p *process) run() {
 	}
 	if err == nil {
 		defer p.conn.Close()
+		context.AfterFunc(p.ctx, func() { _ = p.conn.Close() }) // This also ends a blocked handshake.
 		if err = p.greet(); err == nil {
 			clock.Stop()
 			err = p.keepListed()

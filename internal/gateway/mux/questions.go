@@ -50,7 +50,7 @@ func (a *audience) forget() {
 // processFor starts the server for a client. A process that lacks one of the client's capabilities is replaced,
 // unless another client may still depend on it. It needs the lock.
 func (s *server) processFor(c *client) *process {
-	if p := s.process; p != nil && p.audience.first != c && (!p.wanted || len(s.mux.clients) == 1) {
+	if p := s.process; p != nil && c.used[s.entry.Name] != p && (!p.wanted || len(s.mux.clients) == 1) {
 		for _, capability := range []string{"elicitation", "sampling", "roots"} {
 			if wire.Get(c.capabilities, capability) != nil && wire.Get(p.capabilities, capability) == nil {
 				s.halt(errors.New("it is being restarted for another agent"))
@@ -60,6 +60,7 @@ func (s *server) processFor(c *client) *process {
 	}
 	p := s.start(c)
 	p.audience.add(c)
+	c.used[s.entry.Name] = p
 	return p
 }
 

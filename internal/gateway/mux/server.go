@@ -108,7 +108,15 @@ func (s *server) start(c *client) *process {
 	if s.process == nil {
 		s.process = newProcess(s, c)
 		s.report(activity.Starting, "")
-		s.mux.running.Go(s.process.run)
+		p, earlier, exit := s.process, s.mux.exits[s.entry.Name], make(chan struct{})
+		s.mux.exits[s.entry.Name] = exit
+		s.mux.running.Go(func() {
+			defer close(exit)
+			if earlier != nil {
+				<-earlier // It may still hold a port or a lock.
+			}
+			p.run()
+		})
 	}
 	return s.process
 }

@@ -1,0 +1,81 @@
+package app
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"toolctl/internal/toolcache"
+	"toolctl/plugins"
+	"toolctl/registry"
+)
+
+func TestGatewayFollowsTheFiles(t *testing.T) {
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("PATH", t.TempDir())
+	t.Chdir(t.TempDir())
+	a, err := New(t.TempDir(), "", nil)
+	must(err)
+	write := func(layer registry.Layer, text string) {
+		must(os.MkdirAll(filepath.Dir(a.PathOf(layer)), 0o700))
+		must(os.WriteFile(a.PathOf(layer), []byte("version = 1\n"+text), 0o600))
+	}
+	const mine, team = "[mcp.mine]\ncommand = 'server'\n", "[mcp.team]\ncommand = 'server'\n"
+	for _, name := range []string{"mine", "team"} {
+		lists := &toolcache.Lists{Tools: []json.RawMessage{[]byte(`{"name":"work","inputSchema":{"type":"object"}}`)}}
+		must(toolcache.Cache{Dir: a.Dirs.Cache, Workspace: a.Workspace}.Save(&registry.Entry{Name: name, Kind: registry.MCP, Command: "server"}, lists, a.Secrets.Redactor()))
+	}
+	write(registry.User, mine)
+	write(registry.Workspace, team)
+
+	heard := make(chan string, 100)
+	core, stop, err := a.Gateway(ServeOptions{Log: func(line string) { heard <- line }})
+	must(err)
+	defer stop()
+	conn, err := core.Open(t.Context(), plugins.Target{}, func(event plugins.Event) { heard <- string(event.Data) })
+	must(err)
+	await := func(part string) (line string) {
+		t.Helper()
+		for limit := time.After(time.Minute); !strings.Contains(line, part); {
+			select {
+			case line = <-heard:
+			case <-limit:
+				t.Fatalf("heard nothing of %s", part)
+			}
+		}
+		return line
+	}
+	lists := func(hasMine, hasTeam bool) {
+		t.Helper()
+		must(conn.Send(t.Context(), []byte(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)))
+		if got := await(`"tools":`); strings.Contains(got, "mine_work") != hasMine || strings.Contains(got, "team_work") != hasTeam {
+			t.Fatalf("listed %s", got)
+		}
+	}
+	lists(true, false)
+
+	reviews, err := a.Review()
+	must(err)
+	_, err = a.Trust(t.Context(), reviews, Options{})
+	must(err)
+	await("tools/list_changed")
+	lists(true, true)
+
+	write(registry.User, "[mcp")
+	await("stay as they were")
+	lists(true, true)
+
+	write(registry.Workspace, "[mcp")
+	write(registry.User, mine+"enabled = false\n")
+	await("tools/list_changed")
+	lists(false, true)
+}

@@ -1,0 +1,240 @@
+package mux
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"toolctl/internal/activity"
+	"toolctl/internal/era"
+	"toolctl/internal/gateway"
+	"toolctl/internal/toolcache"
+	"toolctl/internal/wire"
+	"toolctl/plugins"
+	"toolctl/registry"
+)
+
+// rig is a gateway over servers in this process, with a cache in memory.
+type rig struct {
+	*Mux
+	t       *testing.T
+	drivers map[string]InProcess
+
+	guard    sync.Mutex
+	cache    map[string]*toolcache.Lists
+	starts   map[string]int
+	states   map[string]string
+	outcomes []string
+}
+
+func newRig(t *testing.T, drivers map[string]InProcess) *rig {
+	r := &rig{t: t, drivers: drivers, cache: map[string]*toolcache.Lists{}, starts: map[string]int{}, states: map[string]string{}}
+	r.Mux = New(Options{
+		Version: "test", ResourceTools: true, Recorder: r, Log: func(string) {}, Redact: func(text string) string { return text },
+		Reach: func(_ context.Context, entry *registry.Entry) (plugins.Driver, plugins.Target, func(), error) {
+			r.locked(func() { r.starts[entry.Name]++ })
+			return drivers[entry.Name], plugins.Target{Name: entry.Name}, func() {}, nil
+		},
+		Approvals: func(entry *registry.Entry) gateway.Approvals {
+			return gateway.Approvals{Needed: entry.NeedsApproval, Command: func(tool string) string { return "approve " + tool }}
+		},
+		Load: func(entry *registry.Entry) (lists *toolcache.Lists) {
+			r.locked(func() { lists = r.cache[entry.Name] })
+			return lists
+		},
+		Save: func(*registry.Entry, *toolcache.Lists) error { return nil },
+	})
+	t.Cleanup(r.Close)
+	return r
+}
+
+func (r *rig) locked(step func()) {
+	r.guard.Lock()
+	defer r.guard.Unlock()
+	step()
+}
+
+func (r *rig) Call(call activity.Call) {
+	r.locked(func() { r.outcomes = append(r.outcomes, call.Tool+" "+call.Outcome) })
+}
+func (r *rig) State(server, state, _ string) { r.locked(func() { r.states[server] = state }) }
+func (r *rig) Log(string, []byte)            {}
+func (r *rig) Client(string)                 {}
+
+func (r *rig) await(what string, holds func() bool) {
+	r.t.Helper()
+	for deadline, done := time.Now().Add(time.Minute), false; ; time.Sleep(5 * time.Millisecond) {
+		if r.locked(func() { done = holds() }); done {
+			return
+		}
+		if time.Now().After(deadline) {
+			r.t.Fatalf("waited in vain for %s", what)
+		}
+	}
+}
+
+func entries(names ...string) (all []*registry.Entry) {
+	for _, name := range names {
+		all = append(all, &registry.Entry{Name: name, Kind: registry.MCP})
+	}
+	return all
+}
+
+// awaitListed keeps a loaded machine from turning a server into a latecomer.
+func (r *rig) awaitListed(names ...string) {
+	r.t.Helper()
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		r.mu.Lock()
+		isMissing := slices.ContainsFunc(names, func(name string) bool { return r.servers[name].lists == nil })
+		r.mu.Unlock()
+		if !isMissing {
+			return
+		}
+	}
+	r.t.Fatalf("%v were not listed", names)
+}
+
+func eachLine(source io.Reader, use func([]byte)) error {
+	for lines := wire.NewLineReader(source, plugins.MaxMessageSize); ; {
+		line, err := lines.Next()
+		if err != nil {
+			return err
+		}
+		use(line)
+	}
+}
+
+// connect joins one of the SDK's clients. That would fall back to a handshake, so a modern one first makes a stateless request.
+func (r *rig) connect(client *mcp.Client, version string) *mcp.ClientSession {
+	clientIn, toClient := io.Pipe()
+	fromClient, clientOut := io.Pipe()
+	out, primed := wire.NewLineWriter(toClient), make(chan struct{})
+	conn, err := era.Bridge(r.Mux).Open(r.t.Context(), plugins.Target{}, func(event plugins.Event) {
+		if string(wire.Peek(event.Data).ID) == `"first"` {
+			close(primed)
+		} else if event.Kind == plugins.Message {
+			_ = out.WriteLine(event.Data)
+		}
+	})
+	must(r.t, err)
+	go func() {
+		_ = eachLine(fromClient, func(line []byte) {
+			if wire.Peek(line).Calls("server/discover") {
+				_ = conn.Send(context.Background(), wire.Request([]byte(`"first"`), "tools/list", wire.Get(line, "params")))
+				<-primed
+			}
+			_ = conn.Send(context.Background(), line)
+		})
+	}()
+	session, err := client.Connect(r.t.Context(), &mcp.IOTransport{Reader: clientIn, Writer: clientOut}, &mcp.ClientSessionOptions{ProtocolVersion: version})
+	must(r.t, err)
+	r.t.Cleanup(func() {
+		_ = toClient.Close()
+		_ = conn.Close()
+		_ = session.Close()
+	})
+	if got := session.InitializeResult().ProtocolVersion; got != version {
+		r.t.Fatalf("connected with %s, want %s", got, version)
+	}
+	return session
+}
+
+// peer is the raw end of a conversation, as a client or as a server.
+type peer struct {
+	t     *testing.T
+	heard chan string
+	say   func(message string)
+}
+
+// next skips to the next message that holds the text.
+func (p *peer) next(part string) []byte {
+	p.t.Helper()
+	for limit := time.After(time.Minute); ; {
+		select {
+		case message := <-p.heard:
+			if strings.Contains(message, part) {
+				return []byte(message)
+			}
+		case <-limit:
+			p.t.Fatalf("no message holds %s", part)
+		}
+	}
+}
+
+// quiet fails if the client is sent anything before the answer to a ping.
+func (p *peer) quiet() {
+	p.t.Helper()
+	p.say(`{"jsonrpc":"2.0","id":"quiet","method":"ping"}`)
+	for message := ""; !strings.Contains(message, `"quiet"`); {
+		if message = string(p.next("")); !strings.Contains(message, `"quiet"`) && !strings.Contains(message, "list_changed") {
+			p.t.Fatalf("got %s", message)
+		}
+	}
+}
+
+func (p *peer) call(id, tool string) {
+	p.say(`{"jsonrpc":"2.0","id":` + id + `,"method":"tools/call","params":{"name":"` + tool + `"}}`)
+}
+
+func (p *peer) answer(request []byte, result string) {
+	p.say(string(wire.Response(wire.Get(request, "id"), []byte(result))))
+}
+
+func (r *rig) rawClient(capabilities string) *peer {
+	p := &peer{t: r.t, heard: make(chan string, 1000)}
+	conn, err := r.Open(r.t.Context(), plugins.Target{}, func(event plugins.Event) { p.heard <- string(event.Data) })
+	must(r.t, err)
+	p.say = func(message string) { _ = conn.Send(context.Background(), []byte(message)) }
+	p.say(`{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"capabilities":` + capabilities + `}}`)
+	p.next("serverInfo")
+	p.say(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
+	return p
+}
+
+const workTool = `{"name":"work","inputSchema":{"type":"object"}}`
+
+// puppet shakes hands and lists the tool work. The test does the rest, and an empty message makes it exit.
+func puppet(t *testing.T) (*peer, InProcess) {
+	said := make(chan string, 1000)
+	p := &peer{t: t, heard: make(chan string, 1000), say: func(message string) { said <- message }}
+	return p, func(ctx context.Context, in io.Reader, out io.Writer) error {
+		lines := wire.NewLineWriter(out)
+		go func() {
+			_ = eachLine(in, func(line []byte) {
+				switch envelope := wire.Peek(line); {
+				case envelope.Calls("initialize"):
+					_ = lines.WriteLine(wire.Response(envelope.ID, []byte(`{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}`)))
+				case envelope.Calls("tools/list"):
+					_ = lines.WriteLine(wire.Response(envelope.ID, []byte(`{"tools":[`+workTool+`,{"name":"shapeless"},7]}`)))
+				default:
+					p.heard <- string(line)
+				}
+			})
+		}()
+		for {
+			select {
+			case <-ctx.Done():
+				return nil
+			case message := <-said:
+				if message == "" {
+					return errors.New("it crashed")
+				}
+				_ = lines.WriteLine([]byte(message))
+			}
+		}
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
