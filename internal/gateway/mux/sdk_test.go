@@ -82,7 +82,7 @@ func TestEveryFeatureCrossesInBothEras(t *testing.T) {
 				holds("read by b")(session.ReadResource(ctx, &mcp.ReadResourceParams{URI: uri}))
 			}
 			holds("hello from a")(session.GetPrompt(ctx, &mcp.GetPromptParams{Name: "a_greet"}))
-			holds("b greet")(session.Complete(ctx, &mcp.CompleteParams{Ref: &mcp.CompleteReference{Type: "ref/prompt", Name: "b_greet"}}))
+			holds("b greet")(session.Complete(ctx, &mcp.CompleteParams{Ref: &mcp.CompleteReference{Type: "ref/prompt", Name: "b_greet"}, Argument: mcp.CompleteParamsArgument{Name: "who"}}))
 			holds("a://pages/{n}")(call("a_list_resources", nil))
 			holds("[a://blob, 4 bytes]")(call("a_read_resource", map[string]any{"uri": "a://index"}))
 			holds("greet")(call("a_list_prompts", nil))
