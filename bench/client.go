@@ -61,6 +61,10 @@ func (c *client) call(method, params string) (gjson.Result, time.Duration, error
 	}
 	line, err := c.out.ReadSlice('\n')
 	elapsed := time.Since(start)
+	for err == nil && isNotification(line) {
+		line, err = c.out.ReadSlice('\n')
+		elapsed = time.Since(start)
+	}
 	if err != nil {
 		return gjson.Result{}, 0, fmt.Errorf("%s: %w", method, err)
 	}
@@ -71,6 +75,8 @@ func (c *client) call(method, params string) (gjson.Result, time.Duration, error
 	}
 	return outcome, elapsed, nil
 }
+
+func isNotification(message []byte) bool { return !gjson.GetBytes(message, "id").Exists() }
 
 // echoTrial times a call of a tool that must return text, which is ASCII.
 func (c *client) echoTrial(tool, text string) trial {

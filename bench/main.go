@@ -26,6 +26,10 @@ var rows = []row{
 	{"large-file", measureLargeFile},
 	{"doctor", measureDoctor},
 	{"relay", measureRelay},
+	{"serve-call", measureGatewayCall},
+	{"serve-launch", measureGatewayLaunch},
+	{"serve-servers", measureGatewayGrowth},
+	{"serve-load", measureGatewayLoad},
 	{"lsp", measureLSP},
 }
 

@@ -55,6 +55,11 @@ func growth(l *lab, work, smallLabel string, small, large job) ([]result, error)
 	if err != nil {
 		return nil, err
 	}
+	return growthLines(work, smallLabel, times, smallPeak, largePeak), nil
+}
+
+// growthLines reports on two times, of which the smaller job's comes first, and on two peaks.
+func growthLines(work, smallLabel string, times []time.Duration, smallPeak, largePeak float64) []result {
 	line := func(work, largeCost, smallCost string, ratio float64) result {
 		return result{work, largeCost, smallLabel + " " + smallCost, fmt.Sprintf("%.1fx", ratio),
 			verdict(fmt.Sprintf("at most %dx", growthLimit), ratio <= growthLimit)}
@@ -62,7 +67,7 @@ func growth(l *lab, work, smallLabel string, small, large job) ([]result, error)
 	return []result{
 		line(work, formatTime(times[1]), formatTime(times[0]), float64(times[1])/float64(times[0])),
 		line("  its peak memory", fmt.Sprintf("%.1f MB", largePeak), fmt.Sprintf("%.1f MB", smallPeak), largePeak/smallPeak),
-	}, nil
+	}
 }
 
 // measureManyServers grows the registry from 100 servers to 1,000, over six agents.
