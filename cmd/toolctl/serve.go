@@ -70,7 +70,7 @@ func (p *program) serve(ctx context.Context, command *cli.Command) error {
 	if command.Bool("search") {
 		driver = search.Wrap(driver, search.Options{Servers: core.ToolServers, Report: func(line string) { log("toolctl: " + line) }})
 	}
-	driver = era.Bridge(driver)
+	driver = era.Front(driver)
 
 	if command.IsSet("http") {
 		return p.serveHTTP(ctx, command.String("http"), stdio.Target, driver)

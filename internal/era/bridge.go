@@ -18,17 +18,27 @@ import (
 
 // Bridge wraps a driver so that a client of either era can use a server of either era.
 // Each connection serves one client, whose first requests show its era.
-func Bridge(driver plugins.Driver) plugins.Driver { return bridging{driver} }
+func Bridge(driver plugins.Driver) plugins.Driver { return bridging{inner: driver} }
 
-type bridging struct{ inner plugins.Driver }
+// Front is Bridge for a legacy server of our own, which must also be found by a client that knows only the
+// modern era. It answers discovery, where Bridge would pass the refusal on.
+func Front(driver plugins.Driver) plugins.Driver { return bridging{inner: driver, isFront: true} }
+
+type bridging struct {
+	inner   plugins.Driver
+	isFront bool
+}
 
 func (d bridging) Open(ctx context.Context, target plugins.Target, sink plugins.Sink) (plugins.Conn, error) {
 	b := &bridge{
-		driver: d.inner, target: target, sink: sink,
+		driver: d.inner, target: target, sink: sink, isFront: d.isFront,
 		prefix: "toolctl-" + rand.Text()[:8] + "-", awaited: map[string]func(reply){}, done: make(chan struct{}),
 	}
 	b.emitted.L = &b.mu
 	b.opening = &opening{bridge: b}
+	if d.isFront {
+		b.opening.found = legacy
+	}
 	server, err := d.inner.Open(ctx, target, b.receive)
 	if err != nil {
 		return nil, err
@@ -50,6 +60,8 @@ type bridge struct {
 	driver plugins.Driver
 	target plugins.Target
 	sink   plugins.Sink
+	// isFront says that the server is known to be legacy, and takes a second handshake.
+	isFront bool
 	// ctx ends with Close, and done is closed after the Closed event.
 	ctx    context.Context
 	cancel context.CancelFunc

@@ -25,11 +25,13 @@ type play struct {
 	server, client []string
 }
 
-func scene(t *testing.T, name string, script func(*play)) {
+func scene(t *testing.T, name string, script func(*play)) { sceneWith(t, Bridge, name, script) }
+
+func sceneWith(t *testing.T, wrap func(plugins.Driver) plugins.Driver, name string, script func(*play)) {
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			p := &play{t: t}
-			p.conn, _ = Bridge(p).Open(t.Context(), plugins.Target{}, func(event plugins.Event) {
+			p.conn, _ = wrap(p).Open(t.Context(), plugins.Target{}, func(event plugins.Event) {
 				p.mu.Lock()
 				defer p.mu.Unlock()
 				if event.Kind == plugins.Message {
@@ -195,6 +197,28 @@ func TestOpening(t *testing.T) {
 		p.clientSays(stateless("2", "tools/list", ""))
 		p.serverSays(rpc(p.serverGets("server/discover"), discovered))
 		p.serverGets(stateless("2", "tools/list", ""))
+	})
+}
+
+func TestFront(t *testing.T) {
+	discover := func(p *play) {
+		p.clientSays(stateless("1", "server/discover", ""))
+		p.serverSays(rpc(p.serverGets("initialize"), `"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}`))
+		p.serverGets("notifications/initialized")
+		p.clientGets(`"supportedVersions":["2026-07-28"]`)
+	}
+	sceneWith(t, Front, "a modern client discovers it", func(p *play) {
+		discover(p)
+		p.clientSays(stateless("2", "tools/list", ""))
+		p.serverSays(rpc(p.serverGets("tools/list"), `"result":{"tools":[]}`))
+		p.clientGets(`"resultType":"complete"`)
+	})
+	sceneWith(t, Front, "a client may still shake hands after discovery", func(p *play) {
+		discover(p)
+		p.clientSays(rpc("2", `"method":"initialize","params":{}`))
+		p.serverGets(rpc("2", `"method":"initialize","params":{}`))
+		p.serverSays(rpc("2", `"result":{}`))
+		p.clientGets(rpc("2", `"result":{}`))
 	})
 }
 

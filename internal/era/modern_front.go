@@ -15,6 +15,8 @@ type modernFront struct {
 	*bridge
 	// greeting is the result of the handshake.
 	greeting []byte
+	// isUsed says that the client has gone beyond discovery.
+	isUsed bool
 	// logging is the severity from which the server has been asked to log, or -1.
 	logging int
 
@@ -63,11 +65,16 @@ func (f *modernFront) fromClient(message []byte, envelope wire.Envelope) {
 		return
 	}
 	id, meta := bytes.Clone(envelope.ID), bytes.Clone(metaOf(message))
+	f.isUsed = f.isUsed || !callsAny(envelope, "initialize", "server/discover")
 	switch version := text(meta, keyVersion); {
 	case version != "" && version != modernVersion:
 		f.toClient(fmt.Appendf(nil,
 			`{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":"unsupported protocol version","data":{"supported":[%q],"requested":%s}}}`,
 			id, codeUnsupportedVersion, modernVersion, wire.Quote(version)))
+	case envelope.Calls("initialize") && f.isFront && !f.isUsed:
+		// The client only looked, or gave up waiting for the discovery.
+		f.translator = nil
+		f.toServer(bytes.Clone(message))
 	case envelope.Calls("initialize"):
 		f.toClient(failure(id, wire.CodeMethodNotFound, "this connection began without a handshake; open a new one for initialize"))
 	case envelope.Calls("server/discover"):

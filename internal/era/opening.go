@@ -76,7 +76,7 @@ func (o *opening) fromClient(message []byte) {
 		o.held = append(o.held, message)
 	case envelope.Calls("server/discover") && o.found == intolerant:
 		o.relay(envelope.ID, noDiscovery())
-	case envelope.Calls("server/discover"):
+	case envelope.Calls("server/discover") && (!o.isFront || !isStateless(message)):
 		o.discover(envelope.ID, message, func(answer reply) { o.relay(envelope.ID, answer) })
 	default:
 		o.held = append(o.held, message)

@@ -81,7 +81,7 @@ func (c *client) admit(r request) string {
 		return "a request with this id is still open; give each request its own id"
 	case len(c.calls)+len(c.waiting) >= maxOpen:
 		return fmt.Sprintf("%d requests are open already; wait for their answers", maxOpen)
-	case c.isMet:
+	case c.isMet && (r.method != "initialize" || len(c.calls) > 0):
 	case r.method == "initialize":
 		c.meet(r.params)
 	default:
