@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -67,6 +68,8 @@ func (p *program) run(ctx context.Context, command *cli.Command) error {
 		stop = stopNext
 		return p.enforced(command, driver, entry), target, nil
 	}
+	// Starting the server and the record touches much code that a call never needs.
+	defer time.AfterFunc(time.Second, resident.Shrink).Stop()
 	if err := gateway.Run(ctx, options); err != nil {
 		return fmt.Errorf("server %q: %w", target.Name, err)
 	}
