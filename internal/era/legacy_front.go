@@ -104,7 +104,7 @@ func (f *legacyFront) fromClient(message []byte, envelope wire.Envelope) {
 	case envelope.Calls("ping"):
 		f.toClient(wire.Response(id, []byte(emptyObject)))
 	case envelope.Calls("logging/setLevel"):
-		if severity(text(message, "params", "level")) < 0 {
+		if Severity(text(message, "params", "level")) < 0 {
 			f.toClient(failure(id, wire.CodeInvalidParams, "level must be a log level from debug to emergency"))
 			return
 		}
@@ -150,7 +150,7 @@ func (f *legacyFront) gather(call *rounds, result []byte) {
 	call.state, call.responses = bytes.Clone(wire.Get(result, "requestState")), nil
 	for key, question := range wire.Members(wire.Get(result, "inputRequests")) {
 		method, params := text(question, "method"), wire.Get(question, "params")
-		if capability := capabilityFor(method); capability == "" || wire.Get(f.capabilities, capability) == nil {
+		if capability := CapabilityFor(method); capability == "" || wire.Get(f.capabilities, capability) == nil {
 			f.abort(call, fmt.Sprintf("the server needs an answer to %.80q, which this client does not support", method))
 			return
 		}

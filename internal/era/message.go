@@ -111,8 +111,8 @@ func mayNeedInput(request wire.Envelope) bool {
 	return callsAny(request, "tools/call", "prompts/get", "resources/read")
 }
 
-// capabilityFor names what a client must declare to be asked a question, or is empty if there is no such question.
-func capabilityFor(method string) string {
+// CapabilityFor names what a client must declare to be asked a question, or is empty if there is no such question.
+func CapabilityFor(method string) string {
 	switch method {
 	case "elicitation/create":
 		return "elicitation"

@@ -50,8 +50,8 @@ func newModernFront(b *bridge, greeting []byte) *modernFront {
 	return &modernFront{bridge: b, greeting: bytes.Clone(greeting), logging: -1, subscribers: map[string]int{}}
 }
 
-// severity orders log levels, and is -1 for anything else.
-func severity(level string) int {
+// Severity orders log levels, and is -1 for anything else.
+func Severity(level string) int {
 	return slices.Index([]string{"debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}, level)
 }
 
@@ -138,11 +138,11 @@ func (f *modernFront) start(e *exchange, request []byte) {
 		f.ask()
 	}
 	level := text(e.meta, keyLogLevel)
-	if wanted := severity(level); wanted < 0 || f.logging >= 0 && f.logging <= wanted || wire.Get(f.greeting, "capabilities", "logging") == nil {
+	if wanted := Severity(level); wanted < 0 || f.logging >= 0 && f.logging <= wanted || wire.Get(f.greeting, "capabilities", "logging") == nil {
 		send(reply{})
 		return
 	}
-	f.logging = severity(level)
+	f.logging = Severity(level)
 	f.call("logging/setLevel", wire.With(nil, "level", wire.Quote(level)), send)
 }
 
@@ -188,9 +188,9 @@ func (f *modernFront) fromServer(message []byte, envelope wire.Envelope) {
 		f.progress(message)
 	case envelope.Calls("notifications/message"):
 		// A modern client gets a log only while a request of its own asks for one.
-		level := severity(text(message, "params", "level"))
+		level := Severity(text(message, "params", "level"))
 		if slices.ContainsFunc(f.exchanges, func(e *exchange) bool {
-			wanted := severity(text(e.meta, keyLogLevel))
+			wanted := Severity(text(e.meta, keyLogLevel))
 			return e.id != nil && wanted >= 0 && wanted <= level
 		}) {
 			f.toClient(bytes.Clone(message))

@@ -28,7 +28,7 @@ type question struct {
 
 func (f *modernFront) queue(q *question) {
 	switch {
-	case capabilityFor(q.method) == "":
+	case CapabilityFor(q.method) == "":
 		f.toServer(failure(q.id, wire.CodeMethodNotFound, "the client's protocol revision has no such request"))
 	case len(f.unasked) >= maxQuestions:
 		f.decline(q, fmt.Sprintf("%d questions are waiting for the client already", maxQuestions))
@@ -88,7 +88,7 @@ func (f *modernFront) ask() {
 	var requests []byte
 	for _, q := range f.unasked {
 		switch {
-		case wire.Get(carrier.meta, keyCapabilities, capabilityFor(q.method)) == nil:
+		case wire.Get(carrier.meta, keyCapabilities, CapabilityFor(q.method)) == nil:
 			f.toServer(failure(q.id, wire.CodeMethodNotFound, "the client does not support "+q.method))
 		case away >= maxQuestions:
 			f.decline(q, fmt.Sprintf("%d calls are waiting for the client's answers already", maxQuestions))

@@ -60,11 +60,6 @@ func array(elements [][]byte) []byte {
 
 func object(key string, value []byte) []byte { return wire.With(nil, key, value) }
 
-// severity orders log levels, and is -1 for anything else.
-func severity(level string) int {
-	return slices.Index([]string{"debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}, level)
-}
-
 // elements yields nothing unless the value is an array.
 func elements(value []byte) iter.Seq[[]byte] {
 	if !bytes.HasPrefix(value, []byte("[")) {

@@ -175,7 +175,7 @@ func (p *process) tell(method string, params []byte) {
 func (p *process) setLevel() {
 	level := ""
 	for c := range p.mux.clients {
-		if c.level != "" && (level == "" || severity(c.level) < severity(level)) {
+		if c.level != "" && (level == "" || era.Severity(c.level) < era.Severity(level)) {
 			level = c.level
 		}
 	}

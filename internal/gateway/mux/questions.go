@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"toolctl/internal/era"
 	"toolctl/internal/wire"
 )
 
@@ -106,19 +107,6 @@ func (q *question) reply(message []byte) {
 	}
 }
 
-// capabilityFor names what a client must have declared to get a request.
-func capabilityFor(method string) string {
-	switch method {
-	case "elicitation/create":
-		return "elicitation"
-	case "sampling/createMessage":
-		return "sampling"
-	case "roots/list":
-		return "roots"
-	}
-	return ""
-}
-
 func (p *process) relayQuestion(message []byte, envelope wire.Envelope) {
 	method := text(message, "method")
 	if method == "ping" {
@@ -130,7 +118,7 @@ func (p *process) relayQuestion(message []byte, envelope wire.Envelope) {
 	message = patched(nil, message, edit{envelope.ID, id}, edit{token, id})
 	p.mux.mu.Lock()
 	c := p.addressee()
-	switch capability := capabilityFor(method); {
+	switch capability := era.CapabilityFor(method); {
 	case c == nil:
 		refusal = "several agents share this server, and it is not clear which one is asked"
 	case capability == "" || wire.Get(c.capabilities, capability) == nil:

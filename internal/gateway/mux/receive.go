@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"toolctl/internal/era"
 	"toolctl/internal/wire"
 	"toolctl/plugins"
 )
@@ -92,7 +93,7 @@ func (p *process) relayNotification(method string, message []byte) {
 		clients = p.mux.clientsThat(func(c *client) bool { return c.follows(p.entry.Name, uri) })
 	default:
 		p.mux.mu.Lock()
-		if c := p.addressee(); c != nil && c.isInitialized && (method != "notifications/message" || severity(text(params, "level")) >= severity(c.level)) {
+		if c := p.addressee(); c != nil && c.isInitialized && (method != "notifications/message" || era.Severity(text(params, "level")) >= era.Severity(c.level)) {
 			clients = []*client{c}
 		}
 		p.mux.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"toolctl/internal/era"
 	"toolctl/internal/wire"
 )
 
@@ -125,7 +126,7 @@ func (c *client) list(id []byte, k kind) {
 
 func (c *client) setLevel(r request) {
 	level := text(r.params, "level")
-	if severity(level) < 0 {
+	if era.Severity(level) < 0 {
 		c.refuse(r.id, wire.CodeInvalidParams, "level must be a log level from debug to emergency")
 		return
 	}
