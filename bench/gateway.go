@@ -24,10 +24,14 @@ func (l *lab) gatewayHome(servers int, command []string) (*testkit.Home, error) 
 	if err != nil {
 		return nil, err
 	}
+	args, err := json.Marshal(command[1:])
+	if err != nil {
+		return nil, err
+	}
 	var registry strings.Builder
 	registry.WriteString("version = 1\n")
 	for i := range servers {
-		fmt.Fprintf(&registry, "[mcp.server-%d]\ncommand = %q\nargs = [%q]\nenv = { API_TOKEN = \"${secret:bench}\" }\n", i, command[0], command[1])
+		fmt.Fprintf(&registry, "[mcp.server-%d]\ncommand = %q\nargs = %s\nenv = { API_TOKEN = \"${secret:bench}\" }\n", i, command[0], args)
 	}
 	if err := home.Write(".config/toolctl/registry.toml", registry.String()); err != nil {
 		return nil, err
