@@ -21,6 +21,8 @@ type call struct {
 	start  time.Time
 	// subscribes is the URI of a resources/subscribe.
 	subscribes string
+	// ownsRequest says that nothing else refers to the request's bytes, so they can be reused once sent.
+	ownsRequest bool
 
 	process    *process
 	sent, done bool
@@ -42,6 +44,14 @@ func (m *Mux) callsThat(fits func(*call) bool) (calls []*call) {
 		}
 	}
 	return calls
+}
+
+// takeSpare returns the buffer of an earlier large request, if one is free. A new one for each would double the heap.
+func (m *Mux) takeSpare() []byte {
+	if spare := m.spare.Swap(nil); spare != nil {
+		return (*spare)[:0]
+	}
+	return nil
 }
 
 func (m *Mux) callOf(sentAs []byte) *call {

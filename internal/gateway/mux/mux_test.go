@@ -194,3 +194,20 @@ func TestNamesAreLegalUniqueAndStable(t *testing.T) {
 		}
 	}
 }
+
+func TestLargeRequestsInFlightKeepTheirBytes(t *testing.T) {
+	r, server := onePuppet(t, nil)
+	client := r.rawClient(`{}`)
+	arguments := func(letter rune) string { return `{"text":"` + strings.Repeat(string(letter), 100_000) + `"}` }
+	// The second batch finds the buffer that the first has left.
+	for _, letters := range []string{"abcd", "efgh"} {
+		for _, letter := range letters {
+			client.say(`{"jsonrpc":"2.0","id":"` + string(letter) + `","method":"tools/call","params":{"name":"s_work","arguments":` + arguments(letter) + `}}`)
+		}
+		for _, letter := range letters {
+			if got := wire.Get(server.next("tools/call"), "params", "arguments"); string(got) != arguments(letter) {
+				t.Fatalf("call %c arrived as %.40s", letter, got)
+			}
+		}
+	}
+}

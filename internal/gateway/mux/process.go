@@ -242,6 +242,10 @@ func (p *process) drain() {
 func (p *process) write(item parcel) {
 	// Closing the connection ends a blocked send.
 	err := p.conn.Send(context.Background(), item.message)
+	if item.call != nil && item.call.ownsRequest {
+		spare := item.message
+		p.mux.spare.Store(&spare)
+	}
 	switch _, isExplained := errors.AsType[*plugins.Fault](err); {
 	case err == nil:
 	case !isExplained:

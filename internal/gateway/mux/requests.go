@@ -196,7 +196,11 @@ func (c *client) forward(r request, mayWait bool) {
 		if k != resources {
 			rename = edit{subject, wire.Quote(open.name)}
 		}
-		if message := patched(nil, r.message, edit{r.id, open.sentAs}, edit{token, open.sentAs}, rename); l != nil {
+		var buffer []byte
+		if l == nil && len(r.message) > pipeRoom && len(r.message) < maxScratch {
+			buffer, open.ownsRequest = m.takeSpare(), true
+		}
+		if message := patched(buffer, r.message, edit{r.id, open.sentAs}, edit{token, open.sentAs}, rename); l != nil {
 			l.send(message)
 		} else {
 			open.submit(message)
