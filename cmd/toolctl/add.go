@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -58,7 +56,7 @@ func (p *program) add(ctx context.Context, command *cli.Command) error {
 	if options.Layer == registry.Workspace {
 		workspace = p.Workspace
 	}
-	anchorPaths(entry, workspace)
+	app.AnchorPaths(entry, workspace)
 	outcome, err := p.Add(ctx, entry, app.ExportRequest{Agents: listFlag(command, "to")}, options)
 	if err != nil {
 		return err
@@ -148,7 +146,7 @@ func checkCommandWords(words, typed []string) error {
 		return errors.New("a flag after the server's command could be toolctl's or the server's; put toolctl's flags first, then -- and the command")
 	}
 	program, _, hasSpace := strings.Cut(words[0], " ")
-	if hasSpace && !strings.ContainsAny(program, `/\$`) && !exists(words[0]) {
+	if hasSpace && !strings.ContainsAny(program, `/\$`) && !app.PathExists(words[0]) {
 		return errors.New("the command and its arguments are in one pair of quotes, and no shell will split them; leave the quotes out")
 	}
 	return nil
@@ -171,38 +169,4 @@ func pairs(command *cli.Command, flag, separator, form string) (map[string]strin
 		values[key] = value
 	}
 	return values, nil
-}
-
-// anchorPaths makes paths that were typed relative to this folder absolute, since agents start servers elsewhere.
-// Those in the workspace, if one is given, start from ${workspace}, which holds in every clone.
-func anchorPaths(entry *registry.Entry, workspace string) {
-	entry.Rewrite(func(field registry.Field, value string) string {
-		isTyped := !filepath.IsAbs(value) && !strings.HasPrefix(value, "~") && !strings.Contains(value, "${")
-		slashed := filepath.ToSlash(value)
-		switch {
-		case !isTyped:
-			return value
-		case field.Key == "cwd":
-		case entry.Cwd != "":
-			return value
-		case field.Key == "command" && strings.Contains(slashed, "/") && exists(value):
-		case field.Key == "args" && (strings.HasPrefix(slashed, "./") || strings.HasPrefix(slashed, "../")) && exists(value):
-		default:
-			return value
-		}
-		here, err := registry.FindWorkspace(".")
-		if err != nil {
-			return value
-		}
-		absolute := filepath.Join(here, value)
-		if relative, err := filepath.Rel(workspace, absolute); err == nil && workspace != "" && filepath.IsLocal(relative) {
-			return strings.TrimSuffix("${workspace}/"+registry.Escape(filepath.ToSlash(relative)), "/.")
-		}
-		return registry.Escape(absolute)
-	})
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

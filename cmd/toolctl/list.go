@@ -37,7 +37,7 @@ func (p *program) list(_ context.Context, command *cli.Command) error {
 	}
 	var rows [][]any
 	for _, listing := range listings {
-		rows = append(rows, []any{listing.Name, listing.Kind, listing.Layer, listing.Transport, stateCell(listing), healthCell(listing), ago(listing.LastUsed), joined(listing.ExportedTo), listing.Target})
+		rows = append(rows, []any{listing.Name, listing.Kind, listing.Layer, listing.Transport, stateCell(listing), healthCell(listing), app.Ago(listing.LastUsed), joined(listing.ExportedTo), listing.Target})
 	}
 	if err := p.printTable([]string{"NAME", "KIND", "LAYER", "TRANSPORT", "STATE", "HEALTH", "LAST USED", "EXPORTED TO", "TARGET"}, rows); err != nil {
 		return err

@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/urfave/cli/v3"
 
 	"toolctl/internal/activity"
+	"toolctl/internal/app"
 )
 
 func (p *program) psCommand() *cli.Command {
@@ -37,7 +37,7 @@ func (p *program) ps(_ context.Context, command *cli.Command) error {
 		for _, server := range process.Servers {
 			detail, _, _ := strings.Cut(server.Detail, "\n")
 			rows = append(rows, []any{
-				server.Name, process.Command, joined(process.Agents), process.PID, activityCell(server.State), ago(server.Since), p.Short(process.Workspace), detail,
+				server.Name, process.Command, joined(process.Agents), process.PID, activityCell(server.State), app.Ago(server.Since), p.Short(process.Workspace), detail,
 			})
 		}
 	}
@@ -55,23 +55,6 @@ func activityCell(word string) cell {
 		return cell{grey, word}
 	}
 	return cell{yellow, word}
-}
-
-// ago gives an age in its largest unit, or a dash for the zero time.
-func ago(moment time.Time) string {
-	const day = 24 * time.Hour
-	switch age := max(0, time.Since(moment)); {
-	case moment.IsZero():
-		return "-"
-	case age < time.Minute:
-		return fmt.Sprintf("%ds ago", age/time.Second)
-	case age < time.Hour:
-		return fmt.Sprintf("%dm ago", age/time.Minute)
-	case age < day:
-		return fmt.Sprintf("%dh ago", age/time.Hour)
-	default:
-		return fmt.Sprintf("%dd ago", age/day)
-	}
 }
 
 // orderCommand is start or stop.

@@ -36,7 +36,7 @@ func (p *program) show(_ context.Context, command *cli.Command) error {
 		{cell{grey, "secrets"}, joined(listing.Secrets)},
 	}
 	rows = append(rows, healthRows(listing)...)
-	rows = append(rows, []any{cell{grey, "last used"}, ago(listing.LastUsed)})
+	rows = append(rows, []any{cell{grey, "last used"}, app.Ago(listing.LastUsed)})
 	if listing.Unavailable != "" {
 		rows = append(rows, []any{cell{grey, "unavailable"}, listing.Unavailable + "; " + listing.Fix})
 	}

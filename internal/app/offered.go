@@ -1,0 +1,34 @@
+package app
+
+import (
+	"github.com/tidwall/gjson"
+
+	"toolctl/internal/toolcache"
+)
+
+// CachedTools names the tools that a server listed when it last ran, and that its entry offers. It starts nothing.
+func (a *App) CachedTools(name string) ([]string, error) {
+	view, err := a.View()
+	if err != nil {
+		return nil, err
+	}
+	file, err := view.Narrowed(a.Toolset)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := Select(file, name)
+	if err != nil {
+		return nil, err
+	}
+	lists, err := toolcache.Cache{Dir: a.Dirs.Cache, Workspace: a.Workspace}.Load(entries[0])
+	if lists == nil {
+		return nil, err
+	}
+	var names []string
+	for _, tool := range lists.Tools {
+		if name := gjson.GetBytes(tool, "name").String(); entries[0].Offers(name) {
+			names = append(names, name)
+		}
+	}
+	return names, nil
+}
