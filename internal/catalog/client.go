@@ -1,0 +1,144 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"toolctl/internal/suggest"
+)
+
+// PublicURL is the base address of the public MCP registry.
+const PublicURL = "https://registry.modelcontextprotocol.io"
+
+const (
+	searchDeadline = 5 * time.Second
+	getDeadline    = 10 * time.Second
+)
+
+// Source is a registry that speaks the public registry's API.
+type Source struct{ Name, URL string }
+
+// Client reads the built-in list and the sources. Without a CacheDir nothing is cached.
+type Client struct {
+	Sources  []Source
+	CacheDir string
+	HTTP     *http.Client
+}
+
+// answer is what one source had to say.
+type answer struct {
+	records []Record
+	notes   []string
+}
+
+// ask puts a question to the sources at once, and joins their answers in the sources' order.
+func (c *Client) ask(ctx context.Context, sources []Source, deadline time.Duration, question func(context.Context, feed) answer) (all answer) {
+	ctx, cancel := context.WithTimeout(ctx, deadline)
+	defer cancel()
+	answers := make([]answer, len(sources))
+	var running sync.WaitGroup
+	for i, source := range sources {
+		if source.Name == "" || strings.EqualFold(clean(source.Name), Builtin) {
+			answers[i].notes = []string{fmt.Sprintf("a catalog cannot be named %q, so it was left out; rename it", source.Name)}
+			continue
+		}
+		running.Go(func() {
+			answers[i] = question(ctx, feed{Source{clean(source.Name), source.URL}, cmp.Or(c.HTTP, http.DefaultClient), newCache(c.CacheDir, source.URL)})
+		})
+	}
+	running.Wait()
+	for _, one := range answers {
+		all.records, all.notes = append(all.records, one.records...), append(all.notes, one.notes...)
+	}
+	return all
+}
+
+// Search lists the latest version of each server that has every word of the term, the built-in ones first.
+// A source that fails gives a note; the only error is that the caller cancelled.
+func (c *Client) Search(ctx context.Context, term string) (records []Record, notes []string, err error) {
+	words := strings.Fields(strings.ToLower(term))
+	found := c.ask(ctx, c.Sources, searchDeadline, func(ctx context.Context, f feed) answer { return f.search(ctx, words) })
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return nil, nil, ctx.Err()
+	}
+	records = slices.DeleteFunc(slices.Concat(builtinRecords(), found.records), func(r Record) bool {
+		return r.Status == StatusDeleted || !r.matches(words)
+	})
+	return records, found.notes, nil
+}
+
+// Get fetches one record, with notes about the sources that failed. An empty version is the latest,
+// and an empty catalog is any. The built-in list wins over the sources.
+func (c *Client) Get(ctx context.Context, id, version, catalog string) (*Record, []string, error) {
+	id, version = strings.TrimSpace(id), cmp.Or(version, latest)
+	if record := findBuiltin(id); record != nil && (catalog == "" || catalog == Builtin) {
+		if version != latest && version != record.Version {
+			return nil, nil, fmt.Errorf("the built-in list has only version %s of %s; leave the version out, or name another catalog", record.Version, record.ID)
+		}
+		return record, nil, nil
+	}
+	sources := slices.DeleteFunc(slices.Clone(c.Sources), func(s Source) bool {
+		return catalog == Builtin || catalog != "" && s.Name != catalog
+	})
+	if len(sources) == 0 && catalog != "" && catalog != Builtin {
+		names := []string{Builtin}
+		for _, source := range c.Sources {
+			names = append(names, source.Name)
+		}
+		return nil, nil, fmt.Errorf("there is no catalog %q; %s", catalog, suggest.Hint(catalog, names, "use one of "+clean(strings.Join(names, ", "))))
+	}
+	var found answer
+	if isID(id) {
+		found = c.ask(ctx, sources, getDeadline, func(ctx context.Context, f feed) answer { return f.get(ctx, id, version) })
+	}
+	switch {
+	case errors.Is(ctx.Err(), context.Canceled):
+		return nil, nil, ctx.Err()
+	case len(found.records) == 1:
+		return &found.records[0], found.notes, nil
+	case len(found.records) > 1:
+		var names []string
+		for _, record := range found.records {
+			names = append(names, record.Catalog)
+		}
+		return nil, found.notes, fmt.Errorf("%s is in several catalogs (%s); choose one with --catalog", id, strings.Join(names, ", "))
+	case len(found.notes) > 0:
+		return nil, found.notes, fmt.Errorf("%s was not found, but not every catalog answered; check the connection and try again", id)
+	case version != latest:
+		return nil, nil, fmt.Errorf("no catalog has version %q of %q; run toolctl search to see the latest", version, id)
+	}
+	return nil, nil, fmt.Errorf("no catalog has a server %q; %s", id, c.hint(ctx, sources, id))
+}
+
+// hint looks for what the user may have meant by an unknown ID.
+func (c *Client) hint(ctx context.Context, sources []Source, id string) string {
+	var known []string
+	for _, record := range builtinRecords() {
+		known = append(known, record.Name(), record.ID)
+	}
+	short := strings.ToLower(id[strings.LastIndex(id, "/")+1:])
+	found := c.ask(ctx, sources, searchDeadline, func(ctx context.Context, f feed) answer {
+		return answer{records: append(f.search(ctx, strings.Fields(short)).records, f.remembered(latest)...)}
+	})
+	var namesakes []string
+	for _, record := range found.records {
+		if record.Status == StatusDeleted || record.ID == id {
+			continue
+		}
+		known = append(known, record.ID)
+		if record.Name() == short && !slices.Contains(namesakes, record.ID) {
+			namesakes = append(namesakes, record.ID)
+		}
+	}
+	if len(namesakes) == 1 {
+		return fmt.Sprintf("did you mean %q?", namesakes[0])
+	}
+	return suggest.Hint(id, known, "run toolctl search to find its ID")
+}

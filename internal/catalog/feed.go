@@ -1,0 +1,210 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	latest           = "latest"
+	pageSize         = 100
+	maxPages         = 10
+	maxResponseBytes = 8 << 20
+	maxRedirects     = 5
+)
+
+// feed is one source with its cache.
+type feed struct {
+	Source
+	http  *http.Client
+	cache cache
+}
+
+type statusError int
+
+func (e statusError) Error() string { return "it answered HTTP " + strconv.Itoa(int(e)) }
+
+var errInsecure = errors.New("the address must be https, or http on this machine")
+
+func isLoopback(address *url.URL) bool {
+	ip, err := netip.ParseAddr(address.Hostname())
+	return strings.EqualFold(address.Hostname(), "localhost") || err == nil && ip.IsLoopback()
+}
+
+func isSecure(address *url.URL) bool {
+	return address.Scheme == "https" && address.Hostname() != "" || address.Scheme == "http" && isLoopback(address)
+}
+
+// fetch reads a path below /servers. Its errors leave out the address, which may hold a password.
+func (f feed) fetch(ctx context.Context, path string, query url.Values) ([]byte, error) {
+	base := strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(f.URL), "/"), "/v0.1")
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, base+"/v0.1/servers"+path+"?"+query.Encode(), nil)
+	if err != nil || !isSecure(request.URL) {
+		return nil, errInsecure
+	}
+	request.Header.Set("Accept", "application/json")
+	client := *f.http
+	client.CheckRedirect = func(next *http.Request, via []*http.Request) error {
+		if len(via) > maxRedirects || !isSecure(next.URL) || isLoopback(next.URL) && !isLoopback(request.URL) {
+			return http.ErrUseLastResponse
+		}
+		return nil
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, cmp.Or(errors.Unwrap(err), err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, statusError(response.StatusCode)
+	}
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseBytes+1))
+	if len(body) > maxResponseBytes {
+		return nil, fmt.Errorf("its answer is larger than %d MiB", maxResponseBytes>>20)
+	}
+	return body, err
+}
+
+// list reads up to a number of pages. With an error it returns the pages before it.
+func (f feed) list(ctx context.Context, word string, pages int) (snapshot, error) {
+	query := url.Values{"version": {latest}, "limit": {strconv.Itoa(pageSize)}}
+	if word != "" {
+		query.Set("search", word)
+	}
+	result, seen := snapshot{Latest: true}, map[string]bool{"": true}
+	for range pages {
+		body, err := f.fetch(ctx, "", query)
+		if err != nil {
+			return result, err
+		}
+		var page struct {
+			Servers  []json.RawMessage
+			Metadata *struct{ NextCursor string }
+		}
+		if json.Unmarshal(body, &page) != nil || page.Servers == nil && page.Metadata == nil {
+			return result, errors.New("its answer is not a list of servers")
+		}
+		result.Records = append(result.Records, page.Servers...)
+		if page.Metadata == nil || seen[page.Metadata.NextCursor] {
+			return result, nil
+		}
+		seen[page.Metadata.NextCursor] = true
+		query.Set("cursor", page.Metadata.NextCursor)
+	}
+	result.Capped = true
+	return result, nil
+}
+
+// search returns candidates for the words: a registry takes one word, so the caller applies the rest.
+func (f feed) search(ctx context.Context, words []string) answer {
+	word, pages := "", 1
+	if len(words) > 0 {
+		word, pages = slices.MaxFunc(words, func(a, b string) int { return len(a) - len(b) }), maxPages
+	}
+	key := "search " + word
+	result, isFresh := f.cache.fresh(key)
+	if !isFresh {
+		var err error
+		result, err = f.list(ctx, word, pages)
+		if word != "" && (errors.Is(err, statusError(http.StatusUnprocessableEntity)) || errors.Is(err, statusError(http.StatusBadRequest))) {
+			result, err = f.list(ctx, "", pages) // some registries refuse short terms
+		}
+		if err != nil {
+			records := f.records(latest, append([]snapshot{result}, f.cache.all()...))
+			return answer{records, []string{f.failure(err, len(records) > 0)}}
+		}
+		f.cache.put(key, result)
+	}
+	found := answer{records: f.records(latest, []snapshot{result})}
+	if result.Capped {
+		found.notes = append(found.notes, fmt.Sprintf("catalog %q has more than the %d servers that were read; give a longer search term", f.Name, len(result.Records)))
+	}
+	if len(found.records) == 0 && len(result.Records) > 0 {
+		found.notes = append(found.notes, fmt.Sprintf("catalog %q sent no current record that could be read; check that it speaks version 0.1 of the registry API", f.Name))
+	}
+	return found
+}
+
+func (f feed) get(ctx context.Context, id, version string) answer {
+	key := "get " + id + " " + version
+	body, err := f.fetch(ctx, "/"+url.PathEscape(id)+"/versions/"+url.PathEscape(version), url.Values{"include_deleted": {"true"}})
+	if errors.Is(err, statusError(http.StatusNotFound)) || errors.Is(err, statusError(http.StatusGone)) {
+		f.cache.put(key, snapshot{Latest: version == latest, GoneID: id, GoneVersion: version})
+		return answer{}
+	}
+	if err == nil {
+		if record, _ := parseRecord(body, f.Name); record != nil && record.ID == id && (version == latest || record.Version == version) {
+			f.cache.put(key, snapshot{Latest: version == latest, Records: []json.RawMessage{body}})
+			return answer{records: []Record{*record}}
+		}
+		err = errors.New("its answer is not the record that was asked for")
+	}
+	records := slices.DeleteFunc(f.remembered(version), func(r Record) bool { return r.ID != id })
+	return answer{records, []string{f.failure(err, len(records) > 0)}}
+}
+
+func (f feed) remembered(version string) []Record { return f.records(version, f.cache.all()) }
+
+// records takes one record per server from snapshots, newest snapshot first, so that a deletion hides older copies.
+func (f feed) records(version string, snapshots []snapshot) []Record {
+	var records []Record
+	settled := map[string]bool{}
+	for _, saved := range snapshots {
+		if saved.GoneVersion == version || saved.GoneVersion == latest {
+			settled[saved.GoneID] = true
+		}
+		position := map[string]int{}
+		for _, raw := range saved.Records {
+			record, err := parseRecord(raw, f.Name)
+			if err != nil || settled[record.ID] {
+				continue
+			}
+			if isLatest := saved.Latest && !record.superseded; record.Version != version && (version != latest || !isLatest) {
+				continue
+			}
+			if i, isListed := position[record.ID]; !isListed {
+				position[record.ID], records = len(records), append(records, *record)
+			} else if Newer(record.Version, records[i].Version) {
+				records[i] = *record
+			}
+		}
+		for id := range position {
+			settled[id] = true
+		}
+	}
+	return records
+}
+
+func (f feed) failure(err error, hasCopy bool) string {
+	cause, outcome := clean(err.Error()), "nothing from it is in the cache"
+	if errors.Is(err, context.DeadlineExceeded) {
+		cause = "it did not answer in time"
+	}
+	if hasCopy {
+		outcome = "using the cache, which may be out of date"
+	}
+	return fmt.Sprintf("catalog %q is offline or broken (%s); %s", f.Name, cause, outcome)
+}
+
+// snapshot is one answer of a source, as the cache keeps it.
+type snapshot struct {
+	Fetched time.Time         `json:"fetched"`
+	Records []json.RawMessage `json:"records,omitempty"`
+	// Latest is set when the question was for the latest versions, and Capped when pages were left unread.
+	Latest bool `json:"latest,omitempty"`
+	Capped bool `json:"capped,omitempty"`
+	// GoneID and GoneVersion name a record that the source said it does not have.
+	GoneID      string `json:"goneId,omitempty"`
+	GoneVersion string `json:"goneVersion,omitempty"`
+}
