@@ -87,7 +87,7 @@ func (c *check) weigh() {
 		if finding, found := c.withheldIn(c.said(nil)); found {
 			c.result.warn(finding)
 		}
-		if c.CacheDir != "" {
+		if c.CacheDir != "" && !c.Trial {
 			cache := toolcache.Cache{Dir: c.CacheDir, Workspace: c.Preparer.Workspace}
 			_ = cache.Save(c.entry, &c.lists, c.Preparer.Store.Redactor()) // without it, the server is asked again
 		}

@@ -33,6 +33,8 @@ type Doctor struct {
 	CacheDir, StateDir string
 	// Accept takes the tools that the servers list now as the accepted ones.
 	Accept bool
+	// Trial compares with what was kept, and keeps nothing.
+	Trial bool
 	// Trusted lets language servers see the workspace, and come from it.
 	Trusted bool
 	// Discovered holds those of the entries that are in no registry.
@@ -103,7 +105,7 @@ func (d *Doctor) keep(entries []*registry.Entry, results []Result) error {
 			health[entries[i]] = toolcache.Health{Status: string(r.Status), Summary: r.Summary, Fix: r.Fix, CheckedAt: r.CheckedAt}
 		}
 	}
-	if d.StateDir == "" || len(health) == 0 {
+	if d.StateDir == "" || d.Trial || len(health) == 0 {
 		return nil
 	}
 	return d.state().RecordHealth(health)

@@ -99,6 +99,9 @@ func (c *check) weighChanges() {
 	}
 	current := c.fingerprints(c.lists.Tools)
 	accepted, err := c.state().Accepted(c.entry)
+	if c.Trial && accepted == nil {
+		return
+	}
 	if c.Accept || accepted == nil && err == nil {
 		accepted, err = current, c.state().Accept(c.entry, current)
 	}

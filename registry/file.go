@@ -36,6 +36,7 @@ type File struct {
 	Agents     map[string]*Agent      `toml:"agent" doc:"Further agents, by name. Only in the user's registry."`
 	Toolsets   map[string]*Toolset    `toml:"toolset" doc:"Named selections of servers."`
 	Secrets    map[string]*SecretNote `toml:"secret" doc:"What each secret is and where to get it. Never its value."`
+	Catalogs   map[string]*Catalog    `toml:"catalog" doc:"Further registries to search and install from, by name."`
 	SyncAgents []string               `toml:"agents" doc:"The agents that toolctl sync exports to. Absent: those installed. Only in a workspace's file."`
 }
 

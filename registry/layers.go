@@ -183,6 +183,11 @@ type SecretNote struct {
 	Env         string `toml:"env" doc:"An environment variable that toolctl sync may take it from."`
 }
 
+// Catalog is a registry of servers that has the public MCP registry's API.
+type Catalog struct {
+	URL string `toml:"url" doc:"Its base address, without /v0.1."`
+}
+
 // tables checks what a file holds beside its entries.
 func (c *checker) tables(file *File) {
 	for _, name := range slices.Sorted(maps.Keys(file.Toolsets)) {
@@ -195,6 +200,13 @@ func (c *checker) tables(file *File) {
 			c.report(splice.Path{"secret", name}, "%v", err)
 		} else if variable := file.Secrets[name].Env; variable != "" && !IsVariableName(variable) {
 			c.report(splice.Path{"secret", name, "env"}, "secret %q: env takes the name of a variable, not its value", name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(file.Catalogs)) {
+		if CheckName(name) != nil || name == "public" || name == "built-in" {
+			c.report(splice.Path{"catalog", name}, "catalog %q needs a name of its own, in letters, digits, - and _", name)
+		} else if !isWebAddress(file.Catalogs[name].URL) {
+			c.report(splice.Path{"catalog", name, "url"}, "catalog %q: url is not a web address; write it as https://HOST", name)
 		}
 	}
 	lowerAll(file.SyncAgents)

@@ -132,3 +132,24 @@ func (e *Entry) parts() Template {
 	})
 	return all
 }
+
+// WithSecrets returns a copy of the entry in which each reference to one of the secrets is replaced by its part.
+func (e *Entry) WithSecrets(replacements map[string]Part) *Entry {
+	clone := e.Clone()
+	clone.Rewrite(func(_ Field, value string) string {
+		parts, _ := ParseTemplate(value) // a validated entry has no bad reference
+		var replaced Template
+		for _, part := range parts {
+			if other, found := replacements[part.Text]; found && part.Kind == SecretRef {
+				part = other
+			}
+			if part.Kind == Literal {
+				replaced = replaced.withLiteral(part.Text)
+			} else {
+				replaced = append(replaced, part)
+			}
+		}
+		return replaced.String()
+	})
+	return clone
+}

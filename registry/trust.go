@@ -20,14 +20,19 @@ const trustVersion = 1
 
 // Claim is one thing in a workspace that needs the user's trust.
 type Claim struct {
-	// Key is an entry's name, "secret:NAME", or "." for the workspace's own programs.
+	// Key is an entry's name, "secret:NAME", "catalog:NAME", or "." for the workspace's own programs.
 	Key string
 	// Digest stands for the parts that decide what runs and what it gets.
 	Digest string
 	// Entry is those parts of an entry, and Variable is where a secret is to be taken from.
 	Entry    *Entry
 	Variable string
+	// URL is a catalog's address.
+	URL string
 }
+
+// CatalogClaim precedes a catalog's name in the key of its claim.
+const CatalogClaim = "catalog:"
 
 // Programs is the claim to run the executables and the code that are in the workspace itself.
 var Programs = Claim{Key: ".", Digest: "programs"}
@@ -56,6 +61,10 @@ func (f *File) Claims() []Claim {
 		if variable := f.Secrets[name].Env; variable != "" {
 			claims = append(claims, Claim{Key: "secret:" + name, Digest: variable, Variable: variable})
 		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.Catalogs)) {
+		digest := sha256.Sum256([]byte(f.Catalogs[name].URL))
+		claims = append(claims, Claim{Key: CatalogClaim + name, Digest: hex.EncodeToString(digest[:]), URL: f.Catalogs[name].URL})
 	}
 	return claims
 }
@@ -148,6 +157,16 @@ func (t *Trust) Earlier(claim Claim) string {
 		}
 	}
 	return ""
+}
+
+// GivesElsewhere reports whether an entry that was trusted in another workspace refers to the secret.
+func (t *Trust) GivesElsewhere(secret string) bool {
+	for key, grant := range t.grants {
+		if _, place, _ := strings.Cut(key, " "); place != t.places[0] && strings.Contains(grant.Shown, "${secret:"+secret+"}") {
+			return true
+		}
+	}
+	return false
 }
 
 // Grant records the claim in the text of the trust file.

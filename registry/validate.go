@@ -146,11 +146,14 @@ func (c entryChecker) remote() {
 		c.fault("url", "there is both a command and a url; keep one")
 	case len(c.Args)+len(c.Env) > 0 || c.Cwd != "":
 		c.fault("url", "args, env and cwd apply only to a command; give a url its credentials in headers")
-	case !strings.Contains(c.URL, "${"):
-		if address, err := url.Parse(c.URL); err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-			c.fault("url", "url is not a web address; write it as https://HOST/PATH")
-		}
+	case !strings.Contains(c.URL, "${") && !isWebAddress(c.URL):
+		c.fault("url", "url is not a web address; write it as https://HOST/PATH")
 	}
+}
+
+func isWebAddress(text string) bool {
+	address, err := url.Parse(text)
+	return err == nil && address.Host != "" && (address.Scheme == "http" || address.Scheme == "https")
 }
 
 func (c entryChecker) values() {

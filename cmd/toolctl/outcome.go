@@ -75,9 +75,8 @@ func (p *program) printOutcomeText(outcome *app.Outcome, done string) error {
 	for _, name := range outcome.Secrets {
 		p.notef("%s a credential in the secret store as %s.", tense(outcome.DryRun, "Put", "Would put"), name)
 	}
-	for _, note := range outcome.Notes {
-		p.notef("Note: %s", note)
-	}
+	p.printDeleted(outcome)
+	p.printNotes(outcome.Notes)
 	switch {
 	case len(outcome.Files) == 0 && outcome.ID == 0:
 		p.notef("Nothing to change.")
@@ -103,11 +102,18 @@ func (p *program) confirmed(ctx context.Context, command *cli.Command, ask bool,
 		if err := cmp.Or(aside.printExports(preview.Exports), aside.printImports(preview.Imports)); err != nil {
 			return nil, err
 		}
+		p.printDeleted(preview)
 		if err := p.confirm(ctx, command, "Change "+counted(len(preview.Files), "file")+"?"); err != nil {
 			return nil, err
 		}
 	}
 	return operation(options)
+}
+
+func (p *program) printDeleted(outcome *app.Outcome) {
+	if len(outcome.Deleted) > 0 {
+		p.notef("%s from the secret store: %s", tense(outcome.DryRun, "Deleted", "Would delete"), strings.Join(outcome.Deleted, ", "))
+	}
 }
 
 func tense(dryRun bool, did, would string) string {

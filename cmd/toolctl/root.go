@@ -38,6 +38,11 @@ func (p *program) commands() []*cli.Command {
 		p.approveCommand(),
 		p.secretCommand(),
 		p.toolsetCommand(),
+		p.searchCommand(),
+		p.installCommand(),
+		p.outdatedCommand(),
+		p.upgradeCommand(),
+		p.revokeCommand(),
 		p.initCommand(),
 		p.trustCommand(),
 		p.syncCommand(),
@@ -72,6 +77,7 @@ func (p *program) commands() []*cli.Command {
 const (
 	groupRegistry  = "Registry"
 	groupAgents    = "Agents"
+	groupCatalog   = "Catalog"
 	groupWorkspace = "Teams"
 	groupServers   = "Servers"
 )

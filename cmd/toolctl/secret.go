@@ -104,9 +104,7 @@ func (p *program) removeSecrets(ctx context.Context, command *cli.Command) error
 	if err != nil {
 		return err
 	}
-	for _, note := range notes {
-		p.notef("Note: %s", note)
-	}
+	p.printNotes(notes)
 	return p.printSecretChange(command, command.Args().Slice(), "Removed", "Would remove", "")
 }
 

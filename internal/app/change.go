@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"toolctl/doctor"
 	"toolctl/exporters"
 	"toolctl/internal/audit"
 	"toolctl/internal/txn"
@@ -34,8 +35,12 @@ type Outcome struct {
 	Imports []Import           `json:"imports,omitempty"`
 	// Secrets names the credentials that moved to the store.
 	Secrets []string `json:"secrets"`
-	Notes   []string `json:"notes"`
-	Diff    string   `json:"diff,omitempty"`
+	// Deleted names the credentials that a revoke deleted.
+	Deleted []string `json:"deleted,omitempty"`
+	// Check is what an install or upgrade found before it saved the server.
+	Check *doctor.Result `json:"check,omitempty"`
+	Notes []string       `json:"notes"`
+	Diff  string         `json:"diff,omitempty"`
 }
 
 // change is one attempt at building a transaction. It opens each part on first use.

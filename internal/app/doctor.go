@@ -31,6 +31,8 @@ type Checkup struct {
 	known []exporters.Problem
 	// discovered holds those of the entries that are in no registry.
 	discovered map[*registry.Entry]discover.Server
+	// isTrial means that the entries are not saved yet, so that nothing is kept of them.
+	isTrial bool
 	// whole adds the rest of the set-up.
 	whole bool
 	// as is the agent whose files the entries come from. Each then carries its whole environment.
@@ -175,7 +177,7 @@ func (a *App) Examine(ctx context.Context, checkup *Checkup, report func(doctor.
 	setup := make(chan []exporters.Problem, 1)
 	go func() { setup <- a.problemsOf(ctx, checkup) }()
 
-	checker := doctor.Doctor{Preparer: a.Preparer(), Drivers: drivers, Timeout: checkup.Timeout, Version: checkup.Version, Accept: checkup.Accept}
+	checker := doctor.Doctor{Preparer: a.Preparer(), Drivers: drivers, Timeout: checkup.Timeout, Version: checkup.Version, Accept: checkup.Accept, Trial: checkup.isTrial}
 	if slices.ContainsFunc(checkup.Entries, func(e *registry.Entry) bool { return e.Kind == registry.LSP }) {
 		options, _ := a.discovery() // a damaged record allows nothing, and toolctl trust explains it
 		checker.Trusted, checker.Discovered = options.Trusted, checkup.discovered

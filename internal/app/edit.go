@@ -32,7 +32,7 @@ func (a *App) Save(ctx context.Context, before, after []byte, options Options) (
 		current.Replace(text)
 		old, err := registry.Parse(path, before)
 		c.editor, c.layers[path], c.wasBroken = editor, &openLayer{editor, byName(old)}, err != nil
-		if err := c.trustSecretNotes(old); err != nil {
+		if err := c.trustTables(old); err != nil {
 			return err
 		}
 		// A toolset may have changed too, or the old text is unknown.
@@ -51,8 +51,8 @@ func (a *App) Save(ctx context.Context, before, after []byte, options Options) (
 	})
 }
 
-// trustSecretNotes accepts the variables that the user has just named for secrets.
-func (c *change) trustSecretNotes(old *registry.File) error {
+// trustTables accepts the secrets' variables and the catalogs that the user has just named.
+func (c *change) trustTables(old *registry.File) error {
 	if c.Layer != registry.Workspace || old == nil {
 		return nil
 	}
@@ -62,7 +62,7 @@ func (c *change) trustSecretNotes(old *registry.File) error {
 	}
 	known := old.Claims()
 	for _, claim := range c.editor.Claims() {
-		if claim.Variable != "" && !slices.Contains(known, claim) {
+		if claim.Entry == nil && !slices.Contains(known, claim) {
 			if err := trust.grant(claim); err != nil {
 				return err
 			}

@@ -15,29 +15,30 @@ func (a *App) Add(ctx context.Context, given *registry.Entry, to ExportRequest, 
 	if err := given.Validate(); err != nil {
 		return nil, err
 	}
-	return a.change(ctx, "add "+given.Name, options, func(c *change) error {
-		editor, err := c.registry()
-		if err != nil {
-			return err
-		}
-		entry := given.Clone()
-		if _, err := c.protect(entry); err != nil {
-			return err
-		}
-		old := editor.Entry(entry.Name)
-		if old != nil && !old.IsSwitch() && !old.Equal(entry) && !c.Force {
-			return fmt.Errorf("%s already has a different server named %q; replace it with --force, or choose another name", editor.Path, entry.Name)
-		}
-		if err := c.put(entry); err != nil {
-			return err
-		}
-		c.authored[entry.Name] = true
-		to.Only, to.Project = []string{entry.Name}, c.Layer == registry.Workspace
-		if len(to.Agents) == 0 {
-			return nil
-		}
-		return c.export(to)
-	})
+	return a.change(ctx, "add "+given.Name, options, func(c *change) error { return c.add(given.Clone(), to) })
+}
+
+func (c *change) add(entry *registry.Entry, to ExportRequest) error {
+	editor, err := c.registry()
+	if err != nil {
+		return err
+	}
+	if _, err := c.protect(entry); err != nil {
+		return err
+	}
+	old := editor.Entry(entry.Name)
+	if old != nil && !old.IsSwitch() && !old.Equal(entry) && !c.Force {
+		return fmt.Errorf("%s already has a different server named %q; replace it with --force, or choose another name", editor.Path, entry.Name)
+	}
+	if err := c.put(entry); err != nil {
+		return err
+	}
+	c.authored[entry.Name] = true
+	if len(to.Agents) == 0 && !to.All {
+		return nil
+	}
+	to.Only, to.Project = []string{entry.Name}, c.Layer == registry.Workspace
+	return c.export(to)
 }
 
 // put stores the entry if it changed.

@@ -32,9 +32,10 @@ func (in *importer) index(found []*exporters.Found) error {
 			return err
 		}
 	}
+	literals := literalParts(values)
 	in.byIdentity = map[string][]string{}
 	for _, entry := range in.editor.Entries() {
-		for _, key := range slices.Compact([]string{identity(entry, nil), identity(entry, values)}) {
+		for _, key := range slices.Compact([]string{identity(entry, nil), identity(entry, literals)}) {
 			in.byIdentity[key] = append(in.byIdentity[key], entry.Name)
 		}
 	}
@@ -46,18 +47,9 @@ func literalCredentials(entry *registry.Entry) map[string]string {
 }
 
 // identity is equal for entries that start or dial the same thing with the same credentials.
-func identity(entry *registry.Entry, secretValues map[string]string) string {
-	entry = entry.Clone()
+func identity(entry *registry.Entry, secretValues map[string]registry.Part) string {
+	entry = entry.WithSecrets(secretValues)
 	maps.DeleteFunc(entry.Env, func(name, value string) bool { return value == "${env:"+name+"}" })
-	entry.Rewrite(func(_ registry.Field, value string) string {
-		parts, _ := registry.ParseTemplate(value)
-		for i, part := range parts {
-			if value, known := secretValues[part.Text]; known && part.Kind == registry.SecretRef {
-				parts[i] = registry.Part{Text: value}
-			}
-		}
-		return parts.String()
-	})
 	headers := map[string]string{}
 	for name, value := range entry.Headers {
 		headers[strings.ToLower(name)] = value

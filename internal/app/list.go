@@ -8,6 +8,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"toolctl/exporters"
+	"toolctl/internal/catalog"
 	"toolctl/internal/toolcache"
 	"toolctl/registry"
 	"toolctl/secrets"
@@ -27,7 +28,9 @@ type Listing struct {
 	Fix         string       `json:"fix,omitempty"`
 	Bar         registry.Bar `json:"bar,omitempty"`
 	// Note says how the other layer bears on the entry.
-	Note string `json:"note,omitempty"`
+	Note   string       `json:"note,omitempty"`
+	Remote bool         `json:"remote"`
+	Risk   catalog.Risk `json:"risk"`
 	// ExportedTo names the agents whose files hold the entry, for the user or this workspace.
 	ExportedTo []string `json:"exportedTo"`
 	Exports    []Export `json:"exports"`
@@ -66,8 +69,8 @@ func (a *App) List(names ...string) ([]Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	health, _ := toolcache.State{Dir: a.Dirs.State, Workspace: a.Workspace}.Health(entries) // doctor mends or reports a bad file
-	used, _ := a.recorded().LastUsed()                                                      // a list is of use without it
+	health, _ := a.toolState().Health(entries) // doctor mends or reports a bad file
+	used, _ := a.recorded().LastUsed()         // a list is of use without it
 	listings := make([]Listing, len(entries))
 	for i, entry := range entries {
 		listings[i] = a.describe(entry, ledger)
@@ -82,11 +85,16 @@ func (a *App) List(names ...string) ([]Listing, error) {
 	return listings, nil
 }
 
+func (a *App) toolState() toolcache.State {
+	return toolcache.State{Dir: a.Dirs.State, Workspace: a.Workspace}
+}
+
 func (a *App) describe(entry *registry.Entry, ledger *exporters.Ledger) Listing {
 	shown := Masked(entry)
 	listing := Listing{
 		Name: entry.Name, Kind: entry.Kind, Transport: entry.Driver(), Enabled: entry.IsEnabled(),
 		Target: TargetText(shown), Description: entry.Description, Definition: shown, Layer: entry.Layer, File: entry.File, Bar: entry.Bar,
+		Remote: entry.URL != "", Risk: catalog.Assess(shown),
 		ExportedTo: []string{}, Exports: []Export{}, Secrets: append([]string{}, entry.References(registry.SecretRef)...),
 	}
 	listing.Unavailable, listing.Fix = entry.Unavailable()
@@ -127,16 +135,10 @@ func Masked(entry *registry.Entry) *registry.Entry {
 	if len(literals) == 0 {
 		return masked
 	}
-	masked.Rewrite(func(_ registry.Field, value string) string {
-		parts, _ := registry.ParseTemplate(value)
-		for i, part := range parts {
-			if _, isLiteral := literals[part.Text]; isLiteral && part.Kind == registry.SecretRef {
-				parts[i] = registry.Part{Text: "***"}
-			}
-		}
-		return parts.String()
-	})
-	return masked
+	for name := range literals {
+		literals[name] = "***"
+	}
+	return masked.WithSecrets(literalParts(literals))
 }
 
 // TargetText is the entry's command line, or its URL.

@@ -48,6 +48,9 @@ func claimText(claim registry.Claim, show func(*registry.Entry) *registry.Entry)
 	if name, isSecret := strings.CutPrefix(claim.Key, "secret:"); isSecret {
 		return fmt.Sprintf("[secret.%s]\nenv = %q\n", name, claim.Variable)
 	}
+	if name, isCatalog := strings.CutPrefix(claim.Key, registry.CatalogClaim); isCatalog {
+		return fmt.Sprintf("[catalog.%s]\nurl = %q\n", name, show(&registry.Entry{Name: name, URL: claim.URL}).URL)
+	}
 	if claim.Entry == nil {
 		return ""
 	}
@@ -101,6 +104,8 @@ func effectsOf(claim registry.Claim, view *registry.View) []string {
 	switch {
 	case claim.Variable != "":
 		return []string{"lets sync store your variable " + claim.Variable + " as that secret"}
+	case claim.URL != "":
+		return []string{"lets search and install contact that catalog"}
 	case entry == nil:
 		return []string{"lets toolctl start language servers that are installed in this folder, and run them on its code"}
 	case entry.IsSwitch():

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/urfave/cli/v3"
+
+	"toolctl/internal/app"
+	"toolctl/internal/catalog"
+)
+
+func inputFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringSliceFlag{Name: "set", Usage: "give an input, as `KEY=VALUE`; the value may be a reference such as ${secret:NAME}"},
+		&cli.StringSliceFlag{Name: "set-env", Usage: "take an input from your environment, as `KEY[=VARIABLE]`; best for secrets"},
+	}
+}
+
+func (p *program) installCommand() *cli.Command {
+	return &cli.Command{
+		Name: "install", Category: groupCatalog, Usage: "review a server from a catalog, check it, and register it",
+		ArgsUsage: "ID[@VERSION]", ArgValidator: takes(1, 1),
+		Description: "Nothing runs before you agree, and nothing is kept if the check fails.\n\n" +
+			examples("install memory --to codex,claude", "install com.example/notes --yes --set folder=/srv/notes --set-env NOTES_TOKEN"),
+		Flags: writeFlags("replace a server of the same name", append(inputFlags(),
+			&cli.StringFlag{Name: "name", Usage: "register it as `NAME`"},
+			&cli.StringFlag{Name: "catalog", Usage: "take the record from the catalog `NAME`"},
+			&cli.StringFlag{Name: "via", Usage: "`WAY` to run it, where there are several: npm, pypi, oci, nuget or remote"},
+			&cli.StringSliceFlag{Name: "to", Usage: "also export it to `AGENT,...`"},
+			projectFlag())...),
+		Action: p.install,
+	}
+}
+
+func (p *program) install(ctx context.Context, command *cli.Command) error {
+	pick := app.Pick{Catalog: command.String("catalog"), Way: command.String("via")}
+	pick.ID, pick.Version, _ = strings.Cut(command.Args().First(), "@")
+	offer, notes, err := p.Offer(ctx, pick)
+	if p.printNotes(notes); err != nil {
+		return err
+	}
+	plan, err := p.agreeOnPlan(ctx, command, "Install it?", func(values map[string]string) (*catalog.Plan, error) {
+		return offer.Plan(cmp.Or(command.String("name"), offer.Record.Name()), values)
+	})
+	if err != nil {
+		return err
+	}
+	outcome, err := p.Install(ctx, plan, app.ExportRequest{Agents: listFlag(command, "to")}, writeOptions(command))
+	if err != nil {
+		return err
+	}
+	return p.printOutcome(command, outcome, "Installed "+checked(plan, outcome))
+}
+
+// checked names the server with what its check found.
+func checked(plan *catalog.Plan, outcome *app.Outcome) string {
+	text := plan.Entry.Name + " " + plan.Record.Version
+	if outcome.Check == nil {
+		return text
+	}
+	text += ": " + outcome.Check.Summary
+	if changes := outcome.Check.Changes; changes != nil {
+		for i, names := range [][]string{changes.Added, changes.Removed, changes.Changed} {
+			if len(names) > 0 {
+				text += fmt.Sprintf("\n  tools %s: %s", []string{"added", "removed", "changed"}[i], strings.Join(names, ", "))
+			}
+		}
+	}
+	return text
+}
+
+// agreeOnPlan gathers the inputs, shows what would run, and waits for a yes. A nil plan needs none.
+func (p *program) agreeOnPlan(ctx context.Context, command *cli.Command, question string, draw func(map[string]string) (*catalog.Plan, error)) (*catalog.Plan, error) {
+	values, err := pairs(command, "set", "=", "KEY=VALUE")
+	if err != nil {
+		return nil, usagef(command, "%v", err)
+	}
+	for _, pair := range command.StringSlice("set-env") {
+		key, variable, _ := strings.Cut(pair, "=")
+		if values[key] = os.Getenv(cmp.Or(variable, key)); values[key] == "" {
+			return nil, fmt.Errorf("--set-env %s: that variable is not set; export it first", key)
+		}
+	}
+	plan, err := draw(values)
+	if missing, ok := errors.AsType[*catalog.MissingError](err); ok {
+		if !p.canAsk() {
+			return nil, fmt.Errorf("%w\nGive each with --set KEY=VALUE, or a secret with --set-env KEY", err)
+		}
+		if err := p.askInputs(ctx, missing.Inputs, values); err != nil {
+			return nil, err
+		}
+		plan, err = draw(values)
+	}
+	if err != nil || plan == nil {
+		return nil, err
+	}
+	// As with trust, nothing of a stranger's command is masked for looking like a credential.
+	for _, line := range app.Disclose(plan) {
+		fmt.Fprintf(p.stderr, "%-10s %s\n", line[0], strings.ReplaceAll(p.serverText(line[1]), "\n", `\n`))
+	}
+	if command.Bool("dry-run") {
+		return plan, nil
+	}
+	if err := p.confirm(ctx, command, question); err != nil {
+		return nil, err
+	}
+	p.notef("Checking %s; its first start may download it.", plan.Entry.Name)
+	return plan, nil
+}
+
+func (p *program) askInputs(ctx context.Context, inputs []catalog.Input, values map[string]string) (err error) {
+	for _, input := range inputs {
+		ask, question := p.ask, input.Key
+		if input.Secret {
+			ask = p.askHidden
+		}
+		if hint := cmp.Or(strings.Join(input.Choices, " or "), input.Placeholder); hint != "" {
+			question += " (" + hint + ")"
+		}
+		if input.Description != "" {
+			p.notef("%s", input.Description)
+		}
+		if values[input.Key], err = ask(ctx, question+":"); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,186 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"toolctl/internal/catalog"
+	"toolctl/plugins/remote"
+	"toolctl/registry"
+)
+
+const publicCatalog = "public"
+
+// catalog returns a client for the public registry and those that the user, or a trusted workspace, names.
+func (a *App) catalog() (client *catalog.Client, notes []string, err error) {
+	view, err := a.View()
+	if err != nil {
+		return nil, nil, err
+	}
+	addresses := map[string]string{publicCatalog: cmp.Or(os.Getenv("TOOLCTL_CATALOG_URL"), catalog.PublicURL)}
+	if len(view.Workspace.Catalogs) > 0 {
+		untrusted, err := a.untrusted(view.Workspace)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, name := range slices.Sorted(maps.Keys(view.Workspace.Catalogs)) {
+			if slices.Contains(untrusted, registry.CatalogClaim+name) {
+				notes = append(notes, fmt.Sprintf("the workspace's catalog %q is left out until you run toolctl trust", name))
+			} else {
+				addresses[name] = view.Workspace.Catalogs[name].URL
+			}
+		}
+	}
+	for name, source := range view.User.Catalogs {
+		addresses[name] = source.URL
+	}
+	client = &catalog.Client{CacheDir: a.Dirs.Cache}
+	for _, name := range slices.Sorted(maps.Keys(addresses)) {
+		client.Sources = append(client.Sources, catalog.Source{Name: name, URL: addresses[name]})
+	}
+	client.HTTP, err = remote.NewClient(os.Environ())
+	return client, notes, err
+}
+
+// Search looks in the built-in list and every catalog. The notes name those that could not be reached.
+func (a *App) Search(ctx context.Context, term string) (records []catalog.Record, notes []string, err error) {
+	client, notes, err := a.catalog()
+	if err != nil {
+		return nil, nil, err
+	}
+	records, more, err := client.Search(ctx, term)
+	return append([]catalog.Record{}, records...), append(notes, more...), err
+}
+
+// Pick names a record. Only ID is needed.
+type Pick struct {
+	ID, Version, Catalog string
+	// Way is npm, pypi, oci, nuget or remote.
+	Way string
+}
+
+// Offer fetches a record, and says what it needs to be told.
+func (a *App) Offer(ctx context.Context, pick Pick) (offer *catalog.Offer, notes []string, err error) {
+	client, notes, err := a.catalog()
+	if err != nil {
+		return nil, nil, err
+	}
+	record, more, err := client.Get(ctx, pick.ID, pick.Version, pick.Catalog)
+	if notes = append(notes, more...); err != nil {
+		return nil, notes, err
+	}
+	offer, err = record.Offer(pick.Way)
+	return offer, notes, err
+}
+
+// Disclose lists, with labels, what a user must see before agreeing to a plan.
+func Disclose(plan *catalog.Plan) [][2]string {
+	record, entry := plan.Record, plan.Entry
+	lines := [][2]string{
+		{"server", fmt.Sprintf("%s %s, as %s", record.ID, record.Version, entry.Name)},
+		{"publisher", fmt.Sprintf("%s, in the catalog %s", record.Publisher, record.Catalog)},
+	}
+	if plan.Remote {
+		lines = append(lines, [2]string{"where", "remote: it sees what agents send it"}, [2]string{"URL", entry.URL})
+	} else {
+		lines = append(lines, [2]string{"where", "local: it runs on this machine"}, [2]string{"command", TargetText(entry)})
+	}
+	for _, name := range slices.Sorted(maps.Keys(entry.Env)) {
+		lines = append(lines, [2]string{"variable", name + "=" + entry.Env[name]})
+	}
+	for _, name := range slices.Sorted(maps.Keys(entry.Headers)) {
+		lines = append(lines, [2]string{"header", name + ": " + entry.Headers[name]})
+	}
+	lines = append(lines, [2]string{"secrets", cmp.Or(strings.Join(entry.References(registry.SecretRef), ", "), "none")}, [2]string{"risk", plan.Risk.Level})
+	for _, reason := range plan.Risk.Reasons {
+		lines = append(lines, [2]string{"", "- " + reason})
+	}
+	if entry.Approval == registry.ApprovalAsk {
+		lines = append(lines, [2]string{"approval", "toolctl asks before each of its tools runs"})
+	}
+	for _, warning := range plan.Warnings {
+		lines = append(lines, [2]string{"warning", warning})
+	}
+	return lines
+}
+
+// Update is an installed server whose catalog has news of it.
+type Update struct {
+	Name      string `json:"name"`
+	ID        string `json:"id"`
+	Installed string `json:"installed"`
+	Latest    string `json:"latest"`
+	// Status is that of the latest record: active, deprecated or deleted.
+	Status string `json:"status"`
+}
+
+// HasNewer reports whether there is something to upgrade to.
+func (u Update) HasNewer() bool { return u.Status != "deleted" && catalog.Newer(u.Latest, u.Installed) }
+
+// Outdated lists the installed servers that have a newer version, or whose record is no longer active.
+func (a *App) Outdated(ctx context.Context) (updates []Update, notes []string, err error) {
+	file, err := a.Registry()
+	if err != nil {
+		return nil, nil, err
+	}
+	client, notes, err := a.catalog()
+	if err != nil {
+		return nil, nil, err
+	}
+	updates = []Update{}
+	var lookups errgroup.Group
+	var collecting sync.Mutex
+	lookups.SetLimit(16)
+	for _, entry := range file.Entries() {
+		if entry.Source == nil || entry.Bar == registry.Untrusted {
+			continue
+		}
+		lookups.Go(func() error {
+			record, more, err := client.Get(ctx, entry.Source.ID, "", entry.Source.Catalog)
+			collecting.Lock()
+			defer collecting.Unlock()
+			if notes = append(notes, more...); err != nil {
+				notes = append(notes, fmt.Sprintf("%s could not be looked up: %v", entry.Name, err))
+			} else if update := (Update{entry.Name, record.ID, entry.Source.Version, record.Version, record.Status}); update.HasNewer() || record.Status != "active" {
+				updates = append(updates, update)
+			}
+			return nil
+		})
+	}
+	_ = lookups.Wait() // failures are notes
+	slices.SortFunc(updates, func(a, b Update) int { return strings.Compare(a.Name, b.Name) })
+	slices.Sort(notes)
+	return updates, slices.Compact(notes), ctx.Err()
+}
+
+// PlanUpgrade moves an installed server to its latest record. The plan is nil if it is there already.
+func (a *App) PlanUpgrade(ctx context.Context, name string, values map[string]string) (plan *catalog.Plan, notes []string, err error) {
+	var entry *registry.Entry
+	if err := a.look(ctx, func(c *change) (err error) { entry, err = c.definer(name); return err }); err != nil {
+		return nil, nil, err
+	}
+	if entry.Source == nil {
+		return nil, nil, fmt.Errorf("server %q was not installed from a catalog; change it with toolctl edit", name)
+	}
+	client, notes, err := a.catalog()
+	if err != nil {
+		return nil, nil, err
+	}
+	latest, more, err := client.Get(ctx, entry.Source.ID, "", entry.Source.Catalog)
+	if notes = append(notes, more...); err != nil || !catalog.Newer(latest.Version, entry.Source.Version) {
+		return nil, notes, err
+	}
+	installed, _, _ := client.Get(ctx, entry.Source.ID, entry.Source.Version, entry.Source.Catalog) // a catalog may have dropped it
+	if plan, err = catalog.Upgrade(entry, installed, latest, values); err == nil {
+		plan.Entry.Standing = entry.Standing
+	}
+	return plan, notes, err
+}

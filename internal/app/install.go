@@ -1,0 +1,223 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"toolctl/doctor"
+	"toolctl/exporters"
+	"toolctl/internal/activity"
+	"toolctl/internal/audit"
+	"toolctl/internal/catalog"
+	"toolctl/plugins/remote"
+	"toolctl/registry"
+)
+
+// firstStartLimit leaves a package runner time for its download.
+const firstStartLimit = 3 * time.Minute
+
+// CheckError means that a server failed the check that comes before it is saved.
+type CheckError struct{ Result doctor.Result }
+
+func (e *CheckError) Error() string {
+	r := e.Result
+	lines := []string{fmt.Sprintf("server %q: %s; nothing was changed", r.Name, r.Summary), "  detail  " + r.Detail}
+	for _, line := range r.Stderr {
+		lines = append(lines, "  stderr  | "+line)
+	}
+	return strings.Join(append(lines, "  fix     "+r.Fix), "\n")
+}
+
+// Install checks the planned server, and only then registers and exports it. The user must have agreed to the plan.
+func (a *App) Install(ctx context.Context, plan *catalog.Plan, to ExportRequest, options Options) (*Outcome, error) {
+	return a.adopt(ctx, "install", plan, options, func(c *change, entry *registry.Entry) error { return c.add(entry, to) })
+}
+
+// Upgrade is Install for a plan of PlanUpgrade. The outcome's check names the tools that changed.
+func (a *App) Upgrade(ctx context.Context, plan *catalog.Plan, options Options) (*Outcome, error) {
+	options.Layer = plan.Entry.Layer
+	if checkup, err := a.Checkup(plan.Entry.Name); err == nil && !options.DryRun && !a.knowsTools(checkup.Entries) {
+		_, _ = a.Examine(ctx, checkup, func(doctor.Result) {}) // the old version's tools, to compare with
+	}
+	return a.adopt(ctx, "upgrade", plan, options, func(c *change, entry *registry.Entry) error { return c.put(entry) })
+}
+
+func (a *App) knowsTools(entries []*registry.Entry) bool {
+	return !slices.ContainsFunc(entries, func(entry *registry.Entry) bool {
+		accepted, _ := a.toolState().Accepted(entry)
+		return accepted == nil
+	})
+}
+
+func (a *App) adopt(ctx context.Context, verb string, plan *catalog.Plan, options Options, save func(*change, *registry.Entry) error) (*Outcome, error) {
+	a.Secrets.Redactor().Add(slices.Collect(maps.Values(plan.Secrets))...)
+	var saved *registry.Entry
+	build := func(c *change) (err error) {
+		if _, err := c.registry(); err != nil {
+			return err
+		}
+		if saved, err = c.withSecrets(plan); err != nil {
+			return err
+		}
+		if !c.editor.Entry(saved.Name).Equal(saved) {
+			detail := fmt.Sprintf("%s of %s %s from %s, %s risk", verb, plan.Record.ID, plan.Record.Version, plan.Record.Catalog, plan.Risk.Level)
+			c.events = append(c.events, audit.Event{Action: "approved", Name: saved.Name, Detail: detail, File: c.editor.Path})
+		}
+		return save(c, saved)
+	}
+	// What would refuse the change must do so before a stranger's code runs.
+	summary, rehearsal := verb+" "+plan.Entry.Name, options
+	rehearsal.DryRun = true
+	outcome, err := a.change(ctx, summary, rehearsal, build)
+	if err != nil || options.DryRun {
+		return outcome, err
+	}
+	result, err := a.try(ctx, plan, cmp.Or(options.Layer, registry.User))
+	if err != nil {
+		return nil, err
+	}
+	if outcome, err = a.change(ctx, summary, options, build); err != nil {
+		return nil, err
+	}
+	outcome.Check = result
+	if result.Status == doctor.Error {
+		outcome.Notes = append(outcome.Notes, fmt.Sprintf("%s needs you to log in; run toolctl login %[1]s", saved.Name))
+	} else if checkup, err := a.Checkup(saved.Name); err == nil {
+		checkup.Accept = true
+		_, _ = a.Examine(ctx, checkup, func(doctor.Result) {}) // for list, the gateway's cache and the accepted tools
+	}
+	return outcome, nil
+}
+
+// withSecrets returns the plan's entry, with another name for each new secret whose name holds a different value.
+func (c *change) withSecrets(plan *catalog.Plan) (*registry.Entry, error) {
+	names := map[string]registry.Part{}
+	for _, name := range slices.Sorted(maps.Keys(plan.Secrets)) {
+		for n, free := 2, name; ; n, free = n+1, fmt.Sprintf("%s-%d", name, n) {
+			stored, err := c.Secrets.Get(c.ctx, free)
+			if err != nil {
+				return nil, err
+			}
+			value, isTaken := stored[free]
+			if _, isPlanned := plan.Secrets[free]; isTaken && value != plan.Secrets[name] || isPlanned && free != name {
+				continue
+			}
+			if names[name] = (registry.Part{Kind: registry.SecretRef, Text: free}); !isTaken {
+				c.newSecrets[free] = plan.Secrets[name]
+			}
+			break
+		}
+	}
+	return plan.Entry.WithSecrets(names), nil
+}
+
+// try checks a plan without storing anything: its new secrets stand in the entry itself.
+// A remote server that only wants a login passes.
+func (a *App) try(ctx context.Context, plan *catalog.Plan, layer registry.Layer) (*doctor.Result, error) {
+	entry := plan.Entry.WithSecrets(literalParts(plan.Secrets))
+	entry.Enabled, entry.Standing = nil, registry.Standing{Layer: layer, File: a.PathOf(layer)}
+	results, err := a.Examine(ctx, &Checkup{Entries: []*registry.Entry{entry}, Timeout: max(firstStartLimit, entry.StartupLimit()), isTrial: true}, func(doctor.Result) {})
+	if err != nil {
+		return nil, err
+	}
+	result := results[0]
+	wantsLogin := result.Cause == remote.CauseUnauthorized && len(plan.Entry.References(registry.SecretRef)) == 0
+	if result.Status == doctor.Error && !wantsLogin {
+		return nil, &CheckError{result}
+	}
+	return &result, nil
+}
+
+func literalParts(values map[string]string) map[string]registry.Part {
+	parts := map[string]registry.Part{}
+	for name, value := range values {
+		parts[name] = registry.Part{Text: value}
+	}
+	return parts
+}
+
+// Revoke removes a server from the registry and every agent, stops it, and deletes its logins and the secrets
+// that nothing else uses. Rollback brings back the files, not the secrets. The outcome's Deleted names those.
+func (a *App) Revoke(ctx context.Context, name string, options Options) (*Outcome, error) {
+	var unused []string
+	outcome, err := a.change(ctx, "revoke "+name, options, func(c *change) (err error) {
+		unused, err = c.revoke(name)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	// The server is gone from the files by now, so each further step is tried whatever became of the last.
+	var failures []error
+	if !options.DryRun {
+		if _, err := a.SetRunning(ctx, name, false); err != nil && a.isRunning(name) {
+			failures = append(failures, err)
+		}
+	}
+	ending, err := a.Preparer().Logins(a.Preparer().Environ).Logout(ctx, name, options.DryRun)
+	if failures = append(failures, err); err == nil {
+		outcome.Notes = append(outcome.Notes, ending.Notes...)
+		if ending.Logins > 0 {
+			outcome.Deleted = append(outcome.Deleted, "its login")
+		}
+	}
+	stored, err := a.Secrets.Get(ctx, unused...)
+	if failures = append(failures, err); len(stored) > 0 {
+		names := slices.Sorted(maps.Keys(stored))
+		_, err := a.RemoveSecrets(ctx, names, options)
+		outcome.Deleted, failures = append(outcome.Deleted, names...), append(failures, err)
+	}
+	if err := errors.Join(failures...); err != nil {
+		return nil, fmt.Errorf("server %q is removed, but not all of it: %w\nFinish with toolctl stop %[1]s, toolctl logout %[1]s and toolctl secret remove", name, err)
+	}
+	return outcome, nil
+}
+
+func (a *App) isRunning(name string) bool {
+	processes, err := a.Processes()
+	return err != nil || slices.ContainsFunc(processes, func(p activity.Process) bool { return p.Server(name).State != activity.Gone })
+}
+
+// revoke removes the entry, and returns the secrets that neither layer nor another trusted workspace refers to.
+func (c *change) revoke(name string) (unused []string, err error) {
+	view, err := c.view(c.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	if entry := view.Entry(name); entry != nil && c.Layer == "" {
+		c.Layer = entry.Layer
+	}
+	entry, err := c.definer(name)
+	if err != nil {
+		return nil, err
+	}
+	isTrusted := entry.Layer == registry.User || view.Shared[name] != nil && view.Shared[name].Bar != registry.Untrusted
+	if err := c.editor.Remove(entry); err != nil {
+		return nil, err
+	}
+	c.events = append(c.events, audit.Event{Action: "revoked", Name: name, File: c.editor.Path})
+	if err := c.settle(); err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(c.exporter.Changes, func(change exporters.Change) bool { return change.Action == exporters.Removed }) {
+		c.note("an agent that started %s by itself runs it until the agent is restarted", name)
+	}
+	trust, err := c.trust(c.Workspace)
+	if err != nil || !isTrusted { // a stranger's entry may name any secret of the user's
+		return nil, err
+	}
+	users := usersOf(view.User, view.Workspace)
+	return slices.DeleteFunc(entry.References(registry.SecretRef), func(secret string) bool {
+		isShared := len(users[secret]) > 0 || trust.GivesElsewhere(secret)
+		if isShared {
+			c.note("the secret %s stays, since another server uses it", secret)
+		}
+		return isShared
+	}), nil
+}
