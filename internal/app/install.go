@@ -156,9 +156,7 @@ func (a *App) Revoke(ctx context.Context, name string, options Options) (*Outcom
 	// The server is gone from the files by now, so each further step is tried whatever became of the last.
 	var failures []error
 	if !options.DryRun {
-		if _, err := a.SetRunning(ctx, name, false); err != nil && a.isRunning(name) {
-			failures = append(failures, err)
-		}
+		failures = append(failures, a.stopRemoved(ctx, name))
 	}
 	ending, err := a.Preparer().Logins(a.Preparer().Environ).Logout(ctx, name, options.DryRun)
 	if failures = append(failures, err); err == nil {
@@ -179,9 +177,16 @@ func (a *App) Revoke(ctx context.Context, name string, options Options) (*Outcom
 	return outcome, nil
 }
 
-func (a *App) isRunning(name string) bool {
+// stopRemoved stops a server that the registry no longer has. A gateway may get there first by itself.
+func (a *App) stopRemoved(ctx context.Context, name string) error {
+	_, _ = a.SetRunning(ctx, name, false) // what counts is the state afterwards
 	processes, err := a.Processes()
-	return err != nil || slices.ContainsFunc(processes, func(p activity.Process) bool { return p.Server(name).State != activity.Gone })
+	for _, process := range processes {
+		if state := process.Server(name).State; state == activity.Running || state == activity.Starting {
+			return errors.New("a launcher or gateway did not stop it")
+		}
+	}
+	return err
 }
 
 // revoke removes the entry, and returns the secrets that neither layer nor another trusted workspace refers to.
