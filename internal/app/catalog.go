@@ -27,15 +27,17 @@ func (a *App) catalog() (client *catalog.Client, notes []string, err error) {
 	}
 	addresses := map[string]string{publicCatalog: cmp.Or(os.Getenv("TOOLCTL_CATALOG_URL"), catalog.PublicURL)}
 	if len(view.Workspace.Catalogs) > 0 {
-		untrusted, err := a.untrusted(view.Workspace)
+		trust, err := registry.LoadTrust(a.Dirs.State, a.Workspace)
 		if err != nil {
 			return nil, nil, err
 		}
-		for _, name := range slices.Sorted(maps.Keys(view.Workspace.Catalogs)) {
-			if slices.Contains(untrusted, registry.CatalogClaim+name) {
+		for _, claim := range view.Workspace.Claims() {
+			switch name, isCatalog := strings.CutPrefix(claim.Key, registry.CatalogClaim); {
+			case !isCatalog:
+			case trust.Has(claim):
+				addresses[name] = claim.URL
+			default:
 				notes = append(notes, fmt.Sprintf("the workspace's catalog %q is left out until you run toolctl trust", name))
-			} else {
-				addresses[name] = view.Workspace.Catalogs[name].URL
 			}
 		}
 	}
