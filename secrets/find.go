@@ -43,6 +43,8 @@ func scan(text string) []finding {
 			at = max(end, s.word(at, end))
 		case c == '\\' && s.isAt(at+1, "nrt"):
 			at += 2
+		case strings.HasPrefix(text[at:], "${secret:"): // even where it is escaped, that word is no key
+			at += max(len("${secret:"), referenceLength(text, at))
 		default:
 			at += max(1, referenceLength(text, at))
 		}
