@@ -55,6 +55,7 @@ func (a *App) Gateway(options ServeOptions) (core *mux.Mux, stop func(), err err
 			lists, _ := cache.Load(entry) // the server itself can say what a damaged file cannot
 			return lists
 		},
+		Stalls: cache.Stalls, NoteStall: cache.NoteStall,
 		Save: func(entry *registry.Entry, lists *toolcache.Lists) error { return cache.Save(entry, lists, redactor) },
 	})
 	core.Update(entries)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,6 +34,7 @@ func (c Cache) Load(entry *registry.Entry) (*Lists, error) { return load[Lists](
 
 // Save keeps the lists, without any secret that the redactor knows.
 func (c Cache) Save(entry *registry.Entry, lists *Lists, redactor *secrets.Redactor) error {
+	_ = os.Remove(c.stallPath(entry)) // If it stays, it counts only while there are no lists.
 	data, err := encode(lists)
 	if err != nil {
 		return err
@@ -49,6 +51,17 @@ func (c Cache) Save(entry *registry.Entry, lists *Lists, redactor *secrets.Redac
 	}
 	return save(c.path(entry), masked)
 }
+
+// NoteStall keeps, until the next Save, that a gateway waited in vain for the entry's lists.
+func (c Cache) NoteStall(entry *registry.Entry) error { return save(c.stallPath(entry), new(true)) }
+
+// Stalls reports whether NoteStall holds for the entry as it is defined now.
+func (c Cache) Stalls(entry *registry.Entry) bool {
+	noted, _ := load[bool](c.stallPath(entry)) // A damaged note costs one more wait.
+	return noted != nil && *noted
+}
+
+func (c Cache) stallPath(entry *registry.Entry) string { return c.path(entry) + ".stalled" }
 
 func (c Cache) path(entry *registry.Entry) string {
 	workspace := scope(entry, c.Workspace)

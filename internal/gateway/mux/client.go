@@ -113,7 +113,7 @@ func (c *client) meet(handshake []byte) {
 	c.agent = cmp.Or(m.options.Agent, activity.AgentID(fmt.Sprintf("%.64s", text(handshake, "clientInfo", "name"))), "unknown")
 	m.options.Recorder.Client(c.agent)
 	if m.greeter == nil {
-		time.AfterFunc(listWait, m.listedOnce)
+		time.AfterFunc(listWait, m.stopWaiting)
 	}
 	m.greeter = c
 	for _, s := range m.servers {

@@ -42,9 +42,13 @@ type Options struct {
 	Reach     func(context.Context, *registry.Entry) (driver plugins.Driver, target plugins.Target, release func(), err error)
 	Approvals func(*registry.Entry) gateway.Approvals
 	// Load returns nil if no lists are kept for the entry.
-	Load     func(*registry.Entry) *toolcache.Lists
-	Save     func(*registry.Entry, *toolcache.Lists) error
-	Recorder Recorder
+	Load func(*registry.Entry) *toolcache.Lists
+	Save func(*registry.Entry, *toolcache.Lists) error
+	// Stalls reports whether the entry's server kept an earlier gateway waiting, and has not been listed since.
+	// NoteStall makes that so, until the next Save. Both may be nil.
+	Stalls    func(*registry.Entry) bool
+	NoteStall func(*registry.Entry) error
+	Recorder  Recorder
 	// Log gets warnings and the servers' stderr, redacted. It must not block.
 	Log    func(line string)
 	Redact func(string) string

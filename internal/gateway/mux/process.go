@@ -29,8 +29,9 @@ const (
 type process struct {
 	*server
 	// ctx ends with the process, and its cause says why.
-	ctx context.Context
-	end context.CancelCauseFunc
+	ctx   context.Context
+	end   context.CancelCauseFunc
+	since time.Time
 	// version, clientInfo and capabilities go into the handshake.
 	version                  string
 	clientInfo, capabilities []byte
@@ -63,7 +64,7 @@ type parcel struct {
 }
 
 func newProcess(s *server, c *client) *process {
-	p := &process{server: s, stale: make(chan struct{}, 1), version: latestVersion, capabilities: []byte(emptyObject), clientInfo: s.mux.identity()}
+	p := &process{server: s, since: time.Now(), stale: make(chan struct{}, 1), version: latestVersion, capabilities: []byte(emptyObject), clientInfo: s.mux.identity()}
 	p.ctx, p.end = context.WithCancelCause(context.Background())
 	if c != nil {
 		p.version, p.capabilities = c.version, c.capabilities

@@ -16,6 +16,8 @@ const (
 	lastBackoff  = time.Minute
 )
 
+const quickFailure = 500 * time.Millisecond
+
 // server is one definition, which outlives its processes. Its methods need the lock.
 type server struct {
 	mux   *Mux
@@ -24,6 +26,8 @@ type server struct {
 	lists   *toolcache.Lists
 	process *process
 	retired bool
+	// stalls says that nobody waits for its first lists, since an earlier wait was in vain.
+	stalls bool
 
 	// failures counts those since the last answered call. failure is the latest.
 	failures int
@@ -36,8 +40,23 @@ func newServer(m *Mux, entry *registry.Entry) *server {
 	// A mask may stand in a name, a URI or a schema, so masked lists count as none.
 	if lists := m.options.Load(entry); lists != nil && !lists.Redacted {
 		s.lists = usable(lists, func(error) {})
+	} else if m.options.Stalls != nil {
+		s.stalls = m.options.Stalls(entry)
 	}
 	return s
+}
+
+// noteStall spares later gateways the wait for a server that has no lists.
+func (s *server) noteStall() {
+	if s.lists != nil || s.stalls || s.mux.closed || s.mux.options.NoteStall == nil {
+		return
+	}
+	s.stalls = true
+	s.mux.running.Go(func() {
+		if err := s.mux.options.NoteStall(s.entry); err != nil {
+			s.warn(fmt.Errorf("the next launch will wait for it again: %w", err))
+		}
+	})
 }
 
 func (s *server) isStopped() bool { return s.mux.stopped[s.entry.Name] }
@@ -157,6 +176,10 @@ func (s *server) fail(failure error) {
 	if s.failures == 0 && s.process.ready && s.lists != nil && len(s.subscriptions()) == 0 {
 		wait = 0
 	}
+	// A quick failure holds nobody up, and once it is mended the first list should have the server's tools.
+	if time.Since(s.process.since) > quickFailure {
+		s.noteStall()
+	}
 	s.failures, s.failure, s.retryAt = s.failures+1, failure, time.Now().Add(wait)
 	s.halt(failure)
 	s.warn(failure)
@@ -171,11 +194,27 @@ func (s *server) fail(failure error) {
 // checkListed ends the first wait for lists if no server is still expected to give some.
 func (m *Mux) checkListed() {
 	for _, s := range m.servers {
-		if s.lists == nil && s.process != nil && s.failures == 0 {
+		if s.isAwaited() {
 			return
 		}
 	}
 	if m.greeter != nil {
 		m.listedOnce()
 	}
+}
+
+func (s *server) isAwaited() bool {
+	return s.lists == nil && s.process != nil && s.failures == 0 && !s.stalls
+}
+
+// stopWaiting ends the first wait for lists at its limit. It takes the lock.
+func (m *Mux) stopWaiting() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, s := range m.servers {
+		if s.isAwaited() && !m.isListed() {
+			s.noteStall()
+		}
+	}
+	m.listedOnce()
 }
