@@ -95,7 +95,7 @@ func (b *bench) addTool(name string, handler mcp.ToolHandler) {
 func start(t *testing.T, options Options) *bench {
 	t.Helper()
 	b := newBench()
-	options.Driver = era.Bridge(b)
+	options.Driver = era.Front(b)
 	b.serve(t, options, func() {})
 	return b
 }

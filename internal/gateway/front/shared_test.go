@@ -37,7 +37,7 @@ func startShared(t *testing.T) *bench {
 		Recorder: unrecorded{}, Log: func(string) {}, Redact: strings.Clone,
 	})
 	core.Update([]*registry.Entry{{Name: "notes", Kind: registry.MCP, Command: "notes"}})
-	b.serve(t, Options{Driver: era.Bridge(core)}, core.Close)
+	b.serve(t, Options{Driver: era.Front(core)}, core.Close)
 	return b
 }
 

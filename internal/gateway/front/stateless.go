@@ -3,7 +3,6 @@ package front
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -72,11 +71,6 @@ func (f *front) callStateless(w http.ResponseWriter, r *http.Request, p *post) *
 			withdraw()
 		}
 	}()
-	if wire.Peek(p.messages[0]).Calls(remote.MethodDiscover) {
-		// A bridge lets a legacy server refuse a first discovery, which would turn away clients that cannot fall back.
-		// Any other stateless request commits it to translating. The answer, or the failure, is of no interest.
-		_ = c.conn.Send(c.ctx, wire.Request(wire.Quote(rand.Text()), "ping", wire.Get(p.messages[0], "params")))
-	}
 	s, refused := c.submit(p)
 	if refused != nil {
 		return refuse(http.StatusBadGateway, "the connection to the servers has ended; send the request again")

@@ -111,28 +111,18 @@ func eachLine(source io.Reader, use func([]byte)) error {
 	}
 }
 
-// connect joins one of the SDK's clients. That would fall back to a handshake, so a modern one first makes a stateless request.
+// connect joins one of the SDK's clients.
 func (r *rig) connect(client *mcp.Client, version string) *mcp.ClientSession {
 	clientIn, toClient := io.Pipe()
 	fromClient, clientOut := io.Pipe()
-	out, primed := wire.NewLineWriter(toClient), make(chan struct{})
-	conn, err := era.Bridge(r.Mux).Open(r.t.Context(), plugins.Target{}, func(event plugins.Event) {
-		if string(wire.Peek(event.Data).ID) == `"first"` {
-			close(primed)
-		} else if event.Kind == plugins.Message {
+	out := wire.NewLineWriter(toClient)
+	conn, err := era.Front(r.Mux).Open(r.t.Context(), plugins.Target{}, func(event plugins.Event) {
+		if event.Kind == plugins.Message {
 			_ = out.WriteLine(event.Data)
 		}
 	})
 	must(r.t, err)
-	go func() {
-		_ = eachLine(fromClient, func(line []byte) {
-			if wire.Peek(line).Calls("server/discover") {
-				_ = conn.Send(context.Background(), wire.Request([]byte(`"first"`), "tools/list", wire.Get(line, "params")))
-				<-primed
-			}
-			_ = conn.Send(context.Background(), line)
-		})
-	}()
+	go func() { _ = eachLine(fromClient, func(line []byte) { _ = conn.Send(context.Background(), line) }) }()
 	session, err := client.Connect(r.t.Context(), &mcp.IOTransport{Reader: clientIn, Writer: clientOut}, &mcp.ClientSessionOptions{ProtocolVersion: version})
 	must(r.t, err)
 	r.t.Cleanup(func() {
