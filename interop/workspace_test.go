@@ -39,6 +39,7 @@ var attempts = map[string][]string{
 	"enable":               {"docs plain web --project", "plain --project --agent codex"},
 	"export":               {"--all", "claude codex --project --force", "opencode --project --toolset none --force", "codex --project --only plain"},
 	"history":              {""},
+	"hub":                  {""},
 	"import":               {"--project"},
 	"init":                 {""},
 	"list":                 {""},

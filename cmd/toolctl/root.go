@@ -59,6 +59,7 @@ func (p *program) commands() []*cli.Command {
 		p.activityCommand(),
 		p.serveCommand(),
 		p.doctorCommand(),
+		p.hubCommand(),
 		p.toolsCommand(),
 		p.callCommand(),
 		p.resourcesCommand(),

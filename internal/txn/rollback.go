@@ -240,3 +240,6 @@ func (f *File) vacate(c *change) error {
 	}
 	return nil
 }
+
+// Standing returns the newest transaction that still stands, which is the one that Rollback takes for id 0.
+func (j *Journal) Standing() (Record, error) { return j.undoable(0) }

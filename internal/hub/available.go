@@ -1,0 +1,197 @@
+package hub
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+
+	"toolctl/internal/app"
+	"toolctl/internal/catalog"
+)
+
+type availableTab struct {
+	*model
+	found    loaded[found]
+	term     string
+	category string
+}
+
+type found struct {
+	records []catalog.Record
+	notes   []string
+}
+
+const allCategories = "all"
+
+func (*availableTab) title() string { return "Available" }
+
+// load searches only once, since that may go over the network.
+func (t *availableTab) load() tea.Cmd {
+	if t.found.asked > 0 {
+		return nil
+	}
+	return t.search()
+}
+
+func (t *availableTab) search() tea.Cmd {
+	term := t.term
+	return t.found.fetch(t.model, func() (found, error) {
+		records, notes, err := t.Search(t.ctx, term)
+		return found{records, notes}, err
+	})
+}
+
+func (t *availableTab) categories() []string {
+	var names []string
+	for _, record := range t.found.value.records {
+		if record.Category != "" {
+			names = append(names, record.Category)
+		}
+	}
+	slices.Sort(names)
+	return append([]string{allCategories}, slices.Compact(names)...)
+}
+
+func recordKey(record *catalog.Record) string { return record.Catalog + " " + record.ID }
+
+func (t *availableTab) sheet() sheet {
+	shown := sheet{
+		heading: []string{"NAME", "CATEGORY", "STATE", "DESCRIPTION"}, sections: t.categories(), searched: true,
+		banner: sentences(t.found.value.notes, yellow),
+		empty:  t.found.placeholder(fact{text: "No catalog has such a server. Press esc to see all, or add your own on the Installed tab."}),
+	}
+	if t.found.answered > 0 && t.found.answered < t.found.asked {
+		shown.banner = []fact{{text: "Searching…", style: faint}}
+	}
+	shown.section = max(0, slices.Index(shown.sections, t.category))
+	installed := map[string]bool{}
+	for _, listing := range t.installed.listings.value {
+		if source := listing.Definition.Source; source != nil {
+			installed[source.ID] = true
+		}
+	}
+	for i := range t.found.value.records {
+		record := &t.found.value.records[i]
+		if shown.section > 0 && record.Category != t.category {
+			continue
+		}
+		state := span{"-", faint}
+		if installed[record.ID] {
+			state = span{"installed", green}
+		} else if status := string(record.Status); status != "" && status != "active" {
+			state = span{status, yellow}
+		}
+		shown.rows = append(shown.rows, row{
+			key: recordKey(record), title: cmp.Or(record.Title, record.Name()), detail: func() []fact { return recordFacts(record) },
+			cells: []span{{record.Name(), plain}, {cmp.Or(record.Category, "-"), plain}, state, {record.Description, plain}},
+		})
+	}
+	return shown
+}
+
+func waysOf(record *catalog.Record) (ways []string) {
+	for _, way := range record.Ways {
+		ways = append(ways, string(way))
+	}
+	return ways
+}
+
+func recordFacts(record *catalog.Record) []fact {
+	return slices.DeleteFunc([]fact{
+		{"about", record.Description, plain}, {"id", record.ID, plain}, {"version", record.Version, plain},
+		{"publisher", record.Publisher, plain}, {"comes as", strings.Join(waysOf(record), ", "), plain}, {"catalog", record.Catalog, plain},
+	}, func(f fact) bool { return f.text == "" })
+}
+
+func (t *availableTab) bindings() []binding {
+	turn := func(by int) func() tea.Cmd {
+		return func() tea.Cmd {
+			names := t.categories()
+			t.category = names[(max(0, slices.Index(names, t.category))+by+len(names))%len(names)]
+			t.place().key, t.place().index = "", 0
+			return nil
+		}
+	}
+	return []binding{
+		{"i", "install", "install it, after showing what it would run", t.chooseWay},
+		{"/", "search", "search the catalogs", func() tea.Cmd { t.filtering = true; return nil }},
+		{"right", "category", "go to the next category", turn(1)},
+		{"left", "", "go to the category before", turn(-1)},
+	}
+}
+
+func (t *availableTab) chooseWay() tea.Cmd {
+	chosen, records := t.chosen(), t.found.value.records
+	if chosen == nil {
+		return nil
+	}
+	record := &records[slices.IndexFunc(records, func(r catalog.Record) bool { return recordKey(&r) == chosen.key })]
+	offer := func(way string) tea.Cmd {
+		return perform(t.model, "Fetching "+record.ID, func() (*catalog.Offer, error) {
+			offer, _, err := t.Offer(t.ctx, app.Pick{ID: record.ID, Version: record.Version, Catalog: record.Catalog, Way: way})
+			return offer, err
+		}, t.askInputs)
+	}
+	ways := slices.Compact(waysOf(record))
+	if len(ways) < 2 {
+		return offer("")
+	}
+	menu := &dialog{title: "Install " + record.Name() + " as"}
+	for _, way := range ways {
+		menu.choices = append(menu.choices, choice{text: way, do: func() tea.Cmd { return offer(way) }})
+	}
+	return t.open(menu)
+}
+
+func (t *availableTab) askInputs(offer *catalog.Offer) tea.Cmd {
+	name, to := (&field{label: "Name", help: "What you and your agents will call it."}).with(offer.Record.Name()), newDestination()
+	form := &dialog{title: "Install " + offer.Record.ID, verb: "review", fields: []*field{name}}
+	for _, input := range offer.Inputs {
+		f := &field{label: input.Key, help: "Optional. " + input.Description, example: cmp.Or(input.Default, input.Placeholder), secret: input.Secret}
+		if input.Required {
+			f.label, f.help = input.Key+" *", "Required. "+input.Description
+		}
+		if len(input.Choices) > 0 {
+			f.with(input.Default).choices = append([]string{""}, input.Choices...)
+		}
+		form.fields = append(form.fields, f)
+	}
+	form.fields = append(form.fields, to.scope, to.agents)
+	form.accept = func() tea.Cmd {
+		values := map[string]string{}
+		for i, input := range offer.Inputs {
+			if value := form.fields[1+i].value(); value != "" {
+				if values[input.Key] = value; input.Secret {
+					t.Secrets.Redactor().Add(value)
+				}
+			}
+		}
+		plan, err := offer.Plan(name.value(), values)
+		if err != nil {
+			form.problem = failure(err)
+			return nil
+		}
+		t.dialog = nil
+		return t.askApproval(plan, to, form)
+	}
+	return t.open(form)
+}
+
+func (t *availableTab) askApproval(plan *catalog.Plan, to destination, form *dialog) tea.Cmd {
+	name, layer, request := plan.Entry.Name, to.layer(), to.request()
+	question := &dialog{title: "Install " + name + ", and let it run?", verb: "install", mustRead: true, back: form}
+	for _, line := range app.Disclose(plan) {
+		question.facts = append(question.facts, fact{label: line[0], text: line[1]})
+	}
+	question.facts = append(question.facts, fact{label: "export to", text: cmp.Or(strings.Join(request.Agents, ", "), "no agent yet")})
+	question.accept = func() tea.Cmd {
+		t.dialog, t.installed.wanted = form, name // a failure brings the form back
+		return t.change("Installing and testing "+name, "Installed "+name+". It is on the Installed tab.", func(options app.Options) (*app.Outcome, error) {
+			options.Layer = layer
+			return t.Install(t.ctx, plan, request, options)
+		})
+	}
+	return t.open(question)
+}

@@ -1,0 +1,87 @@
+package hub
+
+import (
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+)
+
+// field is one line of input. The ready-made ones start programs when their package loads, which every command would pay for.
+type field struct {
+	label, help, example string
+	// choices, if there are any, are the only values.
+	choices []string
+	secret  bool
+
+	text []rune
+	// after counts the characters behind the cursor.
+	after int
+}
+
+func (f *field) value() string { return strings.TrimSpace(string(f.text)) }
+
+func (f *field) with(text string) *field {
+	f.text = []rune(text)
+	return f
+}
+
+func (f *field) insert(text string) {
+	if f.choices == nil {
+		f.text = slices.Insert(f.text, len(f.text)-f.after, []rune(text)...)
+	}
+}
+
+func (f *field) press(key tea.KeyPressMsg) {
+	if f.choices != nil {
+		if step := map[string]int{"left": len(f.choices) - 1, "right": 1, "space": 1}[key.String()]; step > 0 {
+			f.with(f.choices[(slices.Index(f.choices, f.value())+step)%len(f.choices)])
+		}
+		return
+	}
+	cursor := len(f.text) - f.after
+	switch key.String() {
+	case "left":
+		f.after = min(f.after+1, len(f.text))
+	case "right":
+		f.after = max(f.after-1, 0)
+	case "home", "ctrl+a":
+		f.after = len(f.text)
+	case "end", "ctrl+e":
+		f.after = 0
+	case "backspace", "ctrl+h":
+		f.text = slices.Delete(f.text, max(0, cursor-1), cursor)
+	case "delete":
+		f.text, f.after = slices.Delete(f.text, cursor, min(cursor+1, len(f.text))), max(f.after-1, 0)
+	case "ctrl+u":
+		f.text = f.text[cursor:]
+	default:
+		f.insert(key.Text)
+	}
+}
+
+// fieldLine draws a field, scrolled so that its cursor is in sight.
+func (m *model) fieldLine(f *field, focused bool, width int) string {
+	if f.choices != nil {
+		return "← " + m.paint(plain, f.value()) + " →"
+	}
+	raw := string(f.text)
+	if f.secret {
+		raw = strings.Repeat("•", len(f.text))
+	}
+	text, example := []rune(m.paint(plain, raw)), ""
+	if len(text) == 0 {
+		example = m.paint(faint, f.example)
+	}
+	if !focused {
+		return string(text) + example
+	}
+	cursor := max(0, len(text)-f.after)
+	text = append(text, ' ')
+	before := string(text[:cursor])
+	if hidden := ansi.StringWidth(before) - width + 3; hidden > 0 {
+		before = ansi.TruncateLeft(before, hidden+1, "…")
+	}
+	return before + styled(inverse, string(text[cursor])) + strings.TrimSuffix(string(text[cursor+1:]), " ") + example
+}

@@ -1,0 +1,103 @@
+package hub
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"toolctl/internal/termtext"
+)
+
+// style is an SGR parameter. The terminal's own 16 colours suit its background, and no meaning rests on colour alone.
+type style string
+
+const (
+	plain   style = ""
+	bold    style = "1"
+	faint   style = "2"
+	inverse style = "7"
+	red     style = "31"
+	green   style = "32"
+	yellow  style = "33"
+	accent  style = "1;36"
+)
+
+// span is raw text in one style.
+type span struct {
+	text  string
+	style style
+}
+
+// fact is a paragraph of raw text, with a label in the margin if it has one.
+type fact struct {
+	label, text string
+	style       style
+}
+
+func sentences(texts []string, in style) (facts []fact) {
+	for _, text := range texts {
+		facts = append(facts, fact{text: text, style: in})
+	}
+	return facts
+}
+
+// clean takes out secrets and control codes. It comes before any cutting, which would hide a secret from the redactor.
+func (m *model) clean(text string) string {
+	text = strings.ReplaceAll(m.Secrets.Redactor().String(text), "\r\n", "\n")
+	return strings.ReplaceAll(termtext.ReplaceControls(text, string(unicode.ReplacementChar)), "\t", "  ")
+}
+
+// paint makes raw text one safe line.
+func (m *model) paint(in style, text string) string {
+	return styled(in, strings.ReplaceAll(m.clean(text), "\n", " "))
+}
+
+func styled(in style, clean string) string {
+	if in == plain || clean == "" {
+		return clean
+	}
+	return "\x1b[" + string(in) + "m" + clean + "\x1b[m"
+}
+
+// fit cuts or pads a painted line to the width.
+func fit(line string, width int) string {
+	line = ansi.Truncate(line, width, "…")
+	return line + strings.Repeat(" ", max(0, width-ansi.StringWidth(line)))
+}
+
+// paragraphs wraps facts to the screen.
+func (m *model) paragraphs(facts []fact) (lines []string) {
+	margin := 0
+	for _, f := range facts {
+		margin = min(max(margin, ansi.StringWidth(f.label)+2), m.width/3)
+	}
+	for _, f := range facts {
+		label, indent := m.paint(faint, f.label), margin
+		if f.label == "" {
+			indent = 0
+		}
+		for line := range strings.SplitSeq(ansi.Wrap(m.clean(f.text), m.width-2-indent, ""), "\n") {
+			lines = append(lines, " "+fit(label, indent)+styled(f.style, line))
+			label = ""
+		}
+	}
+	return lines
+}
+
+// rule is a horizontal line with a painted title at the left, and a painted remark at the right.
+func (m *model) rule(title, remark string) string {
+	if title != "" {
+		title = " " + ansi.Truncate(title, m.width-ansi.StringWidth(remark)-7, "…") + " "
+	}
+	if remark != "" {
+		remark = " " + remark + " "
+	}
+	dashes := strings.Repeat("─", max(0, m.width-2-ansi.StringWidth(title+remark)))
+	return styled(faint, "─") + title + styled(faint, dashes) + remark + styled(faint, "─")
+}
+
+// exactly cuts or pads lines to a height.
+func exactly(lines []string, height int) []string {
+	return append(lines, make([]string, max(0, height-len(lines)))...)[:max(0, height)]
+}
