@@ -25,6 +25,7 @@ var rows = []row{
 	{"servers", measureManyServers},
 	{"large-file", measureLargeFile},
 	{"doctor", measureDoctor},
+	{"hub", measureHub},
 	{"relay", measureRelay},
 	{"serve-call", measureGatewayCall},
 	{"serve-launch", measureGatewayLaunch},
