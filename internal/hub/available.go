@@ -80,8 +80,8 @@ func (t *availableTab) sheet() sheet {
 		state := span{"-", faint}
 		if installed[record.ID] {
 			state = span{"installed", green}
-		} else if status := string(record.Status); status != "" && status != "active" {
-			state = span{status, yellow}
+		} else if record.Status != catalog.StatusActive {
+			state = span{record.Status, yellow}
 		}
 		shown.rows = append(shown.rows, row{
 			key: recordKey(record), title: cmp.Or(record.Title, record.Name()), detail: func() []fact { return recordFacts(record) },
@@ -91,17 +91,10 @@ func (t *availableTab) sheet() sheet {
 	return shown
 }
 
-func waysOf(record *catalog.Record) (ways []string) {
-	for _, way := range record.Ways {
-		ways = append(ways, string(way))
-	}
-	return ways
-}
-
 func recordFacts(record *catalog.Record) []fact {
 	return slices.DeleteFunc([]fact{
 		{"about", record.Description, plain}, {"id", record.ID, plain}, {"version", record.Version, plain},
-		{"publisher", record.Publisher, plain}, {"comes as", strings.Join(waysOf(record), ", "), plain}, {"catalog", record.Catalog, plain},
+		{"publisher", record.Publisher, plain}, {"comes as", strings.Join(record.Ways, ", "), plain}, {"catalog", record.Catalog, plain},
 	}, func(f fact) bool { return f.text == "" })
 }
 
@@ -134,7 +127,7 @@ func (t *availableTab) chooseWay() tea.Cmd {
 			return offer, err
 		}, t.askInputs)
 	}
-	ways := slices.Compact(waysOf(record))
+	ways := record.Ways
 	if len(ways) < 2 {
 		return offer("")
 	}
@@ -183,7 +176,7 @@ func (t *availableTab) askApproval(plan *catalog.Plan, to destination, form *dia
 	name, layer, request := plan.Entry.Name, to.layer(), to.request()
 	question := &dialog{title: "Install " + name + ", and let it run?", verb: "install", mustRead: true, back: form}
 	for _, line := range app.Disclose(plan) {
-		question.facts = append(question.facts, fact{label: line[0], text: line[1]})
+		question.facts = append(question.facts, fact{label: cmp.Or(line[0], " "), text: line[1]}) // a blank label keeps the margin
 	}
 	question.facts = append(question.facts, fact{label: "export to", text: cmp.Or(strings.Join(request.Agents, ", "), "no agent yet")})
 	question.accept = func() tea.Cmd {

@@ -11,6 +11,7 @@ import (
 	"toolctl/doctor"
 	"toolctl/internal/activity"
 	"toolctl/internal/app"
+	"toolctl/internal/catalog"
 	"toolctl/registry"
 )
 
@@ -116,7 +117,7 @@ func (t *installedTab) sheet() sheet {
 			used = verdict(state)
 		}
 		shown.rows = append(shown.rows, row{key: listing.Name, title: listing.Name, detail: func() []fact { return t.detail(listing) }, cells: []span{
-			{listing.Name, plain}, {kind, plain}, t.health(listing), t.version(listing), verdict(string(listing.Risk.Level)),
+			{listing.Name, plain}, {kind, plain}, t.health(listing), t.version(listing), verdict(listing.Risk.Level),
 			{cmp.Or(strings.Join(listing.ExportedTo, ","), "-"), plain}, used,
 		}})
 	}
@@ -128,9 +129,9 @@ func verdict(word string) span {
 	switch word {
 	case string(doctor.Ready), activity.Running, activity.OK:
 		return span{word, green}
-	case string(doctor.Error), activity.Backoff, "high":
+	case string(doctor.Error), activity.Backoff, catalog.RiskHigh:
 		return span{word, red}
-	case "low", "medium":
+	case catalog.RiskLow, catalog.RiskMedium:
 		return span{word, plain}
 	case "", activity.Idle, activity.Cancelled:
 		return span{cmp.Or(word, "-"), faint}
@@ -155,7 +156,7 @@ func (t *installedTab) health(listing *app.Listing) span {
 // update is the newer version of a server, or empty.
 func (t *installedTab) update(listing *app.Listing) string {
 	for _, update := range t.updates.value {
-		if source := listing.Definition.Source; source != nil && update.Name == listing.Name && update.Installed == source.Version && update.Latest != source.Version {
+		if source := listing.Definition.Source; source != nil && update.Name == listing.Name && update.Installed == source.Version && update.HasNewer() {
 			return update.Latest
 		}
 	}
@@ -205,8 +206,8 @@ func (t *installedTab) detail(listing *app.Listing) []fact {
 	add("tools", left.tools...)
 	add("languages", entry.Languages...)
 	add("secrets", listing.Secrets...)
-	add("risk", strings.TrimSuffix(string(listing.Risk.Level)+": "+strings.Join(listing.Risk.Reasons, "; "), ": "))
-	if entry.Approval == "ask" {
+	add("risk", strings.TrimSuffix(listing.Risk.Level+": "+strings.Join(listing.Risk.Reasons, "; "), ": "))
+	if entry.Approval == registry.ApprovalAsk {
 		add("approval", "toolctl asks before each tool that is not approved")
 	} else if entry.Kind == registry.MCP {
 		add("approval", "left to the agent")

@@ -104,6 +104,9 @@ func (m *model) review(title, verb, done string, facts []fact, apply operation) 
 		for _, file := range preview.Files {
 			facts = append(facts, fact{label: "changes", text: m.Short(file)})
 		}
+		for _, name := range preview.Deleted {
+			facts = append(facts, fact{"deletes", name, red})
+		}
 		for _, change := range preview.Exports {
 			if change.Action != exporters.Unchanged {
 				facts = append(facts, fact{label: change.Agent, text: strings.TrimSuffix(change.Name+" is "+string(change.Action)+": "+change.Why, ": ")})
