@@ -59,8 +59,10 @@ func recordKey(record *catalog.Record) string { return record.Catalog + " " + re
 func (t *availableTab) sheet() sheet {
 	shown := sheet{
 		heading: []string{"NAME", "CATEGORY", "STATE", "DESCRIPTION"}, sections: t.categories(), searched: true,
-		banner: sentences(t.found.value.notes, yellow),
-		empty:  t.found.placeholder(fact{text: "No catalog has such a server. Press esc to see all, or add your own on the Installed tab."}),
+		empty: t.found.placeholder(fact{text: "No catalog has such a server. Press esc to see all, or add your own on the Installed tab."}),
+	}
+	for _, note := range t.found.value.notes {
+		shown.banner = append(shown.banner, fact{text: withoutAside(note), style: yellow})
 	}
 	if t.found.answered > 0 && t.found.answered < t.found.asked {
 		shown.banner = []fact{{text: "Searching…", style: faint}}
@@ -84,17 +86,26 @@ func (t *availableTab) sheet() sheet {
 			state = span{record.Status, yellow}
 		}
 		shown.rows = append(shown.rows, row{
-			key: recordKey(record), title: cmp.Or(record.Title, record.Name()), detail: func() []fact { return recordFacts(record) },
+			key: recordKey(record), title: cmp.Or(record.Title, record.Name()), detail: func() []fact { return t.detail(record) },
 			cells: []span{{record.Name(), plain}, {cmp.Or(record.Category, "-"), plain}, state, {record.Description, plain}},
 		})
 	}
 	return shown
 }
 
-func recordFacts(record *catalog.Record) []fact {
+// withoutAside drops the network's own words from a note. The details have them.
+func withoutAside(note string) string {
+	if from, to := strings.Index(note, " ("), strings.LastIndex(note, ")"); 0 <= from && from < to {
+		return note[:from] + note[to+1:]
+	}
+	return note
+}
+
+func (t *availableTab) detail(record *catalog.Record) []fact {
 	return slices.DeleteFunc([]fact{
 		{"about", record.Description, plain}, {"id", record.ID, plain}, {"version", record.Version, plain},
 		{"publisher", record.Publisher, plain}, {"comes as", strings.Join(record.Ways, ", "), plain}, {"catalog", record.Catalog, plain},
+		{"repository", record.Repository, plain}, {record.Status, record.StatusMessage, yellow}, {"note", strings.Join(t.found.value.notes, "\n"), faint},
 	}, func(f fact) bool { return f.text == "" })
 }
 

@@ -234,18 +234,21 @@ func (m *model) bindings() []binding {
 	turn := func(by int) func() tea.Cmd {
 		return func() tea.Cmd { return m.show((m.current + by + len(m.tabs)) % len(m.tabs)) }
 	}
-	return append(m.tabs[m.current].bindings(),
-		binding{"enter", "details", "show all the details", m.showDetails},
-		binding{"/", "find", "filter the rows", func() tea.Cmd { m.filtering = true; return nil }},
-		binding{"u", "undo", "undo the last change", m.undo},
-		binding{"r", "", "reload", func() tea.Cmd { return tea.Batch(m.reload(), m.search(), m.installed.loadUpdates()) }},
-		binding{"m", "", "show the whole of the last message", func() tea.Cmd { return m.open(&dialog{title: "Last message", facts: m.notice}) }},
-		binding{"esc", "", "clear the filter and the message", m.clearFilter},
-		binding{"tab", "", "go to the next tab; 1 to 4 choose one", turn(1)},
-		binding{"shift+tab", "", "go to the tab before", turn(-1)},
-		binding{"?", "", "show these keys", m.showKeys},
-		binding{"q", "", "quit", m.quit},
-	)
+	own := m.tabs[m.current].bindings()
+	return append(own, slices.DeleteFunc([]binding{
+		{"enter", "details", "show all the details", m.showDetails},
+		{"/", "find", "filter the rows", func() tea.Cmd { m.filtering = true; return nil }},
+		{"u", "undo", "undo the last change", m.undo},
+		{"r", "", "reload", func() tea.Cmd { return tea.Batch(m.reload(), m.search(), m.installed.loadUpdates()) }},
+		{"m", "", "show the whole of the last message", func() tea.Cmd { return m.open(&dialog{title: "Last message", facts: m.notice}) }},
+		{"esc", "", "clear the filter and the message", m.clearFilter},
+		{"tab", "", "go to the next tab; 1 to 4 choose one", turn(1)},
+		{"shift+tab", "", "go to the tab before", turn(-1)},
+		{"?", "", "show these keys", m.showKeys},
+		{"q", "", "quit", m.quit},
+	}, func(common binding) bool {
+		return slices.ContainsFunc(own, func(b binding) bool { return b.key == common.key })
+	})...)
 }
 
 func (m *model) quit() tea.Cmd {

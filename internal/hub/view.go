@@ -121,12 +121,10 @@ func (m *model) keyLine() string {
 		return hints("enter", "done", "esc", "clear")
 	}
 	line, last := "", hints("?", "keys", "q", "quit")
-	var seen []string
 	for _, bound := range m.bindings() {
-		if bound.label == "" || slices.Contains(seen, bound.key) {
+		if bound.label == "" {
 			continue
 		}
-		seen = append(seen, bound.key)
 		if next := hints(strings.Replace(bound.key, "right", "←→", 1), bound.label); ansi.StringWidth(line+next+last) <= m.width {
 			line += next
 		}
