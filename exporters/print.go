@@ -1,0 +1,43 @@
+package exporters
+
+import (
+	"cmp"
+
+	"toolctl/internal/splice"
+	"toolctl/registry"
+)
+
+// Print returns the entries as the text of a file for the target, without reading or writing any.
+func (x *Exporter) Print(target Target, entries []*registry.Entry, mode Mode) (string, error) {
+	var members splice.Object
+	for _, entry := range entries {
+		if entry.Kind != target.Kind {
+			continue
+		}
+		if entry.Bar == registry.Untrusted {
+			return "", entry.Refusal()
+		}
+		want, err := x.render(target, entry, cmp.Or(mode, ModeAuto), []string{target.Agent.ID})
+		if err != nil {
+			return "", err
+		}
+		if want != nil {
+			fresh := slot{want: want}
+			members = append(members, splice.Member{Key: entry.Name, Value: ordered(fresh.updated(), want.Fields)})
+		}
+	}
+	if len(members) == 0 {
+		return "", nil
+	}
+	return target.snippet(members)
+}
+
+// Written returns the entries that were planned for a file, for a user who has to add them by hand.
+func (x *Exporter) Written(path string) (string, error) {
+	for _, file := range x.files {
+		if file.Path == path && len(file.written) > 0 {
+			return file.snippet(file.written)
+		}
+	}
+	return "", nil
+}

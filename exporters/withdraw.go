@@ -1,0 +1,82 @@
+package exporters
+
+import (
+	"os"
+	"slices"
+)
+
+// twin is our record of the same entry under another path, where one agent's file is a link to another's.
+func (x *Exporter) twin(target Target, name string) *Record {
+	for _, record := range x.Ledger.Of(name) {
+		if record.File == target.Path || !record.InFile() || !x.isSameFile(record.File, target.Path) {
+			continue
+		}
+		if other, err := x.targetOf(record); err == nil && slices.Equal(other.Container, target.Container) {
+			return record
+		}
+	}
+	return nil
+}
+
+func (x *Exporter) isSameFile(a, b string) bool {
+	for _, path := range []string{a, b} {
+		if _, seen := x.infos[path]; !seen {
+			x.infos[path], _ = os.Stat(path) // nil is the same as no other file
+		}
+	}
+	return os.SameFile(x.infos[a], x.infos[b])
+}
+
+// Withdraw takes our entries out of the target, unless another agent that reads the file still wants them.
+func (x *Exporter) Withdraw(target Target, chosen func(name string) bool) error {
+	for _, target := range target.withSiblings() {
+		if err := x.withdraw(target, chosen); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *Exporter) withdraw(target Target, chosen func(name string) bool) error {
+	for _, old := range x.Ledger.In(target.Path) {
+		if old.Kind != target.Kind || !chosen(old.Name) || !slices.Contains(old.Agents, target.Agent.ID) {
+			continue
+		}
+		record := *old
+		record.Agents = slices.DeleteFunc(slices.Clone(old.Agents), func(id string) bool { return id == target.Agent.ID })
+		var err error
+		if len(record.Agents) > 0 {
+			x.report(target, old.Name, Skipped, nil, "the file is shared, and it is still exported to "+record.Agents[0])
+			err = x.Ledger.put(&record)
+		} else if twin := x.twin(target, old.Name); twin != nil {
+			x.report(target, old.Name, Skipped, nil, "the file is shared, and it is still exported to "+twin.Agents[0])
+			err = x.Ledger.drop(old)
+		} else {
+			err = x.sync(target, nil, &record)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Sweep removes the launchers of workspace entries that are gone, where it was a teammate who exported them.
+func (x *Exporter) Sweep(target Target, isWanted func(name string) bool) error {
+	file, err := x.open(target)
+	if err != nil {
+		return err
+	}
+	names, _ := file.Keys(target.Container)
+	for _, name := range names {
+		if isWanted(name) || x.Ledger.get(target.Path, name) != nil {
+			continue
+		}
+		if slot, err := file.slot(name, nil, nil); err == nil && launchesShared(slot.actual, name) {
+			if err := x.takeOut(file, slot, nil, nil); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
