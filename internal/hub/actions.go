@@ -40,6 +40,7 @@ func (t *installedTab) bindings() []binding {
 		{"d", "revoke", "revoke it: stop it, and remove it and its secrets everywhere", on(t.revoke)},
 		{"o", "on/off for…", "switch it for you, the workspace, a toolset or an agent", on(t.toggleFor)},
 		{"s", "start/stop", "stop or start it wherever toolctl runs it", on(t.startOrStop)},
+		{"l", "log", "show its log", on(t.showLog)},
 		{"T", "", "test every server", func() tea.Cmd { return t.test() }},
 		{"U", "", "upgrade it", command("upgrade", listing.Name)},
 		{"L", "", "log in to it", command("login", listing.Name)},

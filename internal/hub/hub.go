@@ -19,6 +19,8 @@ const (
 	refreshInterval = 2 * time.Second
 	// framesPerSecond is Bubble Tea's highest. The first frame waits for one tick.
 	framesPerSecond = 120
+	// far is more lines than any page has.
+	far = 1 << 24
 )
 
 // Options say whose toolctl the hub shows.
@@ -194,7 +196,6 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 }
 
 func stepOf(key string, page int) (step int, isMove bool) {
-	const far = 1 << 24
 	step, isMove = map[string]int{"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -page, "pgdown": page, "home": -far, "g": -far, "end": far, "G": far}[key]
 	return step, isMove
 }

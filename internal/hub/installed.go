@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -15,7 +16,8 @@ import (
 	"toolctl/registry"
 )
 
-const logLines = 50
+// How many lines of a log the details show, and how many its own page.
+const shortLog, longLog = 5, 500
 
 type installedTab struct {
 	*model
@@ -78,13 +80,9 @@ func (t *installedTab) followSelection() tea.Cmd {
 	}
 	t.traced = name
 	return t.traces.fetch(t.model, func() (traces, error) {
-		found := traces{name: name}
-		found.tools, _ = t.CachedTools(name) // a check mends the cache
-		err := t.Logs(t.ctx, app.LogRequest{Name: name, Last: logLines}, func(lines []activity.Line) error {
-			found.log = lines
-			return nil
-		})
-		return found, err
+		tools, _ := t.CachedTools(name) // a check mends the cache
+		log, err := t.readLog(name, shortLog)
+		return traces{name, tools, log}, err
 	})
 }
 
@@ -205,7 +203,9 @@ func (t *installedTab) detail(listing *app.Listing) []fact {
 	}
 	add("tools", left.tools...)
 	add("languages", entry.Languages...)
-	add("secrets", listing.Secrets...)
+	if len(listing.Secrets) > 0 {
+		add("secrets", strings.Join(listing.Secrets, ", ")+" (press p to set)")
+	}
 	add("risk", strings.TrimSuffix(listing.Risk.Level+": "+strings.Join(listing.Risk.Reasons, "; "), ": "))
 	if entry.Approval == registry.ApprovalAsk {
 		add("approval", "toolctl asks before each tool that is not approved")
@@ -224,12 +224,31 @@ func (t *installedTab) detail(listing *app.Listing) []fact {
 	}
 	add("defined in", t.Short(listing.File))
 	add("note", listing.Note)
-	var log []string
-	for _, line := range left.log {
-		log = append(log, strings.Join(strings.Fields(line.Time.Local().Format("15:04:05")+" "+line.State), " ")+" "+line.Text)
-	}
-	add("log", strings.Join(log, "\n"))
+	add("log", logText(left.log))
 	return facts
+}
+
+func logText(log []activity.Line) string {
+	lines := make([]string, len(log))
+	for i, line := range log {
+		lines[i] = strings.TrimSpace(line.Time.Local().Format(time.TimeOnly)+" "+line.State) + " " + line.Text
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (t *installedTab) readLog(name string, last int) (log []activity.Line, err error) {
+	err = t.Logs(t.ctx, app.LogRequest{Name: name, Last: last}, func(lines []activity.Line) error {
+		log = lines
+		return nil
+	})
+	return log, err
+}
+
+func (t *installedTab) showLog(listing *app.Listing) tea.Cmd {
+	return perform(t.model, "Loading", func() ([]activity.Line, error) { return t.readLog(listing.Name, longLog) }, func(log []activity.Line) tea.Cmd {
+		text := cmp.Or(logText(log), "There is no log. toolctl keeps one of the servers that it runs for an agent.")
+		return t.open(&dialog{title: "Log of " + listing.Name, facts: []fact{{text: text}}, top: far})
+	})
 }
 
 func (t *installedTab) healthFacts(listing *app.Listing) []fact {
