@@ -68,6 +68,9 @@ func (o *Offer) fill(name string, values map[string]string, added additions) (*P
 		case err != nil:
 			return nil, fmt.Errorf("server %q: %w", name, err)
 		case !isFilled:
+			if lacking := o.lacking(s, values, resolved); len(lacking) > 0 {
+				return nil, &MissingError{Inputs: lacking}
+			}
 		case s.place == inURL:
 			entry.URL = value
 		case s.place == inHeaders:
@@ -96,6 +99,16 @@ func (o *Offer) fill(name string, values map[string]string, added additions) (*P
 		return nil, fmt.Errorf("server %q: %w; check its inputs", name, err)
 	}
 	return plan, nil
+}
+
+// lacking lists the inputs without which a value that the user gave for the same slot would be dropped.
+func (o *Offer) lacking(s slot, values map[string]string, resolved map[string]registry.Template) []Input {
+	if !slices.ContainsFunc(s.pieces, func(p piece) bool { return values[p.key] != "" }) {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(o.Inputs), func(input Input) bool {
+		return resolved[input.Key] != nil || !slices.Contains(s.pieces, piece{key: input.Key})
+	})
 }
 
 func with(values map[string]string, name, value string) map[string]string {
