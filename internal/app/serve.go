@@ -33,6 +33,8 @@ type ServeOptions struct {
 	// LSPIdle is how long a language server runs without use.
 	LSPIdle   time.Duration
 	Approvals func(*registry.Entry) gateway.Approvals
+	// Started, unless nil, is called after each start of a server.
+	Started func()
 	// Log gets warnings and the servers' stderr, redacted. It must not block.
 	Log func(line string)
 }
@@ -55,7 +57,7 @@ func (a *App) Gateway(options ServeOptions) (core *mux.Mux, stop func(), err err
 			lists, _ := cache.Load(entry) // the server itself can say what a damaged file cannot
 			return lists
 		},
-		Stalls: cache.Stalls, NoteStall: cache.NoteStall,
+		Started: options.Started, Stalls: cache.Stalls, NoteStall: cache.NoteStall,
 		Save: func(entry *registry.Entry, lists *toolcache.Lists) error { return cache.Save(entry, lists, redactor) },
 	})
 	core.Update(entries)

@@ -46,12 +46,18 @@ func (m *Mux) callsThat(fits func(*call) bool) (calls []*call) {
 	return calls
 }
 
-// takeSpare returns the buffer of an earlier large request, if one is free. A new one for each would double the heap.
+// takeSpare returns the buffer of an earlier large message, if one is free. A new one for each would double the heap.
 func (m *Mux) takeSpare() []byte {
 	if spare := m.spare.Swap(nil); spare != nil {
 		return (*spare)[:0]
 	}
 	return nil
+}
+
+func (m *Mux) keepSpare(buffer []byte) {
+	if cap(buffer) <= maxSpare {
+		m.spare.Store(&buffer)
+	}
 }
 
 func (m *Mux) callOf(sentAs []byte) *call {
@@ -178,11 +184,14 @@ func (c *call) answered(p *process, response, id []byte) {
 		c.conclude(wire.Response(c.id, shown), outcome)
 		return
 	}
+	if len(response) > pipeRoom {
+		shown := patched(c.mux.takeSpare(), response, edit{id, c.id})
+		c.conclude(shown, outcome)
+		c.mux.keepSpare(shown)
+		return
+	}
 	p.scratch = patched(p.scratch[:0], response, edit{id, c.id})
 	c.conclude(p.scratch, outcome)
-	if cap(p.scratch) > maxScratch {
-		p.scratch = nil
-	}
 }
 
 // learn notes what later messages are routed by.

@@ -87,6 +87,7 @@ func (p *process) keepListed() error {
 		}
 		if unused == nil {
 			unused = time.After(linger)
+			p.mux.options.Started()
 		}
 		for isStale := false; !isStale; {
 			select {

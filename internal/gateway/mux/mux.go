@@ -48,7 +48,9 @@ type Options struct {
 	// NoteStall makes that so, until the next Save. Both may be nil.
 	Stalls    func(*registry.Entry) bool
 	NoteStall func(*registry.Entry) error
-	Recorder  Recorder
+	// Started, unless nil, is called whenever a new process has been listed.
+	Started  func()
+	Recorder Recorder
 	// Log gets warnings and the servers' stderr, redacted. It must not block.
 	Log    func(line string)
 	Redact func(string) string
@@ -91,6 +93,9 @@ func New(options Options) *Mux {
 	m := &Mux{
 		options: options, servers: map[string]*server{}, clients: map[*client]bool{}, stopped: map[string]bool{},
 		calls: map[string]*call{}, exits: map[string]chan struct{}{}, claims: map[claim]origin{}, listed: make(chan struct{}), seed: maphash.MakeSeed(),
+	}
+	if options.Started == nil {
+		m.options.Started = func() {}
 	}
 	m.listedOnce = sync.OnceFunc(func() { close(m.listed) })
 	return m

@@ -52,7 +52,7 @@ type process struct {
 	written, read int64
 
 	audience audience
-	// receiving guards scratch, in which replies are put together.
+	// receiving guards scratch, in which small replies are put together.
 	receiving sync.Mutex
 	scratch   []byte
 }
@@ -244,8 +244,7 @@ func (p *process) write(item parcel) {
 	// Closing the connection ends a blocked send.
 	err := p.conn.Send(context.Background(), item.message)
 	if item.call != nil && item.call.ownsRequest {
-		spare := item.message
-		p.mux.spare.Store(&spare)
+		p.mux.keepSpare(item.message)
 	}
 	switch _, isExplained := errors.AsType[*plugins.Fault](err); {
 	case err == nil:

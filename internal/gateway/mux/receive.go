@@ -10,8 +10,8 @@ import (
 	"toolctl/plugins"
 )
 
-// maxScratch is the largest buffer that a server keeps between replies.
-const maxScratch = 4 << 20
+// maxSpare is the largest buffer that is kept between messages.
+const maxSpare = 4 << 20
 
 var errMalformed = errors.New("its answer is not valid JSON-RPC; report this to the server's authors")
 

@@ -197,7 +197,7 @@ func (c *client) forward(r request, mayWait bool) {
 			rename = edit{subject, wire.Quote(open.name)}
 		}
 		var buffer []byte
-		if l == nil && len(r.message) > pipeRoom && len(r.message) < maxScratch {
+		if l == nil && len(r.message) > pipeRoom && len(r.message) < maxSpare {
 			buffer, open.ownsRequest = m.takeSpare(), true
 		}
 		if message := patched(buffer, r.message, edit{r.id, open.sentAs}, edit{token, open.sentAs}, rename); l != nil {
