@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"sync"
@@ -13,7 +12,6 @@ import (
 	"toolctl/internal/gateway"
 	"toolctl/internal/gateway/mux"
 	"toolctl/internal/lsp/discover"
-	"toolctl/internal/lsp/tools"
 	"toolctl/internal/toolcache"
 	"toolctl/plugins"
 	"toolctl/registry"
@@ -50,6 +48,7 @@ func (a *App) Gateway(options ServeOptions) (core *mux.Mux, stop func(), err err
 	redactor, cache := a.Secrets.Redactor(), toolcache.Cache{Dir: a.Dirs.Cache, Workspace: a.Workspace}
 	recorder := activity.Open(a.Dirs.State, redactor.Bytes)
 	recorder.As(activity.Serve, a.Workspace)
+	source.bridge = &servedLSP{App: a, options: options, recorder: recorder, stopped: map[string]bool{}}
 	core = mux.New(mux.Options{
 		Version: options.Version, Agent: options.Agent, ResourceTools: options.ResourceTools, AskForWrites: options.AskForWrites,
 		Reach: source.reach, Approvals: options.Approvals, Recorder: recorder, Log: options.Log, Redact: a.printable,
@@ -82,6 +81,7 @@ type servedEntries struct {
 	options ServeOptions
 	// workspace is the last one that could be read.
 	workspace *registry.File
+	bridge    *servedLSP
 }
 
 func (s *servedEntries) follow(ctx context.Context, core *mux.Mux, orders <-chan activity.Order, applied string) {
@@ -90,7 +90,9 @@ func (s *servedEntries) follow(ctx context.Context, core *mux.Mux, orders <-chan
 		case <-ctx.Done():
 			return
 		case order := <-orders:
-			core.Obey(order)
+			if !core.Obey(order) {
+				s.bridge.obey(order)
+			}
 		case <-ticks:
 			earlier := seen
 			if seen = s.stamp(); seen != earlier || seen == applied {
@@ -180,7 +182,7 @@ func (s *servedEntries) discoversFit() bool {
 
 func (s *servedEntries) reach(ctx context.Context, entry *registry.Entry) (plugins.Driver, plugins.Target, func(), error) {
 	if entry.Kind == registry.LSP {
-		return mux.InProcess(s.serveLSP), plugins.Target{Name: entry.Name}, func() {}, nil
+		return mux.InProcess(s.bridge.serve), plugins.Target{Name: entry.Name}, func() {}, nil
 	}
 	prepared, err := s.Preparer().Prepare(ctx, entry)
 	if err != nil {
@@ -188,10 +190,4 @@ func (s *servedEntries) reach(ctx context.Context, entry *registry.Entry) (plugi
 	}
 	driver, stop, err := s.Driver(entry.Driver())
 	return driver, prepared.Target, stop, err
-}
-
-func (s *servedEntries) serveLSP(ctx context.Context, in io.Reader, out io.Writer) error {
-	pool := tools.NewPool(s.LSPOptions(s.options.LSPIdle), s.Secrets.Redactor().Known)
-	defer pool.Close()
-	return tools.Serve(ctx, tools.NewServer(pool, s.options.Version), in, out, 0)
 }

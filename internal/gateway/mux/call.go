@@ -6,6 +6,7 @@ import (
 
 	"toolctl/internal/activity"
 	"toolctl/internal/wire"
+	"toolctl/registry"
 )
 
 // call is one request on its way to a server. The lock guards server, sentAs, process, sent and done.
@@ -73,6 +74,9 @@ func (c *call) submit(request []byte) {
 			return
 		}
 	}
+	if c.server.entry.Kind == registry.LSP {
+		request = wire.Set(request, c.client.info(), "params", "_meta", "io.modelcontextprotocol/clientInfo")
+	}
 	m, item := c.mux, parcel{request, c}
 	m.mu.Lock()
 	err := c.server.unavailable()
@@ -115,7 +119,8 @@ func (c *call) conclude(response []byte, outcome string) {
 	if !c.settle() {
 		return
 	}
-	if c.isTool {
+	// Only the LSP tools know which language servers a call has reached.
+	if c.isTool && (c.server.entry.Kind != registry.LSP || !c.sent) {
 		c.mux.options.Recorder.Call(activity.Call{
 			Agent: c.client.agent, Server: c.server.entry.Name, Tool: c.name, Kind: c.server.entry.Kind,
 			Start: c.start, Duration: time.Since(c.start), Outcome: outcome,

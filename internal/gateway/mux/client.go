@@ -128,6 +128,11 @@ func (m *Mux) identity() []byte {
 	return fmt.Appendf(nil, `{"name":"toolctl","version":%s}`, wire.Quote(m.options.Version))
 }
 
+// info names the agent to the LSP tools, for their record.
+func (c *client) info() []byte {
+	return fmt.Appendf(nil, `{"name":%s,"version":"unknown"}`, wire.Quote(c.agent))
+}
+
 func (c *client) welcome(id []byte) {
 	c.mux.mu.Lock()
 	t := c.mux.current()

@@ -116,7 +116,8 @@ func (m *Mux) Open(_ context.Context, _ plugins.Target, sink plugins.Sink) (plug
 var errClosed = errors.New("the gateway is shutting down")
 
 // Update makes these the servers, and restarts those whose definition has changed.
-// An entry of the kind LSP stands for the LSP tools, whose names get no prefix. It must not be called twice at once.
+// An entry of the kind LSP stands for the LSP tools, whose names get no prefix, and which record their own calls.
+// It must not be called twice at once.
 func (m *Mux) Update(entries []*registry.Entry) {
 	next := map[string]*server{}
 	for _, entry := range entries {
@@ -156,13 +157,13 @@ func sameDefinition(a, b *registry.Entry) bool {
 	return x.Equal(&y) && a.File == b.File
 }
 
-// Obey stops a server and hides its tools, or starts it.
-func (m *Mux) Obey(order activity.Order) {
+// Obey stops a server and hides its tools, or starts it. It reports whether the server is one of its own.
+func (m *Mux) Obey(order activity.Order) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := m.servers[order.Server]
 	if s == nil || m.closed {
-		return
+		return s != nil
 	}
 	m.stopped[order.Server] = !order.Start
 	if order.Start {
@@ -173,6 +174,7 @@ func (m *Mux) Obey(order activity.Order) {
 		s.report(activity.Stopped, "")
 	}
 	m.changed()
+	return true
 }
 
 // Close ends every client and server, and returns when the servers' processes are gone.

@@ -69,6 +69,9 @@ func newProcess(s *server, c *client) *process {
 	if c != nil {
 		p.version, p.capabilities = c.version, c.capabilities
 		p.audience.add(c)
+		if s.entry.Kind == registry.LSP {
+			p.clientInfo = c.info()
+		}
 	}
 	return p
 }
