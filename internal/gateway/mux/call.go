@@ -22,6 +22,10 @@ type call struct {
 	start  time.Time
 	// subscribes is the URI of a resources/subscribe.
 	subscribes string
+	// asksForTask marks a tool call that may make a task. task is the one that the request is about, by its method.
+	asksForTask bool
+	task        *task
+	method      string
 	// ownsRequest says that nothing else refers to the request's bytes, so they can be reused once sent.
 	ownsRequest bool
 
@@ -80,6 +84,9 @@ func (c *call) submit(request []byte) {
 	m, item := c.mux, parcel{request, c}
 	m.mu.Lock()
 	err := c.server.unavailable()
+	if err == nil && c.task != nil && c.task.process != c.server.process {
+		err = errTaskLost
+	}
 	if err == nil && !c.done {
 		p := c.server.processFor(c.client)
 		c.process, p.wanted = p, true
@@ -188,6 +195,10 @@ func (c *call) answered(p *process, response, id []byte) {
 		shown := asToolResult(response)
 		c.conclude(wire.Response(c.id, shown), outcome)
 		return
+	}
+	if c.asksForTask || c.task != nil {
+		response = c.followTask(p, response)
+		id = wire.Peek(response).ID
 	}
 	if len(response) > pipeRoom {
 		shown := patched(c.mux.takeSpare(), response, edit{id, c.id})

@@ -54,6 +54,8 @@ type client struct {
 	used map[string]*process
 	// subscriptions has the server's name for each URI.
 	subscriptions map[string]string
+	// tasks is keyed by the ids that the client knows.
+	tasks map[string]*task
 	// seen has the digest of each list as the client last heard of it.
 	seen map[kind]uint64
 }
@@ -62,6 +64,7 @@ func newClient(m *Mux, sink plugins.Sink) *client {
 	return &client{
 		mux: m, sink: sink, calls: map[string]*call{}, questions: map[string]*question{}, waiting: map[string]bool{},
 		lanes: map[*server]*lane{}, subscriptions: map[string]string{}, seen: map[kind]uint64{}, used: map[string]*process{},
+		tasks: map[string]*task{},
 	}
 }
 
@@ -108,7 +111,7 @@ func (c *client) meet(handshake []byte) {
 		c.version = latestVersion
 	}
 	if declared := wire.Get(handshake, "capabilities"); isObject(declared) {
-		c.capabilities = wire.With(declared, "tasks", nil) // Tasks are not relayed.
+		c.capabilities = wire.With(declared, "tasks", nil) // A server cannot give the client tasks.
 	}
 	c.agent = cmp.Or(m.options.Agent, activity.AgentID(fmt.Sprintf("%.64s", text(handshake, "clientInfo", "name"))), "unknown")
 	m.options.Recorder.Client(c.agent)
@@ -143,6 +146,9 @@ func (c *client) welcome(id []byte) {
 	}
 	c.mux.mu.Unlock()
 	result := fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":%s,"serverInfo":%s}`, c.version, offered, c.mux.identity())
+	if c.version == latestVersion {
+		result = wire.Set(result, []byte(offeredTasks), "capabilities", "tasks")
+	}
 	if t.instructions != "" {
 		result = wire.With(result, "instructions", wire.Quote(t.instructions))
 	}
@@ -195,6 +201,9 @@ func (c *client) Close() error {
 		lanes := slices.Collect(maps.Values(c.lanes))
 		clear(c.questions)
 		clear(c.lanes)
+		for _, t := range c.tasks {
+			t.forget()
+		}
 		for uri := range c.subscriptions {
 			c.unsubscribe(uri)
 		}

@@ -52,6 +52,9 @@ type process struct {
 	written, read int64
 
 	audience audience
+	// tasks is keyed by the server's ids. taskPrefix does not change.
+	tasks      map[string]*task
+	taskPrefix string
 	// receiving guards scratch, in which small replies are put together.
 	receiving sync.Mutex
 	scratch   []byte
@@ -65,6 +68,7 @@ type parcel struct {
 
 func newProcess(s *server, c *client) *process {
 	p := &process{server: s, since: time.Now(), stale: make(chan struct{}, 1), version: latestVersion, capabilities: []byte(emptyObject), clientInfo: s.mux.identity()}
+	p.tasks, p.taskPrefix = map[string]*task{}, string(s.mux.newID())+"-"
 	p.ctx, p.end = context.WithCancelCause(context.Background())
 	if c != nil {
 		p.version, p.capabilities = c.version, c.capabilities

@@ -78,6 +78,14 @@ func (p *process) addressee() *client {
 				only = c.client
 			}
 		}
+		for _, t := range p.tasks {
+			if !t.isOver {
+				if only != nil && only != t.client {
+					return nil
+				}
+				only = t.client
+			}
+		}
 		p.audience.forget()
 		for c := range p.audience.quitters {
 			if c != only {
@@ -116,8 +124,10 @@ func (p *process) relayQuestion(message []byte, envelope wire.Envelope) {
 	token := wire.Get(message, "params", "_meta", "progressToken")
 	id, code, refusal := p.mux.newID(), wire.CodeInternalError, ""
 	message = patched(nil, message, edit{envelope.ID, id}, edit{token, id})
+	taskID := text(message, "params", "_meta", relatedTask, "taskId")
+	message = p.withShownTask(message, "params", "_meta", relatedTask, "taskId")
 	p.mux.mu.Lock()
-	c := p.addressee()
+	c := p.addresseeOf(taskID)
 	switch capability := era.CapabilityFor(method); {
 	case c == nil:
 		refusal = "several agents share this server, and it is not clear which one is asked"
@@ -170,11 +180,12 @@ func (c *client) hear(response, id []byte, isValid bool) {
 	c.mux.mu.Lock()
 	q := c.questions[wire.Key(id)]
 	delete(c.questions, wire.Key(id))
+	related, _ := c.ownTask(wire.Get(response, "result", "_meta", relatedTask, "taskId"))
 	c.mux.mu.Unlock()
 	switch {
 	case q == nil:
 	case isValid:
-		q.reply(patched(nil, response, edit{id, q.id}))
+		q.reply(patched(nil, response, edit{id, q.id}, related))
 	default:
 		q.reply(wire.ErrorResponse(q.id, wire.CodeInternalError, "toolctl: the agent's answer is not valid JSON"))
 	}

@@ -84,7 +84,19 @@ func (p *process) relayNotification(method string, message []byte) {
 		token := wire.Get(params, "progressToken")
 		if c := p.callOf(bytes.Trim(token, `"`)); c != nil && c.token != nil {
 			clients, message = []*client{c.client}, patched(nil, message, edit{token, c.token})
+		} else if owner, own := p.taskProgress(bytes.Trim(token, `"`)); own != nil {
+			clients, message = []*client{owner}, patched(nil, message, edit{token, own})
 		}
+	case method == "notifications/tasks/status":
+		id := text(params, "taskId")
+		p.mux.mu.Lock()
+		if t := p.tasks[id]; t != nil {
+			t.note(params)
+		}
+		if c := p.addresseeOf(id); c != nil {
+			clients, message = []*client{c}, p.withShownTask(message, "params", "taskId")
+		}
+		p.mux.mu.Unlock()
 	case method == "notifications/cancelled":
 		key := wire.Key(wire.CancelledID(message))
 		p.withdrawQuestions(func(q *question) bool { return wire.Key(q.id) == key })
@@ -93,13 +105,13 @@ func (p *process) relayNotification(method string, message []byte) {
 		clients = p.mux.clientsThat(func(c *client) bool { return c.follows(p.entry.Name, uri) })
 	default:
 		p.mux.mu.Lock()
-		if c := p.addressee(); c != nil && c.isInitialized && (method != "notifications/message" || era.Severity(text(params, "level")) >= era.Severity(c.level)) {
+		if c := p.addresseeOf(text(params, "_meta", relatedTask, "taskId")); c != nil && c.isInitialized && (method != "notifications/message" || era.Severity(text(params, "level")) >= era.Severity(c.level)) {
 			clients = []*client{c}
 		}
 		p.mux.mu.Unlock()
 	}
 	for _, c := range clients {
-		c.emit(message)
+		c.emit(p.withShownTask(message, "params", "_meta", relatedTask, "taskId"))
 	}
 }
 

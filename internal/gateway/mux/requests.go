@@ -59,6 +59,10 @@ func (c *client) handle(r request, mayWait bool) {
 		c.postpone(r, listWait)
 	case listed >= 0:
 		c.list(r.id, kind(listed))
+	case r.method == "tasks/list":
+		c.listTasks(bytes.Clone(r.id))
+	case r.method == "tasks/get", r.method == "tasks/result", r.method == "tasks/cancel":
+		c.forwardToTask(r)
 	case r.method == "logging/setLevel":
 		c.setLevel(r)
 	case r.method == "resources/unsubscribe":
@@ -143,7 +147,7 @@ func (c *client) setLevel(r request) {
 
 // forward sends a request to the server that it is about.
 func (c *client) forward(r request, mayWait bool) {
-	fields, isClear := wire.Fields(r.params, "name", "uri", "ref", "_meta")
+	fields, isClear := wire.Fields(r.params, "name", "uri", "ref", "_meta", "task")
 	k, subject := resources, fields[1]
 	switch r.method {
 	case "tools/call":
@@ -166,6 +170,7 @@ func (c *client) forward(r request, mayWait bool) {
 	}
 	m, token := c.mux, wire.Get(fields[3], "progressToken")
 	open := &call{mux: m, client: c, id: bytes.Clone(r.id), token: bytes.Clone(token), sentAs: m.newID(), isTool: k == tools, start: time.Now()}
+	open.asksForTask = open.isTool && fields[4] != nil
 	if r.method == "resources/subscribe" {
 		open.subscribes = name
 	}
@@ -175,6 +180,7 @@ func (c *client) forward(r request, mayWait bool) {
 	}
 	// The gateway offers completion for all, so it answers for the servers that have none.
 	isIdle := r.method == "completion/complete" && open.server != nil && !open.server.declares("completions") && open.server.lists.ProtocolVersion > "2024-11-05"
+	related, _ := c.ownTask(wire.Get(fields[3], relatedTask, "taskId"))
 	var l *lane
 	if open.server != nil && !isIdle {
 		m.calls[string(open.sentAs)], c.calls[wire.Key(r.id)] = open, open
@@ -200,7 +206,7 @@ func (c *client) forward(r request, mayWait bool) {
 		if l == nil && len(r.message) > pipeRoom && len(r.message) < maxSpare {
 			buffer, open.ownsRequest = m.takeSpare(), true
 		}
-		if message := patched(buffer, r.message, edit{r.id, open.sentAs}, edit{token, open.sentAs}, rename); l != nil {
+		if message := patched(buffer, r.message, edit{r.id, open.sentAs}, edit{token, open.sentAs}, rename, related); l != nil {
 			l.send(message)
 		} else {
 			open.submit(message)
