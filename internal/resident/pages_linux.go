@@ -8,11 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const stripe = 256 << 10
-
 // releaseProgramPages unmaps the program's code and constants, most of which only start-up has touched.
 // They stay in the page cache, from where the kernel maps back what is still used.
-func releaseProgramPages() {
+func releaseProgramPages(stripe uintptr) {
 	table, err := os.ReadFile("/proc/self/smaps")
 	if err != nil {
 		return
@@ -29,6 +27,9 @@ func releaseProgramPages() {
 		case len(fields) == 3 && fields[0] == "Anonymous:" && fields[1] == "0" && start < end:
 			// One fault maps a whole block of the page cache, up to 2 MiB, but never past the end of a mapping.
 			// Different advice for every other stripe splits the mapping.
+			if end-start >= 2*stripe {
+				advise(start, end-start, unix.MADV_NORMAL)
+			}
 			for at := start + stripe; at+stripe <= end; at += 2 * stripe {
 				advise(at, stripe, unix.MADV_RANDOM)
 			}

@@ -2,4 +2,4 @@
 
 package resident
 
-func releaseProgramPages() {}
+func releaseProgramPages(uintptr) {}

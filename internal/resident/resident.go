@@ -10,18 +10,27 @@ import (
 // gcPercent is low because a relay's heap is mostly line buffers, which are cheap to mark and largely untouched.
 const gcPercent = 25
 
+// A stripe is the most that one use of the program maps back. Narrow ones keep less, and take longer to set up.
+const (
+	wideStripe   = 256 << 10
+	narrowStripe = 64 << 10
+)
+
 // Initializing the libraries touches most of the program, and would set the peak. This package imports little,
 // so its turn comes about halfway, before the network libraries. A wrong guess at the command costs only a moment.
 func init() {
 	if slices.Contains(os.Args, "run") || slices.Contains(os.Args, "serve") {
-		releaseProgramPages()
+		releaseProgramPages(wideStripe)
 	}
 }
 
 // Shrink gives back the memory that only start-up needed, and keeps the heap tight from now on.
 func Shrink() {
-	releaseProgramPages()
+	releaseProgramPages(wideStripe)
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
 }
+
+// Settle gives back more than Shrink, and is for moments when nobody waits.
+func Settle() { releaseProgramPages(narrowStripe) }
