@@ -17,8 +17,7 @@ const (
 	// manyTools is the lowest cap that an agent is reported to put on the tools of all its servers.
 	manyTools = 40
 	// manyTokens is a tenth of a usual context window.
-	manyTokens    = 20_000
-	bytesPerToken = 4
+	manyTokens = 20_000
 	// namedInFull is how many tools a warning names.
 	namedInFull = 5
 )
@@ -27,7 +26,8 @@ const (
 func (c *check) weighTools() {
 	r := &c.result
 	var badNames, badSchemas, repeated []string
-	seen, size := map[string]int{}, 0
+	var offered [][]byte
+	seen := map[string]int{}
 	for _, raw := range c.lists.Tools {
 		tool := gjson.ParseBytes(raw)
 		name := tool.Get("name").Str
@@ -36,8 +36,7 @@ func (c *check) weighTools() {
 			continue
 		}
 		r.Tools++
-		// These three are what a model is sent.
-		size += len(name) + len(tool.Get("description").Str) + len(tool.Get("inputSchema|@ugly").Raw)
+		offered = append(offered, raw)
 		if seen[name]++; seen[name] == 2 {
 			repeated = append(repeated, name)
 		}
@@ -48,7 +47,7 @@ func (c *check) weighTools() {
 			badSchemas = append(badSchemas, `"`+name+`" `+fault)
 		}
 	}
-	r.Tokens = (size + bytesPerToken - 1) / bytesPerToken
+	r.Tokens = toolcache.Tokens(offered)
 	r.Summary = r.inventory()
 
 	c.weighChanges()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"toolctl/internal/toolcache"
 	"toolctl/internal/wire"
 )
 
@@ -70,7 +71,7 @@ func TestRecall(t *testing.T) {
 					top++
 				}
 			}
-			t.Logf("of %d queries, %d in the top 5 and %d first; %d tokens an answer", asked, top, first, size/asked/bytesPerToken)
+			t.Logf("of %d queries, %d in the top 5 and %d first; %d tokens an answer", asked, top, first, size/asked/toolcache.BytesPerToken)
 			if top < floor {
 				t.Errorf("%d in the top 5, want at least %d", top, floor)
 			}
@@ -82,7 +83,7 @@ func TestSaving(t *testing.T) {
 	tools, servers := realTools(t)
 	own := ownTools(servers)
 	t.Log(saving(tools, own))
-	if before, after := tokens(tools), tokens(own); after*20 > before {
+	if before, after := toolcache.Tokens(tools), toolcache.Tokens(own); after*20 > before {
 		t.Errorf("%d tokens in place of %d, want a twentieth at most", after, before)
 	}
 	if line := saving(tools[:1], own); !strings.Contains(line, "saves nothing") {

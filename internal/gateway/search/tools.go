@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"toolctl/internal/toolcache"
 	"toolctl/internal/wire"
 )
 
@@ -18,8 +19,7 @@ const (
 	defaultLimit = 5
 	maxLimit     = 50
 	// maxQuery is in bytes.
-	maxQuery      = 4096
-	bytesPerToken = 4
+	maxQuery = 4096
 )
 
 // ownTools returns the two definitions that a client sees.
@@ -47,18 +47,8 @@ func toolList(tools [][]byte) []byte {
 	return fmt.Appendf(nil, `{"tools":[%s]}`, bytes.Join(tools, []byte(",")))
 }
 
-// tokens estimates what definitions add to a request, from the three parts that a model is sent.
-func tokens(tools [][]byte) int {
-	size := 0
-	for _, raw := range tools {
-		tool := gjson.ParseBytes(raw)
-		size += len(tool.Get("name").Str) + len(tool.Get("description").Str) + len(tool.Get("inputSchema|@ugly").Raw)
-	}
-	return (size + bytesPerToken - 1) / bytesPerToken
-}
-
 func saving(hidden, own [][]byte) string {
-	before, after := tokens(hidden), tokens(own)
+	before, after := toolcache.Tokens(hidden), toolcache.Tokens(own)
 	if before <= after {
 		return fmt.Sprintf("--search saves nothing: it lists about %d tokens in place of %d; leave it out for so few tools", after, before)
 	}
