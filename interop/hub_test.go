@@ -53,7 +53,7 @@ func TestHubInTmux(t *testing.T) {
 	step("> memory mcp local ready", "t")
 	step("read_graph")
 	wantConnected(t, home, "codex", "memory")
-	step("memory in sync", "3")
+	step("in sync", "3")
 	step("broken mcp local", "1", "e")
 	step("broken mcp local error", "Home", "t")
 	step("cause")

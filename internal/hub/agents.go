@@ -62,6 +62,9 @@ func (t *agentsTab) detail(status exporters.Status) []fact {
 		return []fact{{text: "The agent does not have this server, and is not meant to."}}
 	}
 	facts := []fact{{"state", string(status.State), stateSpan(status).style}, {"file", t.Short(status.File), plain}}
+	if status.State == exporters.Missing {
+		return append(facts, fact{"next", "press x to export it to this agent", plain})
+	}
 	if repairs := app.Repairs([]exporters.Status{status}); len(repairs) > 0 {
 		facts = append(facts, fact{"drift", "the file differs from the registry", yellow}, fact{"fix", repairs[0], bold})
 	}
