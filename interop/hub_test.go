@@ -62,7 +62,7 @@ func TestHubInTmux(t *testing.T) {
 	}
 	step("Revoke memory?", "End", "d")
 	step("Revoked memory", "y")
-	if got := readIfPresent(t, home, ".codex/config.toml"); got != config {
+	if got := readIfPresent(t, home, ".codex/config.toml"); !strings.HasPrefix(got, config) || strings.Contains(got, "memory") { // Codex has added its trust in the project
 		t.Errorf("the agent's file is now %q", got)
 	}
 	step("revoked memory", "4", "Right")
