@@ -14,6 +14,7 @@ import (
 	"toolctl/doctor"
 	"toolctl/internal/launch"
 	"toolctl/internal/stub"
+	"toolctl/plugins"
 	"toolctl/plugins/builtin"
 	"toolctl/registry"
 	"toolctl/secrets"
@@ -29,7 +30,8 @@ func TestMain(m *testing.M) {
 	case len(os.Args) == 2 && filepath.Base(os.Args[1]) == "server": // as a script's interpreter
 		os.Exit(stub.Main([]string{"--language-server"}))
 	case len(os.Args) > 2 && os.Args[1] == "doctor":
-		drivers, _, _ := builtin.Hosted()
+		hosts, _ := builtin.Hosts()
+		drivers, _ := plugins.Group(hosts)
 		d := doctor.Doctor{Preparer: launch.Preparer{Resolver: secrets.Resolver{Store: secrets.NewStore(".", nil)}}, Drivers: drivers, Timeout: time.Hour}
 		_, _ = d.Check(context.Background(), []*registry.Entry{stubEntry("victim", os.Args[2:]...)}, nil)
 	default:
@@ -62,7 +64,8 @@ func with(entry *registry.Entry, change func(*registry.Entry)) *registry.Entry {
 
 func newDoctor(t testing.TB) *doctor.Doctor {
 	t.Helper()
-	drivers, stop, err := builtin.Hosted()
+	hosts, err := builtin.Hosts()
+	drivers, stop := plugins.Group(hosts)
 	if err != nil {
 		t.Fatal(err)
 	}

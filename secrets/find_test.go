@@ -51,8 +51,8 @@ func TestFindCredentials(t *testing.T) {
 		if got += text[done:]; got != marked {
 			t.Errorf("got %q\nwant %q", got, marked)
 		}
-		if once := Mask(text); Mask(once) != once {
-			t.Errorf("masking %q again gives %q", once, Mask(once))
+		if once := new(Redactor).String(text); new(Redactor).String(once) != once {
+			t.Errorf("masking %q again gives %q", once, new(Redactor).String(once))
 		}
 	}
 }

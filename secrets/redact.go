@@ -22,7 +22,7 @@ const (
 	minPieceLength = 8
 )
 
-// Redactor hides known values, and whatever Mask hides. The zero value is ready, and it is safe for concurrent use.
+// Redactor hides known values, and whatever FindCredentials finds. The zero value is ready, and it is safe for concurrent use.
 type Redactor struct {
 	mu    sync.RWMutex
 	added map[string]bool
@@ -160,9 +160,6 @@ func base64Spellings(value string) []string {
 	}
 	return forms
 }
-
-// Mask replaces the credentials that FindCredentials finds by ***.
-func Mask(text string) string { return maskRanges(text, FindCredentials(text)) }
 
 func mergeRanges(ranges [][2]int) [][2]int {
 	slices.SortFunc(ranges, func(a, b [2]int) int { return cmp.Compare(a[0], b[0]) })

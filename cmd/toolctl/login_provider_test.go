@@ -78,6 +78,8 @@ func newProvider() *provider {
 	})
 	get := func(*http.Request) *mcp.Server { return server }
 	streamable, sse := mcp.NewStreamableHTTPHandler(get, nil), mcp.NewSSEHandler(get, nil)
+	p.mu.Lock() // its clients are other processes, so only the lock orders these writes before the handlers
+	defer p.mu.Unlock()
 	p.resource = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case !p.admit(w, r):

@@ -39,14 +39,7 @@ func Hosts() (map[string]*plugins.Host, error) {
 	return hosts, nil
 }
 
-// Hosted is Hosts as drivers. The caller must call stop, which ends their processes.
-func Hosted() (drivers map[string]plugins.Driver, stop func(), err error) {
-	hosts, err := Hosts()
-	drivers, stop = plugins.Group(hosts)
-	return drivers, stop, err
-}
-
-// Serve is the other side of Hosted.
+// Serve is the other side of Hosts.
 func Serve(name string) error {
 	driver, ok := Drivers()[name]
 	if !ok {
