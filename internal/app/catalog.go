@@ -17,15 +17,13 @@ import (
 	"toolctl/registry"
 )
 
-const publicCatalog = "public"
-
 // catalog returns a client for the public registry and those that the user, or a trusted workspace, names.
 func (a *App) catalog() (client *catalog.Client, notes []string, err error) {
 	view, err := a.View()
 	if err != nil {
 		return nil, nil, err
 	}
-	addresses := map[string]string{publicCatalog: cmp.Or(os.Getenv("TOOLCTL_CATALOG_URL"), catalog.PublicURL)}
+	addresses := map[string]string{catalog.Public: cmp.Or(os.Getenv("TOOLCTL_CATALOG_URL"), catalog.PublicURL)}
 	if len(view.Workspace.Catalogs) > 0 {
 		trust, err := registry.LoadTrust(a.Dirs.State, a.Workspace)
 		if err != nil {

@@ -42,7 +42,9 @@ type Offer struct {
 	// identifier is a package without its version, and pinned the word that names it to the launcher.
 	identifier, pinned string
 	transport          string
-	warnings           []string
+	// packageHost is the registry that the record expects its package in, if it names one.
+	packageHost string
+	warnings    []string
 }
 
 // place is where in an entry a slot goes.

@@ -28,20 +28,18 @@ type launcher struct {
 	command string
 	// lead goes before the runtime arguments, and separator between the package and its own.
 	lead, separator []string
-	// domain is where the launcher looks for packages unless the user says otherwise.
-	domain string
 }
 
 func launcherOf(way string) launcher {
 	switch way {
 	case wayNPM:
-		return launcher{command: "npx", lead: []string{"-y"}, domain: "npmjs.org"}
+		return launcher{command: "npx", lead: []string{"-y"}}
 	case wayPyPI:
-		return launcher{command: "uvx", domain: "pypi.org"}
+		return launcher{command: "uvx"}
 	case wayOCI:
 		return launcher{command: "docker", lead: []string{"run", "-i", "--rm"}}
 	case wayNuGet:
-		return launcher{command: "dnx", lead: []string{"--yes"}, separator: []string{"--"}, domain: "nuget.org"}
+		return launcher{command: "dnx", lead: []string{"--yes"}, separator: []string{"--"}}
 	}
 	return launcher{}
 }
@@ -92,9 +90,7 @@ func (o *Offer) pin(spec packageSpec) error {
 	if o.Way == wayOCI {
 		return o.pinImage(id, version, base.Host)
 	}
-	if spec.RegistryBaseURL != "" && !strings.HasSuffix("."+base.Hostname(), "."+launcherOf(o.Way).domain) {
-		return fmt.Errorf("it is in the package registry %q, and the same name in yours may be another package", spec.RegistryBaseURL)
-	}
+	o.packageHost = base.Hostname()
 	isName, joint := isWord(id, "._-"), "@"
 	isExact := isWord(version, ".+-") && version[0] <= '9' && !hasAnySuffix(strings.ToLower(version), ".x")
 	switch o.Way {

@@ -22,6 +22,8 @@ type Plan struct {
 	Remote   bool              `json:"remote"`
 	Risk     Risk              `json:"risk"`
 	Warnings []string          `json:"warnings,omitempty"`
+
+	packageHost string
 }
 
 // MissingError lists the required inputs that have no value.
@@ -56,7 +58,7 @@ func (o *Offer) fill(name string, values map[string]string, added additions) (*P
 		Name: name, Kind: registry.MCP, Description: record.Description, Transport: o.transport, Command: run.command,
 		Source: &registry.Source{ID: record.ID, Version: record.Version, Catalog: record.Catalog},
 	}
-	plan := &Plan{Record: record, Entry: entry, Secrets: map[string]string{}, Remote: o.Way == wayRemote, Warnings: slices.Clone(o.warnings)}
+	plan := &Plan{Record: record, Entry: entry, Secrets: map[string]string{}, Remote: o.Way == wayRemote, Warnings: slices.Clone(o.warnings), packageHost: o.packageHost}
 	resolved, err := o.resolve(name, values, plan.Secrets)
 	if err != nil {
 		return nil, err
@@ -228,6 +230,10 @@ func (p *Plan) finish(known Risk) error {
 		return err
 	}
 	p.Risk = Assess(p.Entry)
+	// The public catalog admits only the launchers' own default registries. Another's package may be a private one.
+	if p.packageHost != "" && p.Record.Catalog != Public {
+		p.Risk.raise(RiskHigh, fmt.Sprintf("is meant to come from %q; if %s is set to another registry, the same name there may be another package", p.packageHost, p.Entry.Command))
+	}
 	for _, reason := range known.Reasons {
 		p.Risk.raise(known.Level, reason)
 	}

@@ -132,7 +132,6 @@ func TestRefusedRecords(t *testing.T) {
 		"shell would obey":     {npm(`,"packageArguments":[{"value":"a&b"}]`)},
 		"serves HTTP":          {npm(`,"transport":{"type":"sse"}`)},
 		"runs only":            {packaged("mcpb", "https://example.com/x.mcpb", "1", "")},
-		"another package":      {npm(`,"registryBaseUrl":"https://example.com"`)},
 		"must be https":        {remote("http://example.com", ""), remote("{u}", `,"variables":{"u":{"default":"http://example.com"}}`)},
 		"disguise":             {remote("https://example.com@example.org/", "")},
 		"names no package":     {`"title":"x"`},
@@ -141,6 +140,16 @@ func TestRefusedRecords(t *testing.T) {
 			if _, err := planOf(notesRecord(t, body), nil); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("%s: got %v, want %q", body, err, want)
 			}
+		}
+	}
+}
+
+func TestAPackageFromAnotherRegistryIsHighRisk(t *testing.T) {
+	record := notesRecord(t, npm(`,"registryBaseUrl":"https://example.com"`))
+	for catalog, isHigh := range map[string]bool{Public: false, "team": true} {
+		record.Catalog = catalog
+		if plan, err := planOf(record, nil); err != nil || (plan.Risk.Level == RiskHigh) != isHigh {
+			t.Errorf("%s: %+v, %v", catalog, plan, err)
 		}
 	}
 }
