@@ -1,0 +1,139 @@
+//go:build unix
+
+package main
+
+import (
+	"bytes"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"toolctl/internal/oauth"
+	"toolctl/internal/testkit"
+	"toolctl/secrets"
+)
+
+const (
+	formatsDir = "../../testdata/formats"
+	// storedHome stands for the home folder in the fixtures.
+	storedHome = "/home/user"
+)
+
+// oldHome is a copy of a home that an earlier toolctl wrote.
+type oldHome struct {
+	*testing.T
+	*testkit.Home
+}
+
+func openOldHome(t *testing.T, fixture string) oldHome {
+	t.Parallel()
+	home, err := testkit.NewHome(t.TempDir(), t.TempDir())
+	noError(t, err)
+	home.Env = append(home.Env, "TOOLCTL_STORE=file", "GORACE=atexit_sleep_ms=0")
+	files := os.DirFS(filepath.Join(formatsDir, fixture))
+	noError(t, fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() {
+			return os.MkdirAll(home.Path(name), 0o700)
+		}
+		data, err := fs.ReadFile(files, name)
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(home.Path(name), bytes.ReplaceAll(data, []byte(storedHome), []byte(home.Dir)), 0o600)
+	}))
+	return oldHome{t, home}
+}
+
+// shows runs a command that must succeed, and returns its stdout.
+func (h oldHome) shows(line string, wants ...string) string {
+	h.Helper()
+	var stderr strings.Builder
+	command := h.Command("toolctl", strings.Fields(line)...)
+	command.Stderr = &stderr
+	output, err := command.Output()
+	if err != nil {
+		h.Fatalf("toolctl %s: %v\n%s%s", line, err, output, &stderr)
+	}
+	for _, want := range wants {
+		if !strings.Contains(string(output), want) {
+			h.Errorf("toolctl %s lacks %q:\n%s%s", line, want, output, &stderr)
+		}
+	}
+	return string(output)
+}
+
+func (h oldHome) reports(line, path, want string) {
+	h.Helper()
+	output := h.shows(line + " --json")
+	if got := gjson.Get(output, path+"|@ugly").Raw; got != want {
+		h.Errorf("toolctl %s: %s is %s, want %s\n%s", line, path, got, want, output)
+	}
+}
+
+func TestVersion1IsRead(t *testing.T) {
+	h := openOldHome(t, "v1")
+	h.reports("list", "#.name", `["docs","memory","notes","tracker","go"]`)
+	h.reports("list", `#(name=="memory").exportedTo`, `["claude","codex"]`)
+	h.reports("list", `#(name=="notes").health.[status,stale]`, `["ready",false]`)
+	h.reports("list", `#(name=="notes").lastUsed`, `"2027-01-02T10:03:48Z"`)
+	h.shows("toolset list", "review")
+	h.shows("status", "memory  in sync")
+	h.shows("history", "add notes", "export codex claude")
+	h.shows("audit docs", "trust")
+	h.reports("activity", "#.[server,tool,outcome]", `[["notes","echo","ok"]]`)
+	h.shows("logs notes", "notes are open")
+
+	// The workspace's server starts only if its trust holds, and gets its secret only if the store opens.
+	h.shows("call docs env name=DOCS_TOKEN", "***")
+}
+
+func TestVersion1AcceptedTools(t *testing.T) {
+	h := openOldHome(t, "v1")
+	h.shows("add notes --force -- stub-server --tools 3")
+	h.reports("doctor notes", "0.changes.added", `["tool3"]`)
+	if changed := gjson.Get(h.shows("doctor notes --json"), "0.changes.changed").Array(); len(changed) > 0 {
+		t.Errorf("tools that are as they were accepted count as changed: %v", changed)
+	}
+}
+
+func TestVersion1RollsBack(t *testing.T) {
+	h := openOldHome(t, "v1")
+	h.shows("rollback")
+	for _, name := range []string{".codex/config.toml", ".claude.json"} {
+		got, err := os.ReadFile(h.Path(name))
+		noError(t, err)
+		want, err := os.ReadFile(h.Path(name + ".before"))
+		noError(t, err)
+		if !bytes.Equal(got, want) {
+			t.Errorf("%s is\n%s\nwant\n%s", name, got, want)
+		}
+	}
+	h.reports("list", `#(name=="memory").exportedTo`, `[]`)
+}
+
+func TestVersion1Secrets(t *testing.T) {
+	state := openOldHome(t, "v1").Path(".local/state/toolctl")
+	store := secrets.NewStore(state, nil)
+	values, err := store.Get(t.Context(), "docs-token")
+	if err != nil || values["docs-token"] != "made-up-docs-value" {
+		t.Errorf("the store gives %v, %v", values, err)
+	}
+	// The token does not expire, so the keeper needs no client.
+	login := oauth.Keeper{Store: store, StateDir: state}.Source(oauth.Server{Name: "tracker", URL: "https://mcp.example.com/mcp"})
+	if token, err := login.Token(t.Context(), ""); err != nil || token != "made-up-access" {
+		t.Errorf("the login gives %q, %v", token, err)
+	}
+}
+
+func TestVersion1Passphrase(t *testing.T) {
+	h := openOldHome(t, "v1-passphrase")
+	h.Env = append(h.Env, "TOOLCTL_PASSPHRASE=made-up-passphrase")
+	h.shows("secret list", "docs-token")
+}
