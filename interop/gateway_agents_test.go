@@ -26,10 +26,11 @@ func TestAgentsConnectToTheGateway(t *testing.T) {
 				toolctl(t, home, "", append([]string{"add", name, "--"}, command...)...)
 			}
 			toolctl(t, home, "", "export", agent, "--mode", "gateway")
-			if agent != "codex" {
-				wantConnected(t, home, agent, "toolctl")
+			if wantConnected(t, home, agent, "toolctl"); agent != "codex" {
 				return
 			}
+			// With a cold cache, a slow server's tools come after the first list.
+			toolctl(t, home, "", "doctor", "everything", "memory", "files")
 			connected, servers := CodexServers(t, home)
 			if !slices.Equal(connected, []string{"toolctl"}) {
 				t.Fatalf("codex reports %q, want the gateway alone", connected)

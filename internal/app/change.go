@@ -215,5 +215,7 @@ func (c *change) protect(entry *registry.Entry) (found bool, failure error) {
 }
 
 func (c *change) note(format string, args ...any) {
-	c.notes = append(c.notes, fmt.Sprintf(format, args...))
+	if note := fmt.Sprintf(format, args...); !slices.Contains(c.notes, note) {
+		c.notes = append(c.notes, note)
+	}
 }

@@ -172,6 +172,9 @@ func (c *change) exportTo(target exporters.Target, chosen, all []*registry.Entry
 		return nil
 	case isGateway:
 		chosen, mode = []*registry.Entry{exporters.Gateway(all, c.Toolset)}, exporters.ModeGateway
+		if !c.exporter.HasGateway(target) {
+			c.note("run toolctl doctor once, so that the gateway can list a slow server's tools from its first start")
+		}
 	case mode == exporters.ModeGateway: // an editor
 		mode = ""
 		fallthrough
