@@ -157,7 +157,7 @@ func pairs(command *cli.Command, flag, separator, form string) (map[string]strin
 	values := map[string]string{}
 	for _, pair := range command.StringSlice(flag) {
 		key, value, found := strings.Cut(pair, separator)
-		if key = strings.TrimSpace(key); !found || key == "" {
+		if key = strings.TrimSpace(key); !found || key == "" || strings.ContainsAny(key, "+/") { // such a key is a value in base64, given alone
 			return nil, fmt.Errorf("--%s takes %s", flag, form)
 		}
 		if _, twice := values[key]; twice {

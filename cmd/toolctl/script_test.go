@@ -25,6 +25,7 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
 		"toolctl":     main,
 		"stub-server": func() { os.Exit(stub.Main(os.Args[1:])) },
+		"telltale":    telltale,
 	})
 }
 
