@@ -31,8 +31,12 @@ func (p *program) editCommand() *cli.Command {
 
 func (p *program) edit(ctx context.Context, command *cli.Command) error {
 	path := p.PathOf(writeOptions(command).Layer)
-	before, err := os.ReadFile(path)
+	_, before, err := p.readInput(ctx, path, registry.MaxFileSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if len(before) > registry.MaxFileSize {
+		_, err := registry.Parse(path, before)
 		return err
 	}
 	start := before
