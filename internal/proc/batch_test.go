@@ -33,7 +33,6 @@ func TestBatchCommandLine(t *testing.T) {
 	}
 }
 
-// The model is cmd's rule that each quote toggles quoting, followed by the C runtime's rules for one argument.
 func TestBatchArgumentsStayText(t *testing.T) {
 	const alphabet = `a "\&|<>^%!()`
 	random := rand.New(rand.NewPCG(1, 2))
@@ -42,29 +41,39 @@ func TestBatchArgumentsStayText(t *testing.T) {
 		for i := range arg {
 			arg[i] = alphabet[random.IntN(len(alphabet))]
 		}
-		line := strings.ReplaceAll(quoteForBatch(string(arg)), "%cd:~,%", "")
-		parts := strings.Split(line, `"`)
-		for i := 0; i < len(parts); i += 2 {
-			if parts[i] != "" || len(parts)%2 == 0 {
-				t.Fatalf("%s leaves text outside quotes: %s", arg, line)
-			}
+		checkBatchQuoting(t, string(arg))
+	}
+}
+
+func FuzzBatchQuoting(f *testing.F) {
+	f.Add(`a\"&%PATH%\`)
+	f.Fuzz(checkBatchQuoting)
+}
+
+// The model is cmd's rule that each quote toggles quoting, followed by the C runtime's rules for one argument.
+func checkBatchQuoting(t *testing.T, arg string) {
+	line := strings.ReplaceAll(quoteForBatch(arg), "%cd:~,%", "")
+	parts := strings.Split(line, `"`)
+	for i := 0; i < len(parts); i += 2 {
+		if parts[i] != "" || len(parts)%2 == 0 {
+			t.Fatalf("%s leaves text outside quotes: %s", arg, line)
 		}
-		read := ""
-		for rest := line[1:]; rest != ""; {
-			text, after, _ := strings.Cut(rest, `"`)
-			bare := strings.TrimRight(text, `\`)
-			backslashes := len(text) - len(bare)
-			if backslashes%2 == 1 {
-				t.Fatalf("%s escapes a quote in a way that cmd does not know: %s", arg, line)
-			}
-			read += bare + strings.Repeat(`\`, backslashes/2)
-			var doubled bool
-			if rest, doubled = strings.CutPrefix(after, `"`); doubled {
-				read += `"`
-			}
+	}
+	read := ""
+	for rest := line[1:]; rest != ""; {
+		text, after, _ := strings.Cut(rest, `"`)
+		bare := strings.TrimRight(text, `\`)
+		backslashes := len(text) - len(bare)
+		if backslashes%2 == 1 {
+			t.Fatalf("%s escapes a quote in a way that cmd does not know: %s", arg, line)
 		}
-		if read != string(arg) {
-			t.Fatalf("%s is read back as %s", arg, read)
+		read += bare + strings.Repeat(`\`, backslashes/2)
+		var doubled bool
+		if rest, doubled = strings.CutPrefix(after, `"`); doubled {
+			read += `"`
 		}
+	}
+	if read != arg {
+		t.Fatalf("%s is read back as %s", arg, read)
 	}
 }
