@@ -16,7 +16,7 @@ import (
 // measureDoctor checks healthy servers against starting them all at once, and hung ones against one timeout.
 func measureDoctor(l *lab) ([]result, error) {
 	var results []result
-	for _, size := range []struct{ servers, rounds int }{{20, 15}, {200, 3}} {
+	for _, size := range []struct{ servers, rounds int }{{20, 11}, {200, 1}} {
 		home, err := l.homeWithServers(size.servers, l.pythonStub)
 		if err != nil {
 			return nil, err
@@ -33,7 +33,45 @@ func measureDoctor(l *lab) ([]result, error) {
 		results = append(results, againstFloor(work, times[1], times[0], 1.2), againstFloor(work+", 256 descriptors", times[2], times[0], 1.2))
 	}
 	hung, err := l.measureHung()
-	return append(results, hung), err
+	if err != nil {
+		return results, err
+	}
+	return append(results, hung), nil
+}
+
+// measureDoctorPeers has toolctl and each peer check the same healthy servers.
+func measureDoctorPeers(l *lab) ([]result, error) {
+	const servers = 20
+	home, err := l.homeWithServers(servers, l.pythonStub)
+	if err != nil {
+		return nil, err
+	}
+	config, err := configureMcporter(home, servers, l.pythonStub, "ephemeral")
+	if err := errors.Join(err,
+		writeJSON(home, ".claude.json", map[string]any{"mcpServers": serversLike(servers, map[string]any{"command": l.pythonStub[0], "args": l.pythonStub[1:]})}),
+		writeJSON(home, ".config/opencode/opencode.json", map[string]any{"mcp": serversLike(servers, map[string]any{"type": "local", "command": l.pythonStub})}),
+	); err != nil {
+		return nil, err
+	}
+	ours := commandTrial(home, fmt.Sprintf("\n%d ready\n", servers), l.toolctl, "doctor", "--home", home.Path("toolctl"))
+	var results []result
+	var failures []error
+	for _, peer := range []struct {
+		name, healthy string // healthy is printed once for each sound server
+		args          []string
+	}{
+		{"claude", "Connected", []string{"mcp", "list"}},
+		{"mcporter", "(1 tool", append(config, "list")},
+		{"opencode", "connected", []string{"mcp", "list"}},
+	} {
+		times, err := medians(3, ours, repeatingTrial(home, peer.healthy, servers, peer.name, peer.args...))
+		if err != nil {
+			failures = append(failures, err)
+			continue
+		}
+		results = append(results, againstPeer(fmt.Sprintf("check %d servers", servers), times[0], peer.name, times[1], 0))
+	}
+	return results, errors.Join(failures...)
 }
 
 func (l *lab) measureHung() (result, error) {

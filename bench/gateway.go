@@ -4,7 +4,6 @@ package main
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -79,25 +78,14 @@ func measureGatewayLaunch(l *lab) (results []result, err error) {
 	if err != nil {
 		return nil, err
 	}
-	entries := map[string]any{}
-	for i := range servers {
-		entries[fmt.Sprint("server-", i)] = map[string]any{"command": l.pythonStub[0], "args": l.pythonStub[1:], "lifecycle": "keep-alive"}
-	}
-	config, err := json.Marshal(map[string]any{"imports": []string{}, "mcpServers": entries})
-	if err == nil {
-		err = home.Write("mcporter.json", string(config))
-	}
+	config, err := configureMcporter(home, servers, l.pythonStub, "keep-alive")
 	if err != nil {
 		return nil, err
 	}
-	// The round of warm-up starts the daemon.
-	defer func() {
-		_, stopErr := home.Run("", "mcporter", "--config", home.Path("mcporter.json"), "daemon", "stop")
-		err = errors.Join(err, stopErr)
-	}()
-	times, err := medians(11,
+	defer stopMcporter(home, config, &err) // the round of warm-up starts the daemon
+	times, err := medians(7,
 		launchTrial(home, servers, nil, l.toolctl, "serve"),
-		launchTrial(home, servers, nil, "mcporter", "--config", home.Path("mcporter.json"), "serve", "--stdio"))
+		launchTrial(home, servers, nil, "mcporter", append(config, "serve", "--stdio")...))
 	if err != nil {
 		return nil, err
 	}

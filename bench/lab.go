@@ -65,12 +65,17 @@ func (l *lab) addServer(home *testkit.Home, name string, command []string) error
 
 // commandTrial times a whole command, which must print want.
 func commandTrial(home *testkit.Home, want, program string, args ...string) trial {
+	return repeatingTrial(home, want, 1, program, args...)
+}
+
+// repeatingTrial is commandTrial for a command that must print want at least count times.
+func repeatingTrial(home *testkit.Home, want string, count int, program string, args ...string) trial {
 	return func() (time.Duration, error) {
 		start := time.Now()
 		output, err := home.Run("", program, args...)
 		elapsed := time.Since(start)
-		if err == nil && !strings.Contains(output, want) {
-			err = fmt.Errorf("%s did not print %q:\n%s", program, want, output)
+		if err == nil && strings.Count(output, want) < count {
+			err = fmt.Errorf("%s did not print %q %d times:\n%.2000s", program, want, count, output)
 		}
 		return elapsed, err
 	}

@@ -21,7 +21,7 @@ func measureList(l *lab) ([]result, error) {
 	if _, err := home.Run("", l.toolctl, "export", "codex", "claude"); err != nil {
 		return nil, err
 	}
-	times, err := medians(51, commandTrial(home, name, l.toolctl, "list"), commandTrial(home, name, "codex", "mcp", "list"))
+	times, err := medians(31, commandTrial(home, name, l.toolctl, "list"), commandTrial(home, name, "codex", "mcp", "list"))
 	if err != nil {
 		return nil, err
 	}

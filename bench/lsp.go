@@ -30,17 +30,47 @@ type languageServer struct {
 	requests []string
 }
 
-func measureLSP(l *lab) ([]result, error) {
-	const tsserver = `{"command":"typescript.tsserverRequest","arguments":["%s",{"file":%%q}]}`
-	pyright := languageServer{
+const tsserver = `{"command":"typescript.tsserverRequest","arguments":["%s",{"file":%%q}]}`
+
+var (
+	pyright = languageServer{
 		"pyright-langserver", "python", "main.py", "def f%d(a: int) -> str:\n    return str(a + %d).upper()\n", "print(gone%d)\n",
 		testkit.File{Name: "pyrightconfig.json", Content: "{}"}, "textDocument/diagnostic", []string{`{"textDocument":{"uri":%q}}`},
 	}
-	typescript := languageServer{
+	typescript = languageServer{
 		"typescript-language-server", "typescript", "main.ts", "export function f%d(a: number): string {\n  return String(a + %d).toUpperCase();\n}\n", "gone%d;\n",
 		testkit.File{Name: "tsconfig.json", Content: "{}"}, "workspace/executeCommand",
 		[]string{fmt.Sprintf(tsserver, "syntacticDiagnosticsSync"), fmt.Sprintf(tsserver, "semanticDiagnosticsSync")},
 	}
+)
+
+func (s languageServer) source() (text string) {
+	for i := range 100 {
+		text += fmt.Sprintf(s.function, i, i)
+	}
+	return text
+}
+
+// projects gives each client a folder of its own, so that no server works on another's edits.
+func (s languageServer) projects(folders ...string) (files []testkit.File) {
+	for _, folder := range folders {
+		files = append(files, testkit.File{Name: folder + s.file, Content: s.source()}, testkit.File{Name: folder + s.manifest.Name, Content: s.manifest.Content})
+	}
+	return files
+}
+
+func (s languageServer) bridgeCall() string {
+	return fmt.Sprintf(`{"name":"lsp_diagnostics","arguments":{"file":%q}}`, s.file)
+}
+
+func checkMistake(answer string, number int) error {
+	if !strings.Contains(answer, fmt.Sprint("gone", number)) {
+		return fmt.Errorf("the answer lacks the mistake: %.300s", answer)
+	}
+	return nil
+}
+
+func measureLSP(l *lab) ([]result, error) {
 	var results []result
 	for _, c := range []struct {
 		server     languageServer
@@ -48,7 +78,7 @@ func measureLSP(l *lab) ([]result, error) {
 	}{{pyright, 0}, {typescript, 0}, {typescript, 50_000}} {
 		lines, err := measureLanguageServer(l, c.server, c.otherFiles)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", c.server.command, err)
+			return results, fmt.Errorf("%s: %w", c.server.command, err)
 		}
 		results = append(results, lines...)
 	}
@@ -60,15 +90,7 @@ func measureLanguageServer(l *lab, server languageServer, otherFiles int) ([]res
 	if err != nil {
 		return nil, err
 	}
-	var source string
-	for i := range 100 {
-		source += fmt.Sprintf(server.function, i, i)
-	}
-	// Each client has a project of its own, so that neither server works on the other's edits.
-	var files []testkit.File
-	for _, project := range []string{"project/", "bare/"} {
-		files = append(files, testkit.File{Name: project + server.file, Content: source}, testkit.File{Name: project + server.manifest.Name, Content: server.manifest.Content})
-	}
+	source, files := server.source(), server.projects("project/", "bare/")
 	for i := range otherFiles {
 		files = append(files, testkit.File{Name: fmt.Sprintf("project/data/%d/note-%d.txt", i/25, i)})
 	}
@@ -91,20 +113,14 @@ func measureLanguageServer(l *lab, server languageServer, otherFiles int) ([]res
 		edits++
 		return source + fmt.Sprintf(server.mistake, edits)
 	}
-	check := func(answer string, number int) error {
-		if !strings.Contains(answer, fmt.Sprint("gone", number)) {
-			return fmt.Errorf("the answer lacks the mistake: %.300s", answer)
-		}
-		return nil
-	}
 	ask := func() (time.Duration, error) {
-		outcome, elapsed, err := bridge.call("tools/call", fmt.Sprintf(`{"name":"lsp_diagnostics","arguments":{"file":%q}}`, server.file))
+		outcome, elapsed, err := bridge.call("tools/call", server.bridgeCall())
 		if err != nil {
 			return 0, err
 		}
-		return elapsed, check(outcome.Raw, bridgeEdit)
+		return elapsed, checkMistake(outcome.Raw, bridgeEdit)
 	}
-	times, err := medians(101, func() (time.Duration, error) {
+	times, err := medians(51, func() (time.Duration, error) {
 		if err := home.Write("project/"+server.file, edit()); err != nil {
 			return 0, err
 		}
@@ -117,7 +133,7 @@ func measureLanguageServer(l *lab, server languageServer, otherFiles int) ([]res
 		if err != nil {
 			return 0, err
 		}
-		return time.Since(start), check(answer, edits)
+		return time.Since(start), checkMistake(answer, edits)
 	})
 	if err != nil {
 		return nil, err

@@ -4,12 +4,14 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
+	"time"
 )
 
 // row is one comparison. Each has a file of its own.
@@ -23,15 +25,19 @@ var rows = []row{
 	{"list", measureList},
 	{"workspace", measureWorkspace},
 	{"servers", measureManyServers},
+	{"commands", measureCommands},
 	{"large-file", measureLargeFile},
 	{"doctor", measureDoctor},
+	{"doctor-peers", measureDoctorPeers},
 	{"hub", measureHub},
 	{"relay", measureRelay},
+	{"relay-peer", measureRelayPeer},
 	{"serve-call", measureGatewayCall},
 	{"serve-launch", measureGatewayLaunch},
 	{"serve-servers", measureGatewayGrowth},
 	{"serve-load", measureGatewayLoad},
 	{"lsp", measureLSP},
+	{"lsp-peer", measureLSPPeer},
 }
 
 func main() {
@@ -71,15 +77,37 @@ func run(selected []row) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	defer table.Flush()
 	fmt.Fprintln(table, "WORK\tTOOLCTL\tAGAINST\tRATIO\tTARGET")
+	var failures []error
 	for _, r := range selected {
-		fmt.Fprintf(os.Stderr, "measuring %s\n", r.name)
-		results, err := r.measure(l)
+		start := time.Now()
+		results, err := r.within(rowLimit, l)
+		fmt.Fprintf(os.Stderr, "%s took %.0f s\n", r.name, time.Since(start).Seconds())
 		if err != nil {
-			return fmt.Errorf("%s: %w", r.name, err)
+			results, failures = append(results, result{work: r.name, target: "FAILED"}), append(failures, fmt.Errorf("%s: %w", r.name, err))
 		}
 		for _, line := range results {
 			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", line.work, line.ours, line.theirs, line.ratio, line.target)
 		}
 	}
-	return nil
+	return errors.Join(failures...)
+}
+
+// rowLimit is several times what the slowest row needs.
+const rowLimit = 90 * time.Second
+
+// within gives up on a row that hangs, so that the others are still reported.
+func (r row) within(limit time.Duration, l *lab) ([]result, error) {
+	var results []result
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		results, err = r.measure(l)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return results, err
+	case <-time.After(limit):
+		return nil, fmt.Errorf("no result after %v; its programs may still run, and slow the later rows", limit)
+	}
 }

@@ -30,20 +30,27 @@ func medians(rounds int, trials ...trial) ([]time.Duration, error) {
 	}
 	middle := make([]time.Duration, len(trials))
 	for i, times := range samples {
-		slices.Sort(times)
-		middle[i] = times[len(times)/2]
+		middle[i] = median(times)
 	}
 	return middle, nil
+}
+
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
 // result is a line of the report.
 type result struct{ work, ours, theirs, ratio, target string }
 
 // againstPeer reports toolctl's time, which should be at least target times shorter than the peer's.
+// A target of 0 means that there is none.
 func againstPeer(work string, ours time.Duration, peer string, theirs time.Duration, target float64) result {
 	ratio := float64(theirs) / float64(ours)
-	return result{work, formatTime(ours), peer + " " + formatTime(theirs), fmt.Sprintf("%.1fx faster", ratio),
-		verdict(fmt.Sprintf("at least %gx", target), ratio >= target)}
+	line := result{work, formatTime(ours), peer + " " + formatTime(theirs), fmt.Sprintf("%.1fx faster", ratio), "none"}
+	if target > 0 {
+		line.target = verdict(fmt.Sprintf("at least %gx", target), ratio >= target)
+	}
+	return line
 }
 
 // againstFloor reports toolctl's time, which should be at most target times that of the same work with

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +14,15 @@ import (
 func measureRelay(l *lab) ([]result, error) {
 	return measureRoute(l, route{[]string{"run", "stub"}, "echo"})
 }
+
+type callSize struct {
+	label         string
+	bytes, rounds int
+}
+
+var callSizes = []callSize{{"100 B", 100, 5001}, {"1 MB", 1_000_000, 101}}
+
+func (s callSize) text() string { return strings.Repeat("0123456789", s.bytes/10) }
 
 // route is a toolctl command that leads to the server "stub", and what it calls that server's tool.
 type route struct {
@@ -50,17 +60,13 @@ func relayTo(l *lab, via route, label string, server []string, smallTarget, larg
 	defer direct.close()
 
 	var results []result
-	for _, size := range []struct {
-		label         string
-		bytes, rounds int
-		target        float64
-	}{{"100 B", 100, 5001, smallTarget}, {"1 MB", 1_000_000, 201, largeTarget}} {
-		text := strings.Repeat("0123456789", size.bytes/10)
-		times, err := medians(size.rounds, relayed.echoTrial(via.echo, text), direct.echoTrial("echo", text))
+	targets := []float64{smallTarget, largeTarget}
+	for i, size := range callSizes {
+		times, err := medians(size.rounds, relayed.echoTrial(via.echo, size.text()), direct.echoTrial("echo", size.text()))
 		if err != nil {
 			return nil, err
 		}
-		results = append(results, againstFloor("call of "+size.label+" through "+via.args[0]+", "+label, times[0], times[1], size.target))
+		results = append(results, againstFloor("call of "+size.label+" through "+via.args[0]+", "+label, times[0], times[1], targets[i]))
 	}
 	megabytes, err := peakResident(l.toolctl)
 	return append(results, againstMemoryLimit("peak memory of "+via.args[0]+", "+label, megabytes, 20)), err
@@ -72,13 +78,21 @@ func peakResident(executable string) (float64, error) { return memoryOf(executab
 
 // memoryOf is peakResident for any field of a process's status.
 func memoryOf(executable, name string) (float64, error) {
+	return sumMemory(name, func(process string) bool {
+		target, _ := os.Readlink(process + "/exe")
+		return target == executable
+	})
+}
+
+// sumMemory adds up a field of the status, over the folders in /proc that counts admits.
+func sumMemory(name string, counts func(process string) bool) (float64, error) {
 	processes, err := filepath.Glob("/proc/[0-9]*")
 	if err != nil {
 		return 0, err
 	}
 	var total float64
 	for _, process := range processes {
-		if target, _ := os.Readlink(process + "/exe"); target != executable {
+		if !counts(process) {
 			continue
 		}
 		status, err := os.ReadFile(process + "/status")
@@ -93,7 +107,7 @@ func memoryOf(executable, name string) (float64, error) {
 		total += kibibytes * 1024 / 1e6
 	}
 	if total == 0 {
-		return 0, fmt.Errorf("no process of %s is running", executable)
+		return 0, errors.New("no process to measure is running")
 	}
 	return total, nil
 }

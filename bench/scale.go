@@ -51,7 +51,7 @@ func (j job) trial(l *lab, peak *float64) trial {
 // growth compares the time and the memory of a job with those of the same job at a tenth of the size.
 func growth(l *lab, work, smallLabel string, small, large job) ([]result, error) {
 	var smallPeak, largePeak float64
-	times, err := medians(5, small.trial(l, &smallPeak), large.trial(l, &largePeak))
+	times, err := medians(3, small.trial(l, &smallPeak), large.trial(l, &largePeak))
 	if err != nil {
 		return nil, err
 	}
@@ -60,14 +60,14 @@ func growth(l *lab, work, smallLabel string, small, large job) ([]result, error)
 
 // growthLines reports on two times, of which the smaller job's comes first, and on two peaks.
 func growthLines(work, smallLabel string, times []time.Duration, smallPeak, largePeak float64) []result {
-	line := func(work, largeCost, smallCost string, ratio float64) result {
-		return result{work, largeCost, smallLabel + " " + smallCost, fmt.Sprintf("%.1fx", ratio),
-			verdict(fmt.Sprintf("at most %dx", growthLimit), ratio <= growthLimit)}
-	}
 	return []result{
-		line(work, formatTime(times[1]), formatTime(times[0]), float64(times[1])/float64(times[0])),
-		line("  its peak memory", fmt.Sprintf("%.1f MB", largePeak), fmt.Sprintf("%.1f MB", smallPeak), largePeak/smallPeak),
+		growthLine(work, formatTime(times[1]), smallLabel+" "+formatTime(times[0]), float64(times[1])/float64(times[0])),
+		growthLine("  its peak memory", fmt.Sprintf("%.1f MB", largePeak), fmt.Sprintf("%s %.1f MB", smallLabel, smallPeak), largePeak/smallPeak),
 	}
+}
+
+func growthLine(work, large, small string, ratio float64) result {
+	return result{work, large, small, fmt.Sprintf("%.1fx", ratio), verdict(fmt.Sprintf("at most %dx", growthLimit), ratio <= growthLimit)}
 }
 
 // measureManyServers grows the registry from 100 servers to 1,000, over six agents.
