@@ -19,9 +19,8 @@ type AuditFilter struct {
 
 // Audit returns the chosen events, oldest first.
 func (a *App) Audit(filter AuditFilter) ([]audit.Event, error) {
-	return a.auditLog().Read(func(event audit.Event) bool {
-		return (len(filter.Names) == 0 || slices.Contains(filter.Names, event.Name)) &&
-			!event.Time.Before(filter.Since) && (filter.Until.IsZero() || event.Time.Before(filter.Until))
+	return a.auditLog().Read(filter.Names, func(event audit.Event) bool {
+		return !event.Time.Before(filter.Since) && (filter.Until.IsZero() || event.Time.Before(filter.Until))
 	})
 }
 
@@ -73,7 +72,8 @@ func (a *App) recordRollback(outcome *Outcome) {
 		if record.ID != outcome.ID {
 			continue
 		}
-		events, _ := a.auditLog().Read(func(event audit.Event) bool { return event.Transaction == record.Undoes && event.Detail != "secret" })
+		events, _ := a.auditLog().Of(record.Undoes)
+		events = slices.DeleteFunc(events, func(event audit.Event) bool { return event.Detail == "secret" })
 		for i, event := range events {
 			events[i].Action, events[i].Detail = "undid", strings.TrimSpace(event.Action+" "+event.Detail)
 		}

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
@@ -73,7 +74,27 @@ func whoAmI() string {
 }
 
 // Read returns the events that keep admits, oldest first. It passes over a line that a full disk cut short.
-func (l Log) Read(keep func(Event) bool) ([]Event, error) {
+// Given names, it returns only events about those.
+func (l Log) Read(names []string, keep func(Event) bool) ([]Event, error) {
+	var clues [][]byte
+	for _, name := range names {
+		quoted, err := json.Marshal(name)
+		if err != nil {
+			return nil, err
+		}
+		clues = append(clues, quoted[1:])
+	}
+	return l.scan(clues, func(event Event) bool { return (len(names) == 0 || slices.Contains(names, event.Name)) && keep(event) })
+}
+
+// Of returns the events of one transaction.
+func (l Log) Of(transaction int) ([]Event, error) {
+	return l.scan([][]byte{fmt.Appendf(nil, `transaction":%d`, transaction)}, func(event Event) bool { return event.Transaction == transaction })
+}
+
+// scan does not decode a line of this version that has none of the clues, if there are any. Decoding is most of the cost.
+func (l Log) scan(clues [][]byte, keep func(Event) bool) ([]Event, error) {
+	current := fmt.Appendf(nil, `{"version":%d,`, formatVersion)
 	events := []Event{}
 	file, err := os.Open(l.path())
 	if errors.Is(err, fs.ErrNotExist) {
@@ -84,8 +105,12 @@ func (l Log) Read(keep func(Event) bool) ([]Event, error) {
 	}
 	defer file.Close()
 	scanner := bufio.NewScanner(file)
-	scanner.Buffer(nil, 64<<20)
+	scanner.Buffer(make([]byte, 64<<10), 64<<20)
 	for line := 1; scanner.Scan(); line++ {
+		if text := scanner.Bytes(); len(clues) > 0 && bytes.HasPrefix(text, current) &&
+			!slices.ContainsFunc(clues, func(clue []byte) bool { return bytes.Contains(text, clue) }) {
+			continue
+		}
 		var event Event
 		// The next event may stand right behind such a cut.
 		whole := scanner.Bytes()[max(0, bytes.LastIndex(scanner.Bytes(), []byte(`{"version":`))):]
