@@ -14,6 +14,13 @@ import (
 type inspection struct {
 	*agentFile
 	x *Exporter
+	// neighbours holds the files that were peeked at, or nil for a broken one. The checks peek once for each entry.
+	neighbours map[neighbour]*txn.File
+}
+
+type neighbour struct {
+	path   string
+	syntax splice.Syntax
 }
 
 // refuse stops the export, unless it is forced.
@@ -28,8 +35,14 @@ func (in *inspection) refuse(format string, args ...any) {
 
 // peek reads a value of a neighbouring file. One that is missing or broken says nothing about our entries.
 func (in *inspection) peek(path string, syntax splice.Syntax, at ...string) any {
-	text, err := in.x.plan.Open(path, syntax, txn.Options{})
-	if err != nil {
+	text, isKnown := in.neighbours[neighbour{path, syntax}]
+	if !isKnown {
+		if opened, err := in.x.plan.Open(path, syntax, txn.Options{}); err == nil {
+			text = opened
+		}
+		in.neighbours[neighbour{path, syntax}] = text
+	}
+	if text == nil {
 		return nil
 	}
 	value, _, _ := text.Get(at)

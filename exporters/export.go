@@ -325,7 +325,7 @@ func (x *Exporter) Finish() error {
 }
 
 func (x *Exporter) advise(file *agentFile) {
-	inspect := &inspection{file, x}
+	inspect := &inspection{file, x, map[neighbour]*txn.File{}}
 	inspect.checkLayers()
 	if file.home.Check != nil {
 		file.home.Check(inspect)

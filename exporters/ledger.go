@@ -73,6 +73,8 @@ type Scaffold struct {
 type Ledger struct {
 	byFile map[string]map[string]*Record
 	text   *txn.File
+	// isStamped means that this plan has set the version.
+	isStamped bool
 }
 
 func ledgerPath(stateDir string) string { return filepath.Join(stateDir, "exports.json") }
@@ -186,8 +188,11 @@ func (l *Ledger) put(record *Record) error {
 	if err := json.Unmarshal(data, &value); err != nil {
 		return err
 	}
-	if err := l.text.Set(splice.Path{"version"}, ledgerVersion); err != nil {
-		return err
+	if !l.isStamped {
+		if err := l.text.Set(splice.Path{"version"}, ledgerVersion); err != nil {
+			return err
+		}
+		l.isStamped = true
 	}
 	return l.text.Set(record.at(), value)
 }

@@ -3,6 +3,7 @@ package app
 import (
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/kballard/go-shellquote"
@@ -53,6 +54,9 @@ type Export struct {
 
 // List describes the named entries, or all. It never opens the secret store or an agent's file.
 func (a *App) List(names ...string) ([]Listing, error) {
+	// With many servers the ledger takes as long to read as the registry, so the two are read at once.
+	loadLedger := sync.OnceValues(func() (*exporters.Ledger, error) { return exporters.LoadLedger(a.Dirs.State) })
+	go func() { _, _ = loadLedger() }() // the call below gets the outcome
 	view, err := a.View()
 	if err != nil {
 		return nil, err
@@ -65,7 +69,7 @@ func (a *App) List(names ...string) ([]Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	ledger, err := exporters.LoadLedger(a.Dirs.State)
+	ledger, err := loadLedger()
 	if err != nil {
 		return nil, err
 	}

@@ -94,10 +94,15 @@ func (n inline) keys() ([]string, error) {
 }
 
 func (n inline) value() (any, error) {
-	n.flow.open(true)
+	if !n.flow.opened && n.shape() != scalar {
+		// A copy is opened, since members take many times the memory of their text, and reading needs them only once.
+		scratch := *n.flow
+		scratch.open(true)
+		n.flow = &scratch
+	}
 	switch n.shape() {
 	case object:
-		return objectValue(n)
+		return n.memberValues()
 	case array:
 		return elementValues(n.flow)
 	}
@@ -105,6 +110,25 @@ func (n inline) value() (any, error) {
 		return tomlScalar(n.flow.text), nil
 	}
 	return jsonScalar(n.flow.text), nil
+}
+
+// memberValues is objectValue without the index, which only dotted and duplicate keys need.
+func (n inline) memberValues() (any, error) {
+	members := map[string]any{}
+	for m := n.flow.first; m != nil; m = m.next {
+		if _, isDuplicate := members[m.key[0]]; isDuplicate || len(m.key) > 1 {
+			return objectValue(n)
+		}
+		members[m.key[0]] = nil
+	}
+	for m := n.flow.first; m != nil; m = m.next {
+		value, err := inline{flow: m.value}.value()
+		if err != nil {
+			return nil, err
+		}
+		members[m.key[0]] = value
+	}
+	return members, nil
 }
 
 func elementValues(f *flow) (any, error) {

@@ -1,9 +1,11 @@
 package txn
 
 import (
+	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 
 	"toolctl/internal/splice"
 )
@@ -19,7 +21,14 @@ type entryLog struct {
 	stale bool
 }
 
-func pathKey(path splice.Path) string { return fmt.Sprintf("%q", []string(path)) }
+// pathKey puts each step's length before it, so that no two paths share a key.
+func pathKey(path splice.Path) string {
+	key := make([]byte, 0, 128)
+	for _, step := range path {
+		key = append(binary.AppendUvarint(key, uint64(len(step))), step...)
+	}
+	return string(key)
+}
 
 // note is called before the entry at path is edited.
 func (l *entryLog) note(doc *splice.Document, syntax splice.Syntax, path splice.Path) error {
@@ -184,7 +193,7 @@ func appendMeaning(out []byte, value any) []byte {
 		}
 		return append(out, ']')
 	case string:
-		return fmt.Appendf(out, "%q", value)
+		return strconv.AppendQuote(out, value)
 	case float64:
 		// Agents rewrite 30 as 30.0 and back.
 		if whole := int64(value); float64(whole) == value {
