@@ -99,6 +99,9 @@ func (c *checker) bindStruct(at splice.Path, table map[string]any, into reflect.
 				known = append(known, k.name)
 			}
 			nearest, _ := suggest.Nearest(name, known)
+			if len(at) == 0 && strings.Contains(strings.ToLower(name), "server") { // as in the agents' own files
+				nearest = string(MCP)
+			}
 			c.report(here, "unknown key %q; the nearest known key is %q", dotted(here), nearest)
 		case bound[i]:
 			c.report(here, "%s is given twice, in different letter case; keep one", dotted(here))

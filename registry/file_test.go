@@ -32,6 +32,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestFaultsNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
+		"[servers.a]\ncommand='x'":                              `r.toml:1: unknown key "servers"; the nearest known key is "mcp"`,
 		"[mcp.a]\n":                                             `r.toml:1: server "a": there is neither a command nor a url`,
 		"[mcpServers.a]\ncommand='x'":                           `r.toml:1: unknown key "mcpServers"; the nearest known key is "mcp"`,
 		"[mcp.a]\ncommand='x'\nurl='https://e.com'":             `r.toml:3: server "a": there is both a command and a url`,

@@ -56,8 +56,15 @@ func (p *program) edit(ctx context.Context, command *cli.Command) error {
 		}
 		return p.Save(ctx, before, after, writeOptions(command))
 	})
+	// Unsaved text may hold a pasted credential, so it is kept only until an edit succeeds.
+	unsaved := filepath.Join(p.Dirs.State, "draft-"+filepath.Base(path))
 	if typed, _ := os.ReadFile(draft); err != nil && !bytes.Equal(typed, start) {
-		return fmt.Errorf("%w\nNothing was saved. Your text is in %s", err, draft)
+		if os.Rename(draft, unsaved) != nil {
+			return fmt.Errorf("%w\nNothing was saved. Your text is in %s", err, draft)
+		}
+		err = fmt.Errorf("%w\nNothing was saved. Your text is in %s until your next edit", err, unsaved)
+	} else if err == nil && outcome.ID != 0 {
+		_ = os.Remove(unsaved) // there is rarely one
 	}
 	if err := cmp.Or(err, os.RemoveAll(filepath.Dir(draft))); err != nil {
 		return err
