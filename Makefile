@@ -1,4 +1,4 @@
-# lint, interop and bench use what `make tools` installs.
+# lint, interop, bench and dist use what `make tools` installs.
 SHELL := bash
 WITH_TOOLS := . scripts/tools-env.sh &&
 OFFLINE := -exec "'$(CURDIR)/scripts/offline'"
@@ -7,10 +7,24 @@ OFFLINE := -exec "'$(CURDIR)/scripts/offline'"
 TESTFLAGS ?=
 BENCHFLAGS ?=
 
-.PHONY: build test vet lint tools interop bench
+RELEASE_FLAGS = -trimpath -ldflags="-s -w -X main.version=$$(scripts/version)"
+
+.PHONY: build install manual dist check-dist test vet lint tools interop bench
 
 build:
-	CGO_ENABLED=0 go build -trimpath -ldflags='-s -w' -o bin/ ./cmd/toolctl
+	CGO_ENABLED=0 go build $(RELEASE_FLAGS) -o bin/ ./cmd/toolctl
+
+install:
+	CGO_ENABLED=0 go install $(RELEASE_FLAGS) ./cmd/toolctl
+
+manual:
+	go test ./cmd/toolctl -run TestManualIsFresh -update-manual
+
+dist: tools
+	$(WITH_TOOLS) TOOLCTL_VERSION=$$(scripts/version) goreleaser release --snapshot --clean
+
+check-dist: tools
+	$(WITH_TOOLS) goreleaser check
 
 test:
 	go test $(TESTFLAGS) ./...

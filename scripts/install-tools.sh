@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Installs what `make lint`, `make interop` and `make bench` need. Debian's packages go to the system,
+# Installs what `make lint`, `make interop`, `make bench` and `make dist` need. Debian's packages go to the system,
 # everything else to $TOOLCTL_TOOLS. A second run does only what a changed list calls for.
 set -euo pipefail
 scripts=$(cd "$(dirname "$0")" && pwd)
 . "$scripts/tools-env.sh"
 
 debian=(dbus gcc gnome-keyring git iproute2 libc6-dev make mount procps python3 time tmux util-linux)
-conda=(nodejs=24.16.0 golangci-lint=2.12.2 helix=25.07.1 nvim=0.12.2)
+conda=(nodejs=24.16.0 golangci-lint=2.12.2 goreleaser=2.11.2 helix=25.07.1 nvim=0.12.2)
 npm=(
   # Agents
   @anthropic-ai/claude-code@2.1.358

@@ -25,39 +25,28 @@ type program struct {
 	toolset string
 }
 
+// commands are in the order of the help page.
 func (p *program) commands() []*cli.Command {
 	return []*cli.Command{
 		p.addCommand(),
-		p.removeCommand(),
 		p.listCommand(),
 		p.showCommand(),
 		p.editCommand(),
-		p.schemaCommand(),
+		p.removeCommand(),
 		p.switchCommand(true),
 		p.switchCommand(false),
 		p.approveCommand(),
 		p.secretCommand(),
 		p.toolsetCommand(),
-		p.searchCommand(),
-		p.installCommand(),
-		p.outdatedCommand(),
-		p.upgradeCommand(),
-		p.revokeCommand(),
-		p.initCommand(),
-		p.trustCommand(),
-		p.syncCommand(),
-		p.auditCommand(),
+		p.schemaCommand(),
+
 		p.agentsCommand(),
-		p.exportCommand(),
 		p.importCommand(),
+		p.exportCommand(),
 		p.statusCommand(),
-		p.runCommand(),
-		p.psCommand(),
-		p.orderCommand(false),
-		p.orderCommand(true),
-		p.logsCommand(),
-		p.activityCommand(),
-		p.serveCommand(),
+		p.historyCommand(),
+		p.rollbackCommand(),
+
 		p.doctorCommand(),
 		p.hubCommand(),
 		p.toolsCommand(),
@@ -65,23 +54,33 @@ func (p *program) commands() []*cli.Command {
 		p.resourcesCommand(),
 		p.promptsCommand(),
 		p.lspCommand(),
-		p.driversCommand(),
 		p.loginCommand(),
 		p.logoutCommand(),
+		p.psCommand(),
+		p.orderCommand(false),
+		p.orderCommand(true),
+		p.logsCommand(),
+		p.activityCommand(),
+		p.runCommand(),
+		p.serveCommand(),
+		p.driversCommand(),
+
+		p.searchCommand(),
+		p.installCommand(),
+		p.outdatedCommand(),
+		p.upgradeCommand(),
+		p.revokeCommand(),
+
+		p.initCommand(),
+		p.trustCommand(),
+		p.syncCommand(),
+		p.auditCommand(),
+
+		p.completionCommand(),
+		p.completeCommand(),
 		driverCommand(),
-		p.historyCommand(),
-		p.rollbackCommand(),
 	}
 }
-
-// The headings of the help page.
-const (
-	groupRegistry  = "Registry"
-	groupAgents    = "Agents"
-	groupCatalog   = "Catalog"
-	groupWorkspace = "Teams"
-	groupServers   = "Servers"
-)
 
 func (p *program) root() *cli.Command {
 	root := &cli.Command{
@@ -109,7 +108,9 @@ func (p *program) wire(command *cli.Command) {
 	command.OnUsageError = flagError
 	if len(command.Commands) == 0 {
 		command.HideHelpCommand = true // "help" and "h" can be the names of servers
-		command.Before = p.open
+		if command.Before == nil {
+			command.Before = p.open
+		}
 	} else if command.Action == nil {
 		command.Action = chooseSubcommand
 	}
@@ -149,9 +150,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		err = errors.New("interrupted")
 	}
 	p.notef("toolctl: %v", err)
-	_, isUsage := errors.AsType[usageError](err)
-	_, isUnknownHelpTopic := errors.AsType[cli.ExitCoder](err)
-	if isUsage || isUnknownHelpTopic && strings.HasPrefix(err.Error(), "No help topic") {
+	if _, isUsage := errors.AsType[usageError](err); isUsage {
 		return 2
 	}
 	return 1
@@ -175,7 +174,7 @@ func flagError(_ context.Context, command *cli.Command, err error, _ bool) error
 		return usagef(command, "%v", err)
 	}
 	var known []string
-	for _, flag := range append(command.VisibleFlags(), command.VisiblePersistentFlags()...) {
+	for _, flag := range flagsOf(command) {
 		known = append(known, "--"+flag.Names()[0])
 	}
 	hint := "check its spelling"
@@ -195,11 +194,14 @@ func chooseSubcommand(_ context.Context, command *cli.Command) error {
 		}
 		return cli.ShowSubcommandHelp(command)
 	}
+	return unknownCommand(command, command.Args().First())
+}
+
+func unknownCommand(command *cli.Command, name string) error {
 	var known []string
 	for _, below := range command.VisibleCommands() {
 		known = append(known, below.Name)
 	}
-	name := command.Args().First()
 	return usagef(command, "unknown command %q; %s", name, suggest.Hint(name, known, "choose from "+strings.Join(known, ", ")))
 }
 
@@ -221,24 +223,27 @@ func takes(least, most int) cli.ArgValidatorFunc {
 	}
 }
 
-// examples formats command lines for a help page. A line that does not name toolctl is put after it.
-func examples(lines ...string) string {
-	text := "Examples:"
-	for _, line := range lines {
-		if !strings.Contains(line, "toolctl ") {
-			line = "toolctl " + line
-		}
-		text += "\n  " + line
-	}
-	return text
-}
-
 func buildVersion() string {
 	if version != "" {
 		return version
 	}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return strings.TrimPrefix(info.Main.Version, "v")
+	info, _ := debug.ReadBuildInfo()
+	return versionOf(info)
+}
+
+// versionOf prefers the tag or pseudo-version that go install records to the bare revision.
+func versionOf(info *debug.BuildInfo) string {
+	const unknown = "(devel)"
+	if info == nil {
+		return unknown
 	}
-	return "(devel)"
+	if tagged, found := strings.CutPrefix(info.Main.Version, "v"); found {
+		return tagged
+	}
+	for _, setting := range info.Settings {
+		if setting.Key == "vcs.revision" {
+			return fmt.Sprintf("0.0.0-%.12s", setting.Value)
+		}
+	}
+	return unknown
 }
