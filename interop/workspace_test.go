@@ -27,6 +27,7 @@ var attempts = map[string][]string{
 	"approve":              {"plain echo"},
 	"audit":                {""},
 	"call":                 {"docs echo", "plain echo", "web echo"},
+	"completion":           {"bash"},
 	"disable":              {"plain --project --agent codex", "docs --project"},
 	"doctor":               {"", "docs plain web", "--fix", "--as claude", "--as codex", "--toolset none"},
 	"search":               {""},
@@ -105,17 +106,13 @@ func (team *team) publish(t *testing.T, revision, web string) {
 	git(t, team.origin, "commit", "-m", revision)
 }
 
-// commandsBelow walks the help pages down to the commands that do something.
+// commandsBelow follows the completions down to the commands that do something.
 func commandsBelow(t *testing.T, home *testkit.Home, command string) (leaves []string) {
 	t.Helper()
-	help, err := home.Run("", testkit.Executable(bin, "toolctl"), append(strings.Fields(command), "--help")...)
+	offered, err := home.Run("", testkit.Executable(bin, "toolctl"), strings.Fields("__complete "+command+" :")...)
 	check(t, err)
-	_, help, _ = strings.Cut(help, "\nCOMMANDS:")
-	help, _, _ = strings.Cut(help, "OPTIONS:")
-	for _, name := range captures(`(?m)^ +([a-z][a-z-]*)[, ]`, help) {
-		if name != "help" {
-			leaves = append(leaves, commandsBelow(t, home, strings.TrimSpace(command+" "+name))...)
-		}
+	for _, name := range captures(`(?m)^([a-z-]+)\t`, offered) { // only commands have a description
+		leaves = append(leaves, commandsBelow(t, home, strings.TrimSpace(command+" "+name))...)
 	}
 	if leaves == nil {
 		return []string{command}

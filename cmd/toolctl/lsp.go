@@ -9,7 +9,8 @@ import (
 func (p *program) lspCommand() *cli.Command {
 	return &cli.Command{
 		Name: "lsp", Category: groupServers, Usage: "ask language servers about code, from an agent or the shell",
-		Commands: p.lspCommands(),
+		Description: examples("lsp detect", "lsp references --symbol Cart.total"),
+		Commands:    p.lspCommands(),
 	}
 }
 
