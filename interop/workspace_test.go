@@ -69,6 +69,7 @@ var attempts = map[string][]string{
 	"secret list":          {""},
 	"secret remove":        {"other"},
 	"secret migrate":       {"file"},
+	"serve":                {""},
 	"show":                 {"docs", "web"},
 	"start":                {"plain", "web"},
 	"status":               {"--check"},
