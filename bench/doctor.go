@@ -48,7 +48,10 @@ func measureDoctorPeers(l *lab) ([]result, error) {
 	}
 	config, err := configureMcporter(home, servers, l.pythonStub, "ephemeral")
 	if err := errors.Join(err,
-		writeJSON(home, ".claude.json", map[string]any{"mcpServers": serversLike(servers, map[string]any{"command": l.pythonStub[0], "args": l.pythonStub[1:]})}),
+		writeJSON(home, ".claude.json", map[string]any{
+			"mcpServers": serversLike(servers, map[string]any{"command": l.pythonStub[0], "args": l.pythonStub[1:]}),
+			"projects":   map[string]any{home.Project: map[string]any{"hasTrustDialogAccepted": true}}, // it checks nothing in a folder that is not trusted
+		}),
 		writeJSON(home, ".config/opencode/opencode.json", map[string]any{"mcp": serversLike(servers, map[string]any{"type": "local", "command": l.pythonStub})}),
 	); err != nil {
 		return nil, err
