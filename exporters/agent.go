@@ -25,7 +25,7 @@ const (
 	// Loaded: the test suite has the real agent load exported entries.
 	Loaded Evidence = "loads"
 	// ReadAbout: the row comes from the agent's documentation or source.
-	ReadAbout Evidence = "read only"
+	ReadAbout Evidence = "read about"
 	Declared  Evidence = "declared"
 )
 

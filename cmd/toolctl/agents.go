@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"strings"
@@ -37,7 +38,7 @@ func (p *program) agents(_ context.Context, command *cli.Command) error {
 			relative, _ := filepath.Rel(p.Workspace, path)
 			project = append(project, relative)
 		}
-		rows = append(rows, []any{agent.ID, installed, agent.Checked, joined(project), strings.Join(p.shortAll(agent.UserFiles), ", ")})
+		rows = append(rows, []any{agent.ID, installed, agent.Checked, cmp.Or(strings.Join(project, ", "), "-"), strings.Join(p.shortAll(agent.UserFiles), ", ")})
 	}
 	return p.printTable([]string{"AGENT", "INSTALLED", "CHECKED", "PROJECT FILE", "USER FILE"}, rows)
 }

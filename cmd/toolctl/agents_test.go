@@ -145,13 +145,6 @@ func (h *agentHome) snapshot() tree {
 	return found
 }
 
-func noError(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func wantTree(t *testing.T, when string, got, want tree) {
 	t.Helper()
 	for name, content := range want {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -38,7 +39,7 @@ func (p *program) history(_ context.Context, command *cli.Command) error {
 		if record.UndoneBy != 0 {
 			summary = cell{grey, fmt.Sprintf("%s (undone by %d)", record.Summary, record.UndoneBy)}
 		}
-		rows = append(rows, []any{record.ID, record.Time.Local().Format(time.DateTime), summary, strings.Join(p.shortAll(record.Files), " ")})
+		rows = append(rows, []any{record.ID, record.Time.Local().Format(time.DateTime), summary, cmp.Or(strings.Join(p.shortAll(record.Files), " "), "-")})
 	}
 	return p.printTable([]string{"ID", "TIME", "CHANGE", "FILES"}, rows)
 }

@@ -62,7 +62,7 @@ func (p *program) trust(ctx context.Context, command *cli.Command) error {
 
 // printReview hides only known secrets, so that nothing that would run is kept from the reader.
 func (p *program) printReview(review app.Review) {
-	title := review.Name
+	title := strings.Replace(review.Name, ":", " ", 1)
 	if review.Definition == "" {
 		title = p.Short(p.Workspace)
 	}
