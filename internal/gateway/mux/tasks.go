@@ -107,11 +107,12 @@ func (c *call) adopt(p *process, state []byte) {
 func (c *call) followTask(p *process, response []byte) []byte {
 	result := wire.Get(response, "result")
 	c.mux.mu.Lock()
-	if c.task == nil {
+	switch {
+	case c.task == nil:
 		c.adopt(p, wire.Get(result, "task"))
-	} else if c.method == "tasks/result" {
+	case c.method == "tasks/result":
 		c.task.isOver = true
-	} else {
+	default:
 		c.task.note(result)
 	}
 	c.mux.mu.Unlock()
