@@ -74,7 +74,7 @@ func knownHabits() []*habits {
 			settings:   eslintSettings, listen: listenToESLint, catchUp: catchUpESLint,
 		},
 		{
-			program: "biome", title: "biome", listen: listenToBiome, diagnose: diagnoseBiome, onlyLints: true, isFinal: true,
+			program: "biome", title: "biome", listen: listenToBiome, loaded: awaitMilestone, diagnose: diagnoseBiome, onlyLints: true, isFinal: true,
 			configs: append(biomeConfigs(), ".editorconfig", ".gitignore", "package.json"), extensible: biomeConfigs(),
 		},
 		{
@@ -154,11 +154,15 @@ func biomeConfigs() []string {
 	return []string{"biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc"}
 }
 
-// listenToBiome notes a configuration that it cannot use, after which it stays silent.
+// listenToBiome notes a configuration that it cannot use, after which it stays silent. Its milestone is the
+// log line that follows the loading of the configuration: a file opened sooner is checked by the default rules.
 func listenToBiome(h *heard, method string, params gjson.Result) bool {
 	const warning = 2
-	if text := params.Get("message").Str; method == "window/showMessage" && params.Get("type").Int() <= warning && strings.Contains(text, "configuration") {
+	switch text := params.Get("message").Str; {
+	case method == "window/showMessage" && params.Get("type").Int() <= warning && strings.Contains(text, "configuration"):
 		h.complaints[""] = "cannot use its configuration; run biome check to see why"
+	case method == "window/logMessage" && strings.HasPrefix(text, "Server initialized"):
+		h.milestones++
 	}
 	return false
 }
