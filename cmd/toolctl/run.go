@@ -53,7 +53,7 @@ func (p *program) run(ctx context.Context, command *cli.Command) error {
 	}
 	defer func() { stop() }()
 	options.Target = target
-	options.Driver = p.enforced(command, driver, entry)
+	options.Driver = p.enforced(command, settling{driver}, entry)
 	// A server that is started again gets today's definition and secrets, and only if it may still run.
 	options.Renew = func(ctx context.Context) (plugins.Driver, plugins.Target, error) {
 		entry, target, err := p.targetToRun(ctx, entry.Name, command.Bool("project"))
@@ -66,10 +66,10 @@ func (p *program) run(ctx context.Context, command *cli.Command) error {
 		}
 		stop()
 		stop = stopNext
-		return p.enforced(command, driver, entry), target, nil
+		return p.enforced(command, settling{driver}, entry), target, nil
 	}
 	// Starting the server and the record touches much code that a call never needs.
-	defer time.AfterFunc(time.Second, resident.Shrink).Stop()
+	defer time.AfterFunc(time.Second, resident.Settle).Stop()
 	if err := gateway.Run(ctx, options); err != nil {
 		return fmt.Errorf("server %q: %w", target.Name, err)
 	}
@@ -78,6 +78,14 @@ func (p *program) run(ctx context.Context, command *cli.Command) error {
 
 func (p *program) enforced(command *cli.Command, driver plugins.Driver, entry *registry.Entry) plugins.Driver {
 	return gateway.Enforce(era.Bridge(driver), entry, p.approvals(command, entry))
+}
+
+// settling gives back what only the start needed, while the server is still busy with its own.
+type settling struct{ plugins.Driver }
+
+func (s settling) Open(ctx context.Context, target plugins.Target, sink plugins.Sink) (plugins.Conn, error) {
+	defer resident.Settle()
+	return s.Driver.Open(ctx, target, sink)
 }
 
 func (p *program) targetToRun(ctx context.Context, name string, shared bool) (*registry.Entry, plugins.Target, error) {
