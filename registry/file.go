@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"toolctl/internal/splice"
+	"toolctl/internal/txn"
 )
 
 const (
@@ -164,8 +165,9 @@ func decode(path string, text Text) (*File, error) {
 	file.Exists = len(tree) > 0
 	check := &checker{}
 	for key, value := range tree {
-		if version, _ := value.(int64); version > Version && strings.EqualFold(key, "version") {
-			check.report(splice.Path{key}, "format version %d is newer than this toolctl reads (%d); upgrade toolctl", version, Version)
+		version, _ := value.(int64)
+		if err := txn.NewerFormat("", int(version), Version); err != nil && strings.EqualFold(key, "version") {
+			check.report(splice.Path{key}, "%v", err)
 		}
 	}
 	if len(check.problems) == 0 {

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"toolctl/internal/splice"
+	"toolctl/internal/txn"
 )
 
 const trustVersion = 1
@@ -105,10 +106,10 @@ func ParseTrust(path string, data []byte, workspace string) (*Trust, error) {
 	if len(data) > 0 {
 		err = json.Unmarshal(data, &stored)
 	}
-	switch {
-	case stored.Version > trustVersion:
-		return nil, fmt.Errorf("%s: format version %d is newer than this toolctl reads (%d); upgrade toolctl", path, stored.Version, trustVersion)
-	case err != nil:
+	if newer := txn.NewerFormat(path, stored.Version, trustVersion); newer != nil {
+		return nil, newer
+	}
+	if err != nil {
 		return nil, fmt.Errorf("%s: the record of trust is damaged (%w); delete it and run toolctl trust again", path, err)
 	}
 	trust := &Trust{places: []string{workspace}, grants: map[string]grant{}}

@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"toolctl/internal/txn"
 )
 
 const formatVersion = 1
@@ -118,7 +120,7 @@ func (l Log) scan(clues [][]byte, keep func(Event) bool) ([]Event, error) {
 			continue
 		}
 		if event.Version > formatVersion {
-			return nil, fmt.Errorf("%s:%d: format version %d is newer than this toolctl reads (%d); upgrade toolctl", l.path(), line, event.Version, formatVersion)
+			return nil, txn.NewerFormat(fmt.Sprint(l.path(), ":", line), event.Version, formatVersion)
 		}
 		if keep(event) {
 			events = append(events, event)

@@ -142,8 +142,8 @@ func readTransaction(path string, headerOnly bool) (*transaction, error) {
 	}
 	t := &transaction{}
 	err = decode(&t.header)
-	if t.Version > formatVersion {
-		return nil, fmt.Errorf("%s: journal version %d is newer than this toolctl reads (%d); upgrade toolctl", path, t.Version, formatVersion)
+	if newer := NewerFormat(path, t.Version, formatVersion); newer != nil {
+		return nil, newer
 	}
 	if err != nil || headerOnly {
 		return t, err
