@@ -3,10 +3,14 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"toolctl/internal/testkit"
 )
@@ -61,6 +65,10 @@ func measureAdd(l *lab) ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
+	plain, _, err := l.newAgentsHome()
+	if err != nil {
+		return nil, err
+	}
 	peerAdd := []string{"my-server --x", "-n", server, "-g", "-y"}
 	for _, agent := range sixAgents {
 		peerAdd = append(peerAdd, "-a", agent.peerID)
@@ -81,9 +89,41 @@ func measureAdd(l *lab) ([]result, error) {
 	}
 	times, err := medians(21,
 		adding(ours, l.toolctl, []string{"add", server, "--to", strings.Join(ids, ","), "--", "my-server", "--x"}, []string{"remove", server}),
-		adding(theirs, "add-mcp", peerAdd, []string{"remove", server, "-g", "-y"}))
+		adding(theirs, "add-mcp", peerAdd, []string{"remove", server, "-g", "-y"}),
+		commandTrial(ours, "complete", l.toolctl, "completion", "bash"),
+		plainWrites(plain))
 	if err != nil {
 		return nil, err
 	}
-	return []result{againstPeer("add a server to six agents", times[0], "add-mcp", times[1], 15)}, nil
+	return []result{
+		againstPeer("add a server to six agents", times[0], "add-mcp", times[1], 15),
+		againstFloor("the same, against an idle start and plain durable writes", times[0], times[2]+times[3], 0),
+	}, nil
+}
+
+// plainWrites replaces as many files as an add does, each atomically and durably, with no journal, lock or check.
+func plainWrites(home *testkit.Home) trial {
+	paths := []string{home.Path("registry"), home.Path("ownership")}
+	for _, agent := range sixAgents {
+		paths = append(paths, home.Path(agent.Name))
+	}
+	return func() (time.Duration, error) {
+		var writes errgroup.Group
+		start := time.Now()
+		for _, path := range paths {
+			writes.Go(func() error {
+				return errors.Join(os.WriteFile(path+".new", []byte(path), 0o600), syncPath(path+".new"), os.Rename(path+".new", path), syncPath(filepath.Dir(path)))
+			})
+		}
+		err := writes.Wait()
+		return time.Since(start), err
+	}
+}
+
+func syncPath(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
 }

@@ -24,6 +24,8 @@ var completionScripts embed.FS
 
 var shells = []string{"bash", "zsh", "fish", "powershell"}
 
+const completeName = "__complete"
+
 // completeFiles is the answer that leaves the word to the shell's own completion of file names.
 const completeFiles = ":files"
 
@@ -56,7 +58,7 @@ func (p *program) completionCommand() *cli.Command {
 // The word at the cursor comes last, behind a colon, because some shells drop an empty argument.
 func (p *program) completeCommand() *cli.Command {
 	return &cli.Command{
-		Name: "__complete", Hidden: true, SkipFlagParsing: true, ArgsUsage: "[WORD...] :WORD", ArgValidator: takes(1, many),
+		Name: completeName, Hidden: true, SkipFlagParsing: true, ArgsUsage: "[WORD...] :WORD", ArgValidator: takes(1, many),
 		Action: func(_ context.Context, command *cli.Command) error {
 			words := command.Args().Slice()
 			last := len(words) - 1

@@ -20,7 +20,7 @@ import (
 var updateManual = flag.Bool("update-manual", false, "rewrite docs/commands.md and docs/toolctl.1")
 
 func quietRoot() *cli.Command {
-	return (&program{console: newConsole(strings.NewReader(""), io.Discard, io.Discard)}).root()
+	return (&program{console: newConsole(strings.NewReader(""), io.Discard, io.Discard)}).root("")
 }
 
 func helpPages(t *testing.T) (pages []helpPage) {
@@ -178,5 +178,14 @@ func TestCompletionOffersOnlyPlainWords(t *testing.T) {
 	names := []string{"notes", "a b", "a;b", "$(a)", "`a`", "a\nb", "a\tb", "a*", "-a", "~", ":files", "a\x1b[2J", ""}
 	if got := offer(names, nil, "", ""); !slices.Equal(got, []helpItem{{term: "notes"}}) {
 		t.Errorf("offered %q", got)
+	}
+}
+
+func TestEachCommandIsBuiltAloneUnderItsName(t *testing.T) {
+	p := &program{}
+	for _, row := range p.commandTable() {
+		if built := p.commands(row.name); row.name != completeName && (len(built) != 1 || built[0].Name != row.name) {
+			t.Errorf("%s builds %d commands, the first of them %s", row.name, len(built), built[0].Name)
+		}
 	}
 }

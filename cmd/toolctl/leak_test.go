@@ -116,7 +116,7 @@ func TestNoCommandLeaksASecret(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("the editor and npx are played by shell scripts")
 	}
-	tree := (&program{}).root()
+	tree := (&program{}).root("")
 	stories, path := map[string][]string{}, barePath(t)
 	for name, lines := range leakStories {
 		stories[name] = slices.Clone(lines)

@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	_ "toolctl/internal/prefault" // shortens the start
 	"toolctl/internal/proc"
 	"toolctl/secrets"
 )

@@ -63,7 +63,7 @@ func TestManualRegistriesParse(t *testing.T) {
 }
 
 func TestManualNamesRealCommands(t *testing.T) {
-	root := (&program{console: newConsole(strings.NewReader(""), io.Discard, io.Discard)}).root()
+	root := (&program{console: newConsole(strings.NewReader(""), io.Discard, io.Discard)}).root("")
 	for _, wrong := range []string{"lst", "secret sett x", "list --jsno", "--home dir export --url=x"} {
 		if unknownWord(root, strings.Fields(wrong)) == "" {
 			t.Errorf("toolctl %s passes the check", wrong)

@@ -25,64 +25,8 @@ type program struct {
 	toolset string
 }
 
-// commands are in the order of the help page.
-func (p *program) commands() []*cli.Command {
-	return []*cli.Command{
-		p.addCommand(),
-		p.listCommand(),
-		p.showCommand(),
-		p.editCommand(),
-		p.removeCommand(),
-		p.switchCommand(true),
-		p.switchCommand(false),
-		p.approveCommand(),
-		p.secretCommand(),
-		p.toolsetCommand(),
-		p.schemaCommand(),
-
-		p.agentsCommand(),
-		p.importCommand(),
-		p.exportCommand(),
-		p.statusCommand(),
-		p.historyCommand(),
-		p.rollbackCommand(),
-
-		p.doctorCommand(),
-		p.hubCommand(),
-		p.toolsCommand(),
-		p.callCommand(),
-		p.resourcesCommand(),
-		p.promptsCommand(),
-		p.lspCommand(),
-		p.loginCommand(),
-		p.logoutCommand(),
-		p.psCommand(),
-		p.orderCommand(false),
-		p.orderCommand(true),
-		p.logsCommand(),
-		p.activityCommand(),
-		p.runCommand(),
-		p.serveCommand(),
-		p.driversCommand(),
-
-		p.searchCommand(),
-		p.installCommand(),
-		p.outdatedCommand(),
-		p.upgradeCommand(),
-		p.revokeCommand(),
-
-		p.initCommand(),
-		p.trustCommand(),
-		p.syncCommand(),
-		p.auditCommand(),
-
-		p.completionCommand(),
-		p.completeCommand(),
-		driverCommand(),
-	}
-}
-
-func (p *program) root() *cli.Command {
+// root returns the command tree for a line whose first word is first.
+func (p *program) root(first string) *cli.Command {
 	root := &cli.Command{
 		Name:        "toolctl",
 		Usage:       "register MCP and language servers once, for every coding agent",
@@ -93,7 +37,7 @@ func (p *program) root() *cli.Command {
 			&cli.StringFlag{Name: "root", Usage: "use `DIR` as the workspace", TakesFile: true},
 			&cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "answer yes to confirmations"},
 		},
-		Commands:       p.commands(),
+		Commands:       p.commands(first),
 		Writer:         p.stdout,
 		ErrWriter:      p.stderr,
 		ExitErrHandler: func(context.Context, *cli.Command, error) {},
@@ -139,7 +83,11 @@ func (p *program) open(ctx context.Context, command *cli.Command) (context.Conte
 // execute runs one command line and returns its exit code.
 func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	p := &program{console: newConsole(stdin, stdout, stderr)}
-	err := p.root().Run(ctx, args)
+	var first string
+	if len(args) > 1 {
+		first = args[1]
+	}
+	err := p.root(first).Run(ctx, args)
 	if err == nil {
 		return 0
 	}
