@@ -120,7 +120,7 @@ func Parse(path string, data []byte) (*File, error) {
 
 // ParseText checks only the syntax, and returns the text ready for Edit. Its error is an *InvalidError.
 func ParseText(path string, data []byte) (*splice.Document, error) {
-	if err := CheckSize(path, data); err != nil {
+	if err := CheckSize(path, int64(len(data))); err != nil {
 		return nil, err
 	}
 	text, err := splice.Parse(splice.TOML, data)
@@ -130,9 +130,9 @@ func ParseText(path string, data []byte) (*splice.Document, error) {
 	return text, nil
 }
 
-// CheckSize refuses content past MaxFileSize.
-func CheckSize(path string, data []byte) error {
-	if len(data) <= MaxFileSize {
+// CheckSize refuses a size past MaxFileSize.
+func CheckSize(path string, size int64) error {
+	if size <= MaxFileSize {
 		return nil
 	}
 	return &InvalidError{Path: path, Problems: []Problem{{Message: fmt.Sprintf("the file is larger than %d MiB; check that it is a registry", MaxFileSize>>20)}}}

@@ -33,11 +33,7 @@ type Template []Part
 func ParseTemplate(value string) (Template, error) {
 	var parts Template
 	for value != "" {
-		text, rest, found := strings.Cut(value, "${")
-		if found && strings.HasSuffix(text, "$") {
-			parts, value = parts.withLiteral(text+"{"), rest
-			continue
-		}
+		text, rest, found := cutLiteral(value)
 		parts = parts.withLiteral(text)
 		if !found {
 			break
@@ -50,6 +46,23 @@ func ParseTemplate(value string) (Template, error) {
 		parts, value = append(parts, reference), rest
 	}
 	return parts, nil
+}
+
+// cutLiteral cuts value around the first ${ that is not escaped, and unescapes the text before it.
+func cutLiteral(value string) (text, rest string, found bool) {
+	end := len(value)
+	for from := 0; ; {
+		offset := strings.Index(value[from:], "${")
+		if offset < 0 {
+			break
+		}
+		at := from + offset
+		if from = at + len("${"); at == 0 || value[at-1] != '$' {
+			end, rest, found = at, value[from:], true
+			break
+		}
+	}
+	return strings.ReplaceAll(value[:end], "$${", "${"), rest, found
 }
 
 func parseReference(body string) (Part, bool) {
@@ -108,9 +121,10 @@ func Escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 // References lists the distinct names that the entry refers to with one kind of reference.
 func (e *Entry) References(kind PartKind) []string {
 	var names []string
+	seen := map[string]bool{}
 	for _, part := range e.parts() {
-		if part.Kind == kind && !slices.Contains(names, part.Text) {
-			names = append(names, part.Text)
+		if part.Kind == kind && !seen[part.Text] {
+			names, seen[part.Text] = append(names, part.Text), true
 		}
 	}
 	return names

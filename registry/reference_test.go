@@ -2,6 +2,7 @@ package registry
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -37,4 +38,11 @@ func FuzzTemplate(f *testing.F) {
 			t.Fatal(err)
 		}
 	})
+}
+
+func TestEscapesAreNotCopiedOneByOne(t *testing.T) {
+	value := strings.Repeat("$${", 10_000)
+	if allocations := testing.AllocsPerRun(1, func() { _, _ = ParseTemplate(value) }); allocations > 10 {
+		t.Errorf("%v allocations", allocations)
+	}
 }

@@ -204,5 +204,4 @@ func (c entryChecker) choices() {
 	patterns("allow_tools", c.AllowTools)
 	patterns("deny_tools", c.DenyTools)
 	patterns("approved_tools", c.ApprovedTools)
-
 }

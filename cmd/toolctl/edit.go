@@ -35,8 +35,7 @@ func (p *program) edit(ctx context.Context, command *cli.Command) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if len(before) > registry.MaxFileSize {
-		_, err := registry.Parse(path, before)
+	if err := registry.CheckSize(path, int64(len(before))); err != nil {
 		return err
 	}
 	start := before

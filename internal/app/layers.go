@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -111,11 +112,13 @@ func (c *change) open(path string) (*registry.Editor, error) {
 	if layer := c.layers[path]; layer != nil {
 		return layer.Editor, nil
 	}
+	if info, err := os.Stat(path); err == nil { // the plan would read and parse far more
+		if err := registry.CheckSize(path, info.Size()); err != nil {
+			return nil, err
+		}
+	}
 	text, err := c.plan.Open(path, splice.TOML, layerOptions(path))
 	if err != nil {
-		return nil, err
-	}
-	if err := registry.CheckSize(path, text.Bytes()); err != nil {
 		return nil, err
 	}
 	editor, err := registry.Edit(path, text)
