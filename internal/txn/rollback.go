@@ -12,19 +12,24 @@ import (
 )
 
 // ConflictError reports a change of ours that was edited since, so that a
-// rollback would lose that edit.
+// rollback would lose that edit, or put a secret in a file that never held it.
 type ConflictError struct {
 	Path string
 	// Line is 0 if the entry is gone.
 	Line int
 	// Entry is nil for a change to plain text.
 	Entry splice.Path
+	// Rotated names the secrets in the text to restore, if it is one of them that has a new value.
+	Rotated []string
 }
 
 func (e *ConflictError) Error() string {
 	place := e.Path
 	if e.Line > 0 {
 		place = fmt.Sprintf("%s:%d", e.Path, e.Line)
+	}
+	if len(e.Rotated) > 0 {
+		return fmt.Sprintf("%s: the text to restore held secret %s, which has a new value since; pass --force to write that value there in plain text", place, strings.Join(e.Rotated, " or "))
 	}
 	if e.Entry == nil {
 		return place + ": the lines to restore were edited since; undo them by hand, or pass --force to roll back the rest"
@@ -102,7 +107,7 @@ func (p *Plan) undo(c *change, force bool) (*File, error) {
 	force = force || c.Internal
 	switch {
 	case now == c.After:
-		return f, f.undoExactly(c)
+		return f, f.undoExactly(c, force)
 	case c.Before == "" && c.Syntax != "":
 		f.RemoveIfEmpty()
 		return f, f.undoEntries(c, force)
@@ -130,7 +135,7 @@ func contentDigest(data []byte, exists bool) string {
 	return digest(data)
 }
 
-func (f *File) undoExactly(c *change) error {
+func (f *File) undoExactly(c *change, force bool) error {
 	// The same entries describe the way back, should this rollback be undone.
 	for _, e := range c.Entries {
 		if err := f.log.note(f.doc, f.syntax, e.Path); err != nil {
@@ -144,8 +149,11 @@ func (f *File) undoExactly(c *change) error {
 		}
 		spans = append(spans, splice.Span{Start: s.Start, End: s.End, Text: s.old()})
 	}
-	// This is the old content, unless a secret in it has a new value by now.
-	f.Replace(splice.Apply(f.data, spans))
+	old := splice.Apply(f.data, spans)
+	if names := secretsIn(texts(c)...); len(names) > 0 && digest(old) != c.Before && !force {
+		return &ConflictError{Path: f.path, Rotated: names}
+	}
+	f.Replace(old)
 	f.exact, f.remove = spans, c.Before == ""
 	return nil
 }
@@ -226,9 +234,16 @@ func (f *File) undoEntry(e *entry, force bool) error {
 		return &ConflictError{Path: f.path, Line: f.Line(e.Path), Entry: e.Path}
 	case e.Before == "":
 		return f.Delete(e.Path)
-	default:
-		return f.edit(e.Path, func() error { return f.doc.Restore(e.Path, strings.TrimPrefix(e.Old.String(), e.lead(f.syntax))) })
 	}
+	err = f.edit(e.Path, func() error { return f.doc.Restore(e.Path, strings.TrimPrefix(e.Old.String(), e.lead(f.syntax))) })
+	names := secretsIn(&e.Old)
+	if err != nil || len(names) == 0 || force {
+		return err
+	}
+	if now, err = meaningAt(f.doc, e.Path); err == nil && now != e.Before {
+		return &ConflictError{Path: f.path, Rotated: names}
+	}
+	return f.locate(err)
 }
 
 // vacate gives back the containers that we made or filled, innermost first.

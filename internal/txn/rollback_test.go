@@ -156,3 +156,22 @@ func TestRandomTransactionsUnwindExactly(t *testing.T) {
 		}
 	}
 }
+
+func TestRollbackKeepsARotatedSecretOutOfTheFile(t *testing.T) {
+	for _, editedSince := range []bool{false, true} {
+		w := newWorld(t)
+		w.write("a.json", `{"n": 1, "mcp": {"a": {"TOKEN": "old-value"}}}`)
+		w.run(w.set("a.json", "mcp.a", server("x")))
+		if editedSince {
+			w.change("a.json", `"n": 1`, `"n": 2`)
+		}
+		for name := range w.vault.values {
+			w.vault.values[name] = "new-value"
+		}
+		before := w.tree()
+		w.fails(w.rollback(0, false), "has a new value since; pass --force")
+		w.equal(w.tree(), before)
+		w.must(w.rollback(0, true))
+		w.equal(strings.Contains(w.read("a.json"), "new-value"), true)
+	}
+}

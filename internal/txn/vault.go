@@ -93,33 +93,40 @@ func (j *Journal) conceal(ctx context.Context, all []*text) error {
 	return nil
 }
 
-func (j *Journal) reveal(ctx context.Context, all []*text) error {
-	var hidden []*storedPiece
-	var names []string
+// secretsIn names the secrets that the texts hold, each once.
+func secretsIn(all ...*text) (names []string) {
 	for _, t := range all {
-		for i, piece := range *t {
+		for _, piece := range *t {
 			if piece.Secret != "" {
-				hidden, names = append(hidden, &(*t)[i]), append(names, piece.Secret)
+				names = append(names, piece.Secret)
 			}
 		}
 	}
-	if len(names) == 0 {
-		return nil
-	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// reveal gives each secret's piece its value. The texts must not be stored afterwards.
+func (j *Journal) reveal(ctx context.Context, all []*text) error {
+	names := secretsIn(all...)
 	var values map[string]string
-	if j.Vault != nil {
-		slices.Sort(names)
+	if len(names) > 0 && j.Vault != nil {
 		var err error
-		if values, err = j.Vault.Reveal(ctx, slices.Compact(names)); err != nil {
+		if values, err = j.Vault.Reveal(ctx, names); err != nil {
 			return err
 		}
 	}
-	for _, piece := range hidden {
-		value, ok := values[piece.Secret]
-		if !ok {
-			return fmt.Errorf("the text to restore holds secret %s, which is not set; run toolctl secret set %[1]s", piece.Secret)
+	for _, t := range all {
+		for i, piece := range *t {
+			if piece.Secret == "" {
+				continue
+			}
+			value, ok := values[piece.Secret]
+			if !ok {
+				return fmt.Errorf("the text to restore holds secret %s, which is not set; run toolctl secret set %[1]s", piece.Secret)
+			}
+			(*t)[i].Text = value
 		}
-		*piece = storedPiece{Text: value}
 	}
 	return nil
 }
