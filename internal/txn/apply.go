@@ -176,7 +176,7 @@ func (w *writer) stage(i int) (inPlace bool, err error) {
 			return false, err
 		}
 	}
-	err = w.disk.create(w.staged(i), f.outcome().data, c.Mode, f.info)
+	err = w.disk.create(w.staged(i), f.outcome().data, c.Mode, f)
 	if f.Exists() && forbidden(err) {
 		// The folder is closed to us, or the file's owner is not ours to give.
 		return true, w.disk.remove(w.staged(i))

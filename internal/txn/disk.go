@@ -103,13 +103,14 @@ func (d disk) put(path string, flag int, data []byte, finish func(*os.File) erro
 	return errors.Join(err, file.Close())
 }
 
-// create writes a new file, not yet durably. like gives its owner, and may be nil.
-func (d disk) create(path string, data []byte, mode fs.FileMode, like fs.FileInfo) error {
+// create writes a new file, not yet durably. like gives its owner and attributes, and may be nil.
+func (d disk) create(path string, data []byte, mode fs.FileMode, like *File) error {
 	return d.put(path, os.O_CREATE|os.O_EXCL, data, func(file *os.File) error {
-		if like != nil {
-			if err := copyOwner(file, like); err != nil {
+		if like != nil && like.Exists() {
+			if err := copyOwner(file, like.info); err != nil {
 				return err
 			}
+			copyAttributes(file, like.target)
 		}
 		if mode != 0o600 {
 			if err := file.Chmod(mode); err != nil {

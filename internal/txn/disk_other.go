@@ -12,3 +12,5 @@ func exchange(_, _ string) error { return errors.ErrUnsupported }
 func renameExclusive(_, _ string) error { return errors.ErrUnsupported }
 
 func startWriteback(*os.File) {}
+
+func copyAttributes(*os.File, string) {}

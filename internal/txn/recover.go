@@ -239,7 +239,7 @@ func (w *writer) undoByMeaning(ctx context.Context, i int) (note string, err err
 	if err := w.disk.remove(scratch); err != nil {
 		return "", err
 	}
-	if err := w.disk.create(scratch, out.data, mode, f.info); err != nil {
+	if err := w.disk.create(scratch, out.data, mode, f); err != nil {
 		return "", err
 	}
 	if err := w.disk.sync(scratch); err != nil {
