@@ -7,10 +7,32 @@ import (
 	"unicode/utf8"
 )
 
-func TestALongDotenvLineNamesTheLimit(t *testing.T) {
-	_, err := ParseDotenv("ci.env", []byte("A=b\nC="+strings.Repeat("x", 64<<10)))
-	if err == nil || !strings.HasPrefix(err.Error(), "ci.env:2: the line reaches the limit of 64 KiB") {
-		t.Errorf("got %v", err)
+func TestDotenvValuesAreTakenLiterally(t *testing.T) {
+	long := strings.Repeat("x", 100<<10)
+	for line, want := range map[string]string{
+		`A=pa#ss`:                `pa#ss`,
+		`A=#pass`:                `#pass`,
+		`A=pass # why`:           `pass`,
+		`A= # none`:              ``,
+		`A=`:                     ``,
+		`A={"k": "v", 'l': 1}`:   `{"k": "v", 'l': 1}`,
+		`A=it's`:                 `it's`,
+		`A=café # why`:           `café`,
+		`A='café' # why`:         `café`,
+		`A=C:\new\$B`:            `C:\new\$B`,
+		`export a = "x\n\"y #"#`: "x\n\"y #",
+		"\tA\t=\t' x '\t":        ` x `,
+		`A=b==`:                  `b==`,
+		`A=` + long:              long,
+	} {
+		if values, err := ParseDotenv("ci.env", []byte("# note\n\n"+line)); err != nil || len(values) != 1 || values["A"] != want {
+			t.Errorf("%.40s: got %.40q, %v", line, values, err)
+		}
+	}
+	for _, line := range []string{`hunter2`, `A="hunter2`, `A='hunter2' x`, `A="hunter2\q"`, `A B=hunter2`, "A=hunter2\x00"} {
+		if _, err := ParseDotenv("ci.env", []byte("B=1\n"+line)); err == nil || !strings.HasPrefix(err.Error(), "ci.env:2: ") || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v", line, err)
+		}
 	}
 }
 
@@ -22,7 +44,7 @@ func FuzzDotenv(f *testing.F) {
 		if _, err := ParseDotenv("ci.env", []byte(text)); err != nil && !strings.HasPrefix(err.Error(), "ci.env:") {
 			t.Errorf("the error does not name the file: %v", err)
 		}
-		if len(text) > 60<<10 || !utf8.ValidString(text) || strings.Contains(text, "'") || strings.ContainsFunc(text, unicode.IsControl) {
+		if !utf8.ValidString(text) || strings.Contains(text, "'") || strings.ContainsFunc(text, unicode.IsControl) {
 			return
 		}
 		if values, err := ParseDotenv("ci.env", []byte("key='"+text+"'\r\n")); err != nil || values["KEY"] != text {

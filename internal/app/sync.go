@@ -1,17 +1,12 @@
 package app
 
 import (
-	"bufio"
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os/exec"
 	"slices"
 	"strings"
-
-	"github.com/hashicorp/go-envparse"
 
 	"toolctl/registry"
 )
@@ -123,27 +118,6 @@ func (w Wanted) Find(dotenv map[string]string, getenv func(string) string) strin
 		}
 	}
 	return ""
-}
-
-// ParseDotenv reads KEY=VALUE lines and expands nothing. A key may be a secret's own name, in any letter case.
-func ParseDotenv(name string, text []byte) (map[string]string, error) {
-	var lines []byte
-	number := 0
-	for line := range bytes.Lines([]byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)))) {
-		if key, value, found := bytes.Cut(line, []byte("=")); found && !bytes.HasPrefix(bytes.TrimSpace(key), []byte("#")) {
-			key = bytes.TrimPrefix(bytes.TrimSpace(key), []byte("export "))
-			line = fmt.Appendf(nil, "%s=%s", variableOf(string(key)), value)
-		}
-		if number++; len(line) >= bufio.MaxScanTokenSize { // the most that envparse reads
-			return nil, fmt.Errorf("%s:%d: the line reaches the limit of %d KiB; store this value with toolctl secret set", name, number, bufio.MaxScanTokenSize>>10)
-		}
-		lines = append(lines, line...)
-	}
-	values, err := envparse.Parse(bytes.NewReader(lines))
-	if located, ok := errors.AsType[*envparse.ParseError](err); ok { // its own text may quote the value
-		return nil, fmt.Errorf("%s:%d: this is not KEY=VALUE on one line; put the value in single quotes, or in double quotes with \\n for a line break", name, located.Line)
-	}
-	return values, err
 }
 
 // Sync stores the secrets, and brings the project's files of the agents that the workspace names, or else of those
