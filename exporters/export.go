@@ -65,12 +65,16 @@ type Exporter struct {
 	conflicts []error
 	reported  map[[3]string]bool
 	infos     map[string]os.FileInfo
+	versions  map[string][]*registry.File
 }
 
 // New starts an export within the plan. Finish completes it.
 func New(plan *txn.Plan, setup Setup) (*Exporter, error) {
 	ledger, err := openLedger(plan, setup.StateDir)
-	return &Exporter{Setup: setup, Ledger: ledger, plan: plan, reported: map[[3]string]bool{}, infos: map[string]os.FileInfo{}}, err
+	return &Exporter{
+		Setup: setup, Ledger: ledger, plan: plan,
+		reported: map[[3]string]bool{}, infos: map[string]os.FileInfo{}, versions: map[string][]*registry.File{},
+	}, err
 }
 
 // Export brings the entries up to date in the target. An empty mode keeps each entry's, or is auto.
@@ -91,6 +95,9 @@ func (x *Exporter) Export(target Target, entries []*registry.Entry, mode Mode, t
 		record := newRecord(target, entry.Name, cmp.Or(mode, ModeAuto))
 		if entry.Bar == registry.Untrusted {
 			return entry.Refusal()
+		}
+		if err := x.catchUp(target, entry.Name, entry); err != nil {
+			return err
 		}
 		record.Shared, record.Toolset = entry.IsShared(), toolset
 		if old := x.Ledger.get(target.Path, entry.Name); old != nil {
@@ -138,7 +145,10 @@ func (x *Exporter) Follow(old *Record, entry *registry.Entry) error {
 	if entry != nil && entry.Kind != old.Kind || old.Workspace != "" && !exists(old.Workspace) {
 		entry = nil
 	}
-	record := *old
+	if err := x.catchUp(target, old.Name, entry); err != nil {
+		return err
+	}
+	record := *cmp.Or(x.Ledger.get(old.File, old.Name), old)
 	return x.sync(target, entry, &record)
 }
 

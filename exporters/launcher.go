@@ -126,10 +126,6 @@ func launches(actual map[string]any, name string) bool {
 	return len(argv) > len(words) && isToolctl(argv[0]) && slices.Equal(argv[1:1+len(words)], words)
 }
 
-func launchesShared(actual map[string]any, name string) bool {
-	return launches(actual, name) && slices.Contains(argvOf(actual), sharedFlag)
-}
-
 func argvOf(actual map[string]any) []string {
 	var argv []string
 	for _, key := range argvKeys {

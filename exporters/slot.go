@@ -56,14 +56,14 @@ func (s *slot) state() State {
 // added is what the user or the agent put into the entry.
 func (s *slot) added() map[string]any {
 	switch {
-	case s.record == nil && launches(s.actual, s.name):
-		return without(s.actual, argvKeys)
-	case s.record == nil:
-		return s.actual
-	case !s.present:
+	case !s.present && s.record != nil:
 		return s.record.Parked
+	case s.record.InFile():
+		return without(s.actual, s.record.Fields)
+	case s.want != nil && !sameCommand(s.actual, plain(s.want.Fields)): // further arguments make it another server
+		return without(s.actual, argvKeys)
 	}
-	return without(s.actual, s.record.Fields)
+	return s.actual
 }
 
 // updated is the entry as it should be: our fields over whatever was added.

@@ -80,9 +80,11 @@ func (x *Exporter) Status(target Target, entries []*registry.Entry, expected boo
 		}
 	}
 	for _, entry := range found {
-		if !known[entry.Name] && target.Workspace != "" && launchesShared(entry.value, entry.Name) {
+		switch {
+		case known[entry.Name]:
+		case x.isLeftover(entry.Target, entry.Name, entry.value):
 			report(entry.Target, entry.Name, Outdated, true, "")
-		} else if !known[entry.Name] && (!entry.Ours || launches(entry.value, entry.Name)) {
+		case !entry.Ours || launches(entry.value, entry.Name):
 			report(entry.Target, entry.Name, NotOurs, false, "")
 		}
 	}
@@ -92,6 +94,9 @@ func (x *Exporter) Status(target Target, entries []*registry.Entry, expected boo
 func (x *Exporter) compare(target Target, name string, entry *registry.Entry) (*slot, error) {
 	file, err := x.open(target)
 	if err != nil {
+		return nil, err
+	}
+	if err := x.catchUp(target, name, entry); err != nil {
 		return nil, err
 	}
 	record := x.Ledger.get(target.Path, name)

@@ -51,7 +51,7 @@ func (x *Exporter) withdraw(target Target, chosen func(name string) bool) error 
 		} else if twin := x.twin(target, old.Name); twin != nil {
 			x.report(target, old.Name, Skipped, nil, "the file is shared, and it is still exported to "+twin.Agents[0])
 			err = x.Ledger.drop(old)
-		} else {
+		} else if err = x.catchUp(target, old.Name, nil); err == nil {
 			err = x.sync(target, nil, &record)
 		}
 		if err != nil {
@@ -61,7 +61,7 @@ func (x *Exporter) withdraw(target Target, chosen func(name string) bool) error 
 	return nil
 }
 
-// Sweep removes the launchers of workspace entries that are gone, where it was a teammate who exported them.
+// Sweep removes the workspace's entries that are gone, where it was a teammate who exported them.
 func (x *Exporter) Sweep(target Target, isWanted func(name string) bool) error {
 	file, err := x.open(target)
 	if err != nil {
@@ -72,11 +72,20 @@ func (x *Exporter) Sweep(target Target, isWanted func(name string) bool) error {
 		if isWanted(name) || x.Ledger.get(target.Path, name) != nil {
 			continue
 		}
-		if slot, err := file.slot(name, nil, nil); err == nil && launchesShared(slot.actual, name) {
+		if slot, err := file.slot(name, nil, nil); err == nil && x.isLeftover(target, name, slot.actual) {
+			slot.record = x.Ledger.get(target.Path, name)
 			if err := x.takeOut(file, slot, nil, nil); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// isLeftover reports whether an entry with no record and no definition was exported from the workspace's file.
+func (x *Exporter) isLeftover(target Target, name string, actual map[string]any) bool {
+	if target.Workspace != "" && launches(actual, name) && slices.Contains(argvOf(actual), sharedFlag) {
+		return true
+	}
+	return target.Workspace != "" && x.catchUp(target, name, nil) == nil && x.Holds(target, name)
 }
