@@ -168,7 +168,7 @@ func (x *Exporter) render(target Target, entry *registry.Entry, mode Mode, agent
 	case entry == nil || entry.Bar == registry.NotInToolset || entry.Bar == registry.OffHere || entry.Bar == registry.NoProfile:
 		return nil, nil
 	case entry.Name == registry.GatewayName:
-		entry, mode = target.forAgent(entry), ModeGateway
+		entry, mode = target.gateway(entry, mode), ModeGateway
 	case entry.SwitchedOn || entry.IsSwitch():
 		// The project's file is shared, so it gets nothing of one user's definition.
 		// A language server is of no use without its languages.

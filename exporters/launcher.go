@@ -20,7 +20,12 @@ const (
 	ModeAuto     Mode = "auto"
 	ModeLauncher Mode = "launcher"
 	ModeGateway  Mode = "gateway"
+	// ModeSearch is the gateway with its tool search. It is chosen by a flag of its own, not by name.
+	ModeSearch Mode = "search"
 )
+
+// IsGateway reports whether the mode gives an agent one entry for all servers.
+func (m Mode) IsGateway() bool { return m == ModeGateway || m == ModeSearch }
 
 // ParseMode accepts a mode's name. The empty name stays empty: each entry then keeps the mode it has.
 func ParseMode(name string) (Mode, error) {

@@ -54,14 +54,16 @@ func Gateway(entries []*registry.Entry, toolset string) *registry.Entry {
 	return gateway
 }
 
-// forAgent tells the gateway whose it is, unless several agents read the file.
-func (t Target) forAgent(gateway *registry.Entry) *registry.Entry {
-	if t.Workspace != "" && t.home.ProjectFormat != nil {
-		return gateway
+// gateway completes the gateway's entry. It is told whose it is, unless several agents read the file.
+func (t Target) gateway(entry *registry.Entry, mode Mode) *registry.Entry {
+	entry = entry.Clone()
+	if mode == ModeSearch {
+		entry.Args = append(entry.Args, "--search")
 	}
-	gateway = gateway.Clone()
-	gateway.Args = append(gateway.Args, "--agent", t.Agent.ID)
-	return gateway
+	if t.Workspace == "" || t.home.ProjectFormat == nil {
+		entry.Args = append(entry.Args, "--agent", t.Agent.ID)
+	}
+	return entry
 }
 
 // HasGateway reports whether the target's agent was given the gateway in the target's scope.

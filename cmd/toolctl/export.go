@@ -20,6 +20,7 @@ func (p *program) exportCommand() *cli.Command {
 			&cli.StringSliceFlag{Name: "only", Usage: "export only the server `NAME`"},
 			&cli.BoolFlag{Name: "project", Usage: "write the workspace's files instead of the user's"},
 			&cli.StringFlag{Name: "mode", Usage: "`MODE` is auto, launcher or gateway (default: as last time, else auto)"},
+			&cli.BoolFlag{Name: "search", Usage: "with --mode gateway: have it list only a search tool and a call tool"},
 			p.toolsetFlag(),
 			&cli.BoolFlag{Name: "remove", Usage: "take toolctl's entries out"},
 			&cli.BoolFlag{Name: "print", Usage: "print the entries instead of writing them"},
@@ -33,6 +34,12 @@ func (p *program) export(ctx context.Context, command *cli.Command) error {
 	if err != nil {
 		return usagef(command, "%v", err)
 	}
+	if command.Bool("search") {
+		if mode != exporters.ModeGateway {
+			return usagef(command, "--search needs --mode gateway")
+		}
+		mode = exporters.ModeSearch
+	}
 	request := app.ExportRequest{
 		Agents: splitWords(command.Args().Slice()), All: command.Bool("all"), Only: listFlag(command, "only"),
 		Project: command.Bool("project"), Mode: mode, Remove: command.Bool("remove"),
@@ -40,7 +47,7 @@ func (p *program) export(ctx context.Context, command *cli.Command) error {
 	if !request.All && len(request.Agents) == 0 {
 		return usagef(command, "export needs an AGENT, or --all")
 	}
-	if mode == exporters.ModeGateway && len(request.Only) > 0 {
+	if mode.IsGateway() && len(request.Only) > 0 {
 		return usagef(command, "--only does not go with the gateway; select servers with --toolset")
 	}
 	if command.Bool("print") {

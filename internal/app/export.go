@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -140,7 +139,7 @@ func (c *change) export(request ExportRequest) error {
 		return err
 	}
 	switch {
-	case !request.Project && len(request.Only) == 0 && exists(c.PathOf(registry.Workspace)):
+	case !request.Project && len(request.Only) == 0 && PathExists(c.PathOf(registry.Workspace)):
 		c.note("the servers of %s go to the project's files, with toolctl sync", registry.WorkspaceFile)
 	case len(entries) == 0:
 		c.note("there is no server to export; add one with toolctl add")
@@ -171,11 +170,11 @@ func (c *change) exportTo(target exporters.Target, chosen, all []*registry.Entry
 		c.note("%s has the gateway, which serves %s without a new entry", target.Agent.Name, strings.Join(request.Only, ", "))
 		return nil
 	case isGateway:
-		chosen, mode = []*registry.Entry{exporters.Gateway(all, c.Toolset)}, exporters.ModeGateway
+		chosen = []*registry.Entry{exporters.Gateway(all, c.Toolset)}
 		if !c.exporter.HasGateway(target) {
 			c.note("run toolctl doctor once, so that the gateway can list a slow server's tools from its first start")
 		}
-	case mode == exporters.ModeGateway: // an editor
+	case mode.IsGateway(): // an editor
 		mode = ""
 		fallthrough
 	default:
@@ -188,7 +187,7 @@ func (c *change) exportTo(target exporters.Target, chosen, all []*registry.Entry
 }
 
 func (c *change) wantsGateway(target exporters.Target, mode exporters.Mode) bool {
-	return target.Agent.MCP != nil && (mode == exporters.ModeGateway || mode == "" && c.exporter.HasGateway(target))
+	return target.Agent.MCP != nil && (mode.IsGateway() || mode == "" && c.exporter.HasGateway(target))
 }
 
 // withBridge adds the LSP tools to the chosen entries, if they include a profile that the agent cannot take natively.
@@ -216,11 +215,6 @@ func (c *change) prune(target exporters.Target, view *registry.View) error {
 		return err
 	}
 	return c.exporter.Sweep(target, func(name string) bool { return view.Shared[name] != nil })
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 // withdraw needs no registry, so that it also works when that is broken or gone.
@@ -271,7 +265,7 @@ func (a *App) Print(ctx context.Context, request ExportRequest) ([]Printed, erro
 		targets, err := c.targets(request)
 		for _, target := range targets {
 			chosen := withBridge(entries, entries, target)
-			if request.Mode == exporters.ModeGateway {
+			if request.Mode.IsGateway() {
 				chosen = []*registry.Entry{exporters.Gateway(entries, c.Toolset)}
 			}
 			text, err := c.exporter.Print(target, chosen, request.Mode)
