@@ -28,8 +28,9 @@ type MCPDialect struct {
 	// Bare is the transport of a URL that has no type. The default is http.
 	Bare                        string
 	StartupTimeout, CallTimeout Timeout
-	// Off is the member that switches an entry off.
-	Off splice.Member
+	// Off is the member that switches an entry off. LikelyOff is one that the agent's makers do not document:
+	// an import heeds it, and an export does not rely on it.
+	Off, LikelyOff splice.Member
 	// Allow and Deny are lists of exact tool names.
 	Allow, Deny    string
 	EmptyAllowsAll bool
@@ -134,7 +135,7 @@ func needsLauncher(entry *registry.Entry, launcher Launcher) error {
 		return errors.New("the agent has no language servers of its own")
 	case len(entry.References(registry.SecretRef)) > 0:
 		return errors.New("it needs a secret")
-	case len(secrets.Extract(entry.Clone(), func(string, string) bool { return false })) > 0:
+	case len(LiteralCredentials(entry)) > 0:
 		return errors.New("its definition holds a credential")
 	case entry.OAuth != nil:
 		return errors.New("toolctl holds its login")
@@ -146,6 +147,11 @@ func needsLauncher(entry *registry.Entry, launcher Launcher) error {
 		return errors.New("its command is a Windows batch file")
 	}
 	return nil
+}
+
+// LiteralCredentials gives the credentials that the definition spells out, by the names that they would be stored under.
+func LiteralCredentials(entry *registry.Entry) map[string]string {
+	return secrets.Extract(entry.Clone(), func(string, string) bool { return false })
 }
 
 // spell writes how the server is reached, and whether it is on.

@@ -110,8 +110,8 @@ func parseLedger(path string, data []byte) (*Ledger, error) {
 	if len(data) > 0 {
 		err = json.Unmarshal(data, &stored)
 	}
-	if stored.Version > ledgerVersion {
-		return nil, fmt.Errorf("%s: format version %d is newer than this toolctl reads (%d); upgrade toolctl", path, stored.Version, ledgerVersion)
+	if newer := txn.NewerFormat(path, stored.Version, ledgerVersion); newer != nil {
+		return nil, newer
 	}
 	damaged := func(cause error) error {
 		return fmt.Errorf("%s: the record of exports is damaged (%w); delete it and export again", path, cause)

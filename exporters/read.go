@@ -173,12 +173,13 @@ func (d *MCPDialect) readSettings(source *reader, entry *registry.Entry) map[str
 		entry.AllowTools = []string{}
 	}
 	entry.DenyTools = source.list(d.Deny)
-	if d.Off.Key != "" && splice.Equal(source.value[d.Off.Key], d.Off.Value) {
+	off := cmp.Or(d.Off, d.LikelyOff)
+	if off.Key != "" && splice.Equal(source.value[off.Key], off.Value) {
 		entry.Enabled = new(false)
 	}
 	return map[string]string{
 		"startup_timeout": d.StartupTimeout.Key, "call_timeout": d.CallTimeout.Key,
-		"allow_tools": d.Allow, "deny_tools": d.Deny, "enabled": d.Off.Key,
+		"allow_tools": d.Allow, "deny_tools": d.Deny, "enabled": off.Key,
 	}
 }
 

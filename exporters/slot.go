@@ -18,6 +18,8 @@ const (
 	NotOurs  State = "not ours"
 	// Unreadable is the state of a whole file that does not parse, or of a name that stands twice.
 	Unreadable State = "unreadable"
+	// StillOn is a native entry of the user's whose server the workspace switches off. The agent does not know that.
+	StillOn State = "still on"
 	// Absent means that the entry is not there and should not be.
 	Absent State = "absent"
 )

@@ -2,6 +2,7 @@ package exporters
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"toolctl/registry"
@@ -16,7 +17,7 @@ type Status struct {
 	State State  `json:"state"`
 	// Drift is set where the file is one that toolctl exports to, and an export would change it or be refused.
 	Drift bool `json:"drift"`
-	// Detail is why the file is Unreadable.
+	// Detail explains Unreadable and StillOn.
 	Detail string `json:"detail,omitempty"`
 }
 
@@ -106,4 +107,22 @@ func (x *Exporter) compare(target Target, name string, entry *registry.Entry) (*
 		return nil, err
 	}
 	return file.slot(name, want, record)
+}
+
+// StillOn lists the user's files in which an agent starts the entry by itself, and so also where a workspace has it off.
+func (x *Exporter) StillOn(entry *registry.Entry) (statuses []Status) {
+	for _, record := range x.Ledger.Of(entry.Name) {
+		target, err := x.targetOf(record)
+		if err != nil || record.Workspace != "" || !record.InFile() || !entry.IsEnabled() || target.Agent.Runtime.Desktop {
+			continue
+		}
+		if slot, err := x.compare(target, entry.Name, entry); err == nil && slot.present && !launches(slot.actual, entry.Name) {
+			statuses = append(statuses, Status{
+				Name: entry.Name, Agent: target.Agent.ID, Scope: target.Scope(), File: target.Path, State: StillOn,
+				Detail: fmt.Sprintf("%s starts %s by itself, although this workspace has it off; switch it off in the agent, or run toolctl export %s --only %[2]s --mode launcher",
+					target.Agent.Name, entry.Name, target.Agent.ID),
+			})
+		}
+	}
+	return statuses
 }

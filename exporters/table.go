@@ -208,7 +208,8 @@ func cline() *Agent {
 func amp() *Agent {
 	return &Agent{ID: "amp", Name: "Amp", Evidence: ReadAbout, MCP: &Home{
 		Format: jsonFormat("amp.mcpServers", jsoncHabits, &MCPDialect{
-			HTTP: bareURL, Bare: byPath, Allow: "includeTools", Expands: Expansion{Triggers: []string{"${"}, Reads: bracedNames},
+			HTTP: bareURL, Bare: byPath, LikelyOff: disabledTrue, Allow: "includeTools",
+			Expands: Expansion{Triggers: []string{"${"}, Reads: bracedNames},
 		}),
 		User: func(h Host) []string {
 			if file := h.override("AMP_SETTINGS_FILE", ""); file != "" {
@@ -255,7 +256,8 @@ func vscode() *Agent {
 func cursor() *Agent {
 	return &Agent{ID: "cursor", Name: "Cursor", Evidence: ReadAbout, Program: "cursor", MCP: &Home{
 		Format: jsonFormat("mcpServers", splice.Features{}, &MCPDialect{
-			HTTP: bareURL, SSE: bareURL, Bare: byPath, Expands: editorVariables, StdioOnly: []string{"envFile"}, Private: []string{"envFile"},
+			HTTP: bareURL, SSE: bareURL, Bare: byPath, LikelyOff: disabledTrue,
+			Expands: editorVariables, StdioOnly: []string{"envFile"}, Private: []string{"envFile"},
 		}),
 		User: inHome(".cursor/mcp.json"), Project: []string{".cursor/mcp.json"},
 	}}
@@ -265,7 +267,7 @@ func windsurf() *Agent {
 	remote := Shape{URL: "serverUrl"}
 	return &Agent{ID: "windsurf", Name: "Windsurf Cascade", Evidence: ReadAbout, Program: "windsurf", MCP: &Home{
 		Format: jsonFormat("mcpServers", splice.Features{}, &MCPDialect{
-			HTTP: remote, SSE: remote, Bare: byPath, RemoteOnly: []string{"url"},
+			HTTP: remote, SSE: remote, Bare: byPath, LikelyOff: disabledTrue, RemoteOnly: []string{"url"},
 			Expands: Expansion{Variable: "${env:%s}", Triggers: []string{"${"}, Reads: editorNames},
 		}),
 		User: func(h Host) []string {

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -64,18 +65,36 @@ func (p *program) importServers(ctx context.Context, command *cli.Command) error
 	return nil
 }
 
-// readInput reads the file that a flag names, or stdin for -. It reads one byte past limit, for the parser to refuse.
+// readInput reads the file that a flag names, or stdin for -, and refuses more than limit bytes.
 func (p *program) readInput(ctx context.Context, path string, limit int64) (name string, data []byte, err error) {
-	name, source := app.Stdin, p.stdin
+	name, source, size := app.Stdin, p.stdin, int64(0)
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
 			return "", nil, fmt.Errorf("%w; check the path", err)
 		}
 		defer file.Close()
+		if info, err := file.Stat(); err == nil {
+			size = info.Size()
+		}
 		name, source = path, file
 	}
-	data, err = await(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(source, limit+1)) })
+	data, err = await(ctx, func() ([]byte, error) {
+		// Pieces are joined only at the end, so that a stream costs no more than the limit to refuse.
+		var pieces [][]byte
+		for read := int64(0); max(size, read) <= limit; {
+			piece := make([]byte, 64<<10)
+			n, err := io.ReadFull(source, piece)
+			if pieces, read = append(pieces, piece[:n]), read+int64(n); err == nil || read > limit {
+				continue
+			}
+			if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+				return slices.Concat(pieces...), nil
+			}
+			return nil, err
+		}
+		return nil, fmt.Errorf("%s is larger than %d MiB; check that it is the right file", name, limit>>20)
+	})
 	return name, data, err
 }
 

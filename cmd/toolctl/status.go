@@ -54,7 +54,7 @@ func (p *program) printStatus(statuses []exporters.Status) error {
 		}
 	}
 	for _, status := range statuses {
-		if status.State == exporters.Unreadable {
+		if status.Detail != "" {
 			p.notef("%s: %s", status.Agent, status.Detail)
 		}
 	}
@@ -74,7 +74,7 @@ func statusCell(status exporters.Status) cell {
 		return cell{grey, "-"}
 	case status.State == exporters.InSync:
 		return cell{green, string(status.State)}
-	case status.Drift:
+	case status.Drift, status.State == exporters.StillOn:
 		return cell{yellow, string(status.State)}
 	}
 	return cell{grey, string(status.State)}

@@ -40,7 +40,7 @@ func (p *program) sync(ctx context.Context, command *cli.Command) error {
 		return err
 	}
 	outcome, err := p.confirmed(ctx, command, true, func(options app.Options) (*app.Outcome, error) {
-		return p.Sync(ctx, values, app.ExportRequest{}, options)
+		return p.Sync(ctx, values, options)
 	})
 	switch {
 	case err != nil:
@@ -114,9 +114,6 @@ func (p *program) readDotenv(ctx context.Context, command *cli.Command) (map[str
 	name, data, err := p.readInput(ctx, command.String("secrets-from"), maxDotenvSize)
 	if err != nil {
 		return nil, err
-	}
-	if len(data) > maxDotenvSize {
-		return nil, fmt.Errorf("%s is larger than %d MiB; check that it is a dotenv file", name, maxDotenvSize>>20)
 	}
 	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
 		return nil, fmt.Errorf("%s: %w; save it as UTF-8", name, err)

@@ -42,9 +42,7 @@ func (in *importer) index(found []*exporters.Found) error {
 	return nil
 }
 
-func literalCredentials(entry *registry.Entry) map[string]string {
-	return secrets.Extract(entry.Clone(), func(string, string) bool { return false })
-}
+var literalCredentials = exporters.LiteralCredentials
 
 // identity is equal for entries that start or dial the same thing with the same credentials.
 func identity(entry *registry.Entry, secretValues map[string]registry.Part) string {

@@ -72,7 +72,24 @@ func (c *change) statuses(agents []string) ([]exporters.Status, error) {
 		})
 		statuses = append(statuses, c.exporter.Status(target, entries, isDue || isManaged)...)
 	}
+	for _, on := range c.stillOn(here) {
+		if i := slices.IndexFunc(statuses, func(s exporters.Status) bool {
+			return s.Name == on.Name && s.File == on.File && s.State == exporters.InSync
+		}); i >= 0 {
+			statuses[i] = on
+		}
+	}
 	return statuses, nil
+}
+
+// stillOn lists the exported entries that the workspace's off switches do not reach. The exporter must be open.
+func (c *change) stillOn(view *registry.View) (statuses []exporters.Status) {
+	for _, entry := range view.Entries() {
+		if entry.Bar == registry.OffHere {
+			statuses = append(statuses, c.exporter.StillOn(view.User.Entry(entry.Name))...)
+		}
+	}
+	return statuses
 }
 
 // expectedIn lists what the target was given, as it stands now, and what its last export would give it today.

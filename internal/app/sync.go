@@ -122,7 +122,7 @@ func (w Wanted) Find(dotenv map[string]string, getenv func(string) string) strin
 
 // Sync stores the secrets, and brings the project's files of the agents that the workspace names, or else of those
 // installed, in line with the workspace's file.
-func (a *App) Sync(ctx context.Context, values map[string]string, request ExportRequest, options Options) (*Outcome, error) {
+func (a *App) Sync(ctx context.Context, values map[string]string, options Options) (*Outcome, error) {
 	a.Secrets.Redactor().Add(slices.Collect(maps.Values(values))...)
 	return a.change(ctx, "sync", options, func(c *change) error {
 		view, err := c.view(c.Workspace)
@@ -130,14 +130,16 @@ func (a *App) Sync(ctx context.Context, values map[string]string, request Export
 			return err
 		}
 		maps.Copy(c.newSecrets, values)
-		request.Project, request.Agents, request.All = true, view.Workspace.SyncAgents, view.Workspace.SyncAgents == nil
 		if _, err := exec.LookPath("toolctl"); err != nil {
 			c.note("agents start toolctl by its name from a project's files, and it is not on your PATH; put it there")
 		}
 		if err := c.dropStale(view); err != nil {
 			return err
 		}
-		return c.export(request)
+		for _, status := range c.stillOn(view) {
+			c.note("%s", status.Detail)
+		}
+		return c.export(ExportRequest{Project: true, Agents: view.Workspace.SyncAgents, All: view.Workspace.SyncAgents == nil})
 	})
 }
 
