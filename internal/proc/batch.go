@@ -2,27 +2,29 @@ package proc
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 )
 
 // The Windows rules in this file are pure, so that they are tested on every OS.
 
-// withExtensions lists the file names that a command may stand for. A name without an extension from PATHEXT
+// withExtensions lists the file names that a command may stand for. A name without a program's extension
 // is never one: npm puts a Unix script called npx beside npx.cmd.
 func withExtensions(command, pathExt string) []string {
-	var names []string
-	for extension := range strings.SplitSeq(strings.ToLower(pathExt), ";") {
-		// Windows opens the other kinds (.js, .vbs) through a file association, which gives no pipes.
-		if !slices.Contains([]string{".com", ".exe", ".bat", ".cmd"}, extension) {
-			continue
-		}
-		if strings.HasSuffix(strings.ToLower(command), extension) {
-			return []string{command}
-		}
-		names = append(names, command+extension)
+	// Windows opens the other kinds (.js, .vbs) through a file association, which gives no pipes.
+	programs := []string{".com", ".exe", ".bat", ".cmd"}
+	if slices.Contains(programs, strings.ToLower(filepath.Ext(command))) {
+		return []string{command}
 	}
-	return names
+	extensions := slices.DeleteFunc(strings.Split(strings.ToLower(pathExt), ";"), func(extension string) bool { return !slices.Contains(programs, extension) })
+	if len(extensions) == 0 {
+		extensions = programs
+	}
+	for i := range extensions {
+		extensions[i] = command + extensions[i]
+	}
+	return extensions
 }
 
 func isBatch(path string) bool {

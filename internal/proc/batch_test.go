@@ -17,6 +17,9 @@ func TestWithExtensions(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", command, got, want)
 		}
 	}
+	if !slices.Equal(withExtensions("node.exe", ".CMD"), []string{"node.exe"}) || !slices.Contains(withExtensions("node", ".CPL"), "node.exe") {
+		t.Error("an odd PATHEXT hides a program")
+	}
 	if !isBatch(`C:\npx.CMD. `) || isBatch(`C:\cmd.exe`) {
 		t.Error("batch files are told by their extension, as Windows reads it")
 	}

@@ -78,7 +78,8 @@ func search(command string, env []string, dir string) (path string, refusal *Sta
 	}
 	folders := []string{""}
 	if !isPath(command) {
-		folders = filepath.SplitList(getenv(env, "PATH", defaultPath))
+		// An empty item is a stray separator, as most PATHs on Windows have, and no wish to run the working folder's files.
+		folders = slices.DeleteFunc(filepath.SplitList(getenv(env, "PATH", defaultPath)), func(folder string) bool { return folder == "" })
 	}
 	names := fileNames(command, env)
 	for _, folder := range folders {
@@ -87,7 +88,7 @@ func search(command string, env []string, dir string) (path string, refusal *Sta
 			info, err := os.Stat(path)
 			switch {
 			case err != nil:
-			case info.Mode().IsRegular() && mayExecute(path):
+			case (info.Mode() &^ fs.ModeIrregular).IsRegular() && mayExecute(path): // Windows calls a Store app's alias irregular
 				return path, nil
 			case refusal != nil:
 			case !info.IsDir():

@@ -82,3 +82,12 @@ func TestCommandComesFromTheChildsPathAndFolder(t *testing.T) {
 		t.Errorf("got %q", out)
 	}
 }
+
+func TestStraySeparatorInPathIsNotTheWorkingFolder(t *testing.T) {
+	dir := folderWith(t, map[string]string{"tool": "#!/bin/sh\n"})
+	for path, found := range map[string]bool{":/absent::": false, "/absent:.": true} {
+		if _, err := Look(Spec{Command: "tool", Dir: dir, Env: []string{"PATH=" + path}}); (err == nil) != found {
+			t.Errorf("PATH=%s: %v", path, err)
+		}
+	}
+}

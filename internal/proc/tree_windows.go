@@ -25,7 +25,7 @@ const (
 func Init() {}
 
 func fileNames(command string, env []string) []string {
-	return withExtensions(command, getenv(env, "PATHEXT", ".COM;.EXE;.BAT;.CMD"))
+	return withExtensions(command, getenv(env, "PATHEXT", ""))
 }
 
 func mayExecute(string) bool { return true }
@@ -48,6 +48,8 @@ func startTree(path string, spec Spec, files [3]*os.File) (*tree, error) {
 			return nil, err
 		}
 		program = filepath.Join(system, "cmd.exe")
+		// npm's shims start a bare "node", which cmd would otherwise look for in the workspace first.
+		spec.Env = append(slices.Clip(spec.Env), "NoDefaultCurrentDirectoryInExePath=1")
 		if line, err = batchCommandLine(path, spec.Args); err != nil {
 			return nil, err
 		}
