@@ -1,11 +1,14 @@
 package secrets
 
 import (
+	"context"
 	"errors"
 	"math"
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/99designs/keyring"
 )
@@ -125,4 +128,16 @@ func TestStalledKeyringHasADeadline(t *testing.T) {
 	wantError(t, err, "did not answer within 20ms")
 	t.Setenv(TimeoutVariable, "20")
 	wantError(t, store.Check(t.Context()), "not a time span")
+}
+
+func TestDeadlineIsOnSilenceAndNotOnTheWholeRequest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ring := newFakeCredentials()
+		must(t, chunked{ring}.Set(filled("a", 10*maxItemSize)))
+		_, err := applyWithDeadline(t.Context(), request{Get: []string{"login"}}, func(_ context.Context, answered func()) (itemStore, error) {
+			ring.beforeGet = func(string) { time.Sleep(promptTimeout / 2); answered() }
+			return chunked{ring}, nil
+		})
+		must(t, err)
+	})
 }

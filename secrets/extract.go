@@ -30,7 +30,7 @@ func Extract(entry *registry.Entry, taken func(name, value string) bool) map[str
 			return value
 		}
 		label := field.Name
-		if field.Key == "args" && field.Index > 0 && isCredentialFlag(args[field.Index-1]) && !strings.HasPrefix(value, "-") {
+		if field.Key == "args" && field.Index > 0 && precedesCredential(args[field.Index-1]) && !strings.HasPrefix(value, "-") {
 			label = args[field.Index-1]
 		}
 		return replaceLiterals(value, credentialsOf(label, value), reserve)
@@ -45,7 +45,7 @@ func credentialsOf(label, value string) []finding {
 		}
 	}
 	// Unlike in running text, here such a value ends only where the argument does.
-	if name, rest, cut := strings.Cut(value, "="); cut && (isCredentialFlag(name) || isUpperName(name) && IsCredentialName(name)) {
+	if name, rest, cut := strings.Cut(value, "="); cut && (isFlag(name) || isUpperName(name)) && IsCredentialName(name) {
 		if start, _, found := credentialIn(rest); found {
 			return []finding{{len(name) + 1 + start, len(value), name}}
 		}

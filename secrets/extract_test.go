@@ -34,7 +34,7 @@ func TestExtract(t *testing.T) {
 }
 
 func TestExtractTakesAWholeArgument(t *testing.T) {
-	entry := &registry.Entry{Name: "db", Args: []string{`--password=a b"c`, "API_KEY=d'e", "-token", "f g"}}
+	entry := &registry.Entry{Name: "db", Args: []string{`--password=a b"c`, "API_KEY=d'e", "-token", "f g", "--print-token", "stdio"}}
 	equal(t, Extract(entry, nil), map[string]string{"db-password": `a b"c`, "db-api-key": "d'e", "db-token": "f g"})
 }
 

@@ -9,13 +9,21 @@ import (
 
 // FindCredentials returns the byte ranges of credential values in text of any kind: configuration, diffs,
 // logs or command lines. The ranges are in order and do not overlap. References, placeholders and settings
-// that only name a variable or a file are left alone.
-func FindCredentials(text string) [][2]int {
+// that only name a variable or a file are left alone. The known values are found whatever they look like.
+func FindCredentials(text string, known ...string) [][2]int {
 	var ranges [][2]int
 	for _, found := range scan(text) {
 		ranges = append(ranges, [2]int{found.start, found.end})
 	}
-	return ranges
+	for _, value := range known {
+		for rest, found := text, value != ""; found; {
+			if _, rest, found = strings.Cut(rest, value); found {
+				end := len(text) - len(rest)
+				ranges = append(ranges, [2]int{end - len(value), end})
+			}
+		}
+	}
+	return mergeRanges(ranges)
 }
 
 // finding is a credential, with the name that it stood under.
@@ -72,14 +80,10 @@ func (s *scanner) word(start, end int) int {
 		return next
 	}
 	// At the start of a line, "-token" is a line that a diff removes.
-	if isCredentialFlag(word) && (word[1] == '-' || s.isAt(start-1, `"' `)) {
+	if precedesCredential(word) && (word[1] == '-' || s.isAt(start-1, `"' `)) {
 		return s.flagValue(word, end)
 	}
 	return 0
-}
-
-func isCredentialFlag(word string) bool {
-	return strings.HasPrefix(word, "-") && !strings.ContainsAny(word, "= ") && IsCredentialName(word)
 }
 
 func (s *scanner) add(start, end int, label string) int {

@@ -21,6 +21,7 @@ var markedTexts = []string{
 	"\"--api-key\",\n    \"«x»\"", "+  \"--api-key\",\r\n+  \"«x»\",", "  - --api-key\n  - «x»\n", "-  - --api-key\n-  - «x»\n",
 	"\"--token\", # why\n\"«abc»\"]", "\"--token\",\n-  // why\n-  \"«abc»\"", "- --token # why\n# more\n- «abc»\n", "--token «#abc»\n",
 	"args: [--token, «abc», other]", "--token \\\n  «abc»", `[\"--token\",\"«abc»\"]`, "--Api-Key «x»", "server -token «abc» -v",
+	"--refresh-token «abc»", "--verify-token «abc»", "--print-token=«abc»", "PRINT_TOKEN=«abc»",
 	"postgres://app:«p@ss»@db:5432/x", "redis://:«pw»@h", "https://${env:USER}:«pw»@h", "https://«0123456789abcdef0123456789»@h/1",
 	"https://h/mcp?api_key=«abc»&v=1#x", "https://h/?v=1&key=«abc»", `Get "https://h/?token=«abc»": EOF`,
 	"Server=db;User Id=sa;Password=«p4ss»;Database=x", "Uid=a;Pwd=«b»;", "host=db password=«x1» sslmode=off",
@@ -39,6 +40,7 @@ var harmlessTexts = []string{
 	`"-e", "GITHUB_TOKEN", "image"`, `"--auth", "--x"`, `"TOKEN=", "x"`, `"token": ""`, `"auth": {"a": 1}`, "auth:\n  type: x", `"progressToken": "a1"`, `"token": null,`,
 	"GOOGLE_APPLICATION_CREDENTIALS=/home/me/key.json", "npm_config_user_agent_string", "sk-learn-is-a-long-package-name", "PWD=/x", "if token == other",
 	`"--auth"]`, "  - --auth\n  - --verbose", "-----BEGIN CERTIFICATE-----", "oauth = true", "-token handling", "write ${secret:NAME}, or use secret:NAME",
+	"toolctl serve --print-token shows it", `["--rotate-api-key", "stdio"]`,
 }
 
 func TestFindCredentials(t *testing.T) {
@@ -55,6 +57,10 @@ func TestFindCredentials(t *testing.T) {
 			t.Errorf("masking %q again gives %q", once, new(Redactor).String(once))
 		}
 	}
+}
+
+func TestKnownValuesJoinWhatIsFoundByItsLooks(t *testing.T) {
+	equal(t, FindCredentials("/k-1/ TOKEN=abck-1 x k-1", "k-1", "1 x", ""), [][2]int{{1, 4}, {12, 20}, {21, 24}})
 }
 
 func FuzzFindCredentials(f *testing.F) {
@@ -76,7 +82,7 @@ func TestIsCredentialName(t *testing.T) {
 	for want, names := range map[bool]string{
 		true: "GITHUB_TOKEN GITHUB_TOKEN_WORK apiKey APIKey X-Api-Key OPENAI_API_KEY_2 STRIPE_KEY PGPASSWORD MYSQL_PWD DB_PASS GH_PAT Authorization client_secret AWS_ACCESS_KEY_ID TOOLCTL_PASSPHRASE",
 		false: "PATH PWD OLDPWD SSH_AUTH_SOCK XAUTHORITY SSH_ASKPASS HTTPS_PROXY NODE_EXTRA_CA_CERTS SSL_CERT_FILE GIT_AUTHOR_NAME GIT_CONFIG_KEY_0 DBUS_SESSION_BUS_ADDRESS " +
-			"GNOME_KEYRING_CONTROL TOKENIZERS_PARALLELISM MAX_TOKENS TOKEN_FILE PASSWORD_STORE_DIR PUBLIC_KEY SystemRoot key",
+			"GNOME_KEYRING_CONTROL TOKENIZERS_PARALLELISM MAX_TOKENS TOKEN_FILE PASSWORD_STORE_DIR PUBLIC_KEY SystemRoot ComSpec PATHEXT APPDATA LOCALAPPDATA key",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			if IsCredentialName(name) != want {

@@ -30,8 +30,9 @@ type keychain struct {
 }
 
 func exchangeWithKeychain(ctx context.Context, program, service string, req request) (response, error) {
-	return applyWithDeadline(ctx, req, func(ctx context.Context) (itemStore, error) {
+	return applyWithDeadline(ctx, req, func(ctx context.Context, answered func()) (itemStore, error) {
 		ring := keychain{service, func(input string, args ...string) (string, error) {
+			defer answered() // a migration runs the program three times for each secret
 			return runSecurity(ctx, program, input, args)
 		}}
 		if len(req.Get)+len(req.Set)+len(req.Remove) > 0 || req.List {

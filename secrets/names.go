@@ -85,6 +85,24 @@ func namesSwitch(word string) bool {
 	return false
 }
 
+func isFlag(word string) bool {
+	return strings.HasPrefix(word, "-") && !strings.ContainsAny(word, "= ")
+}
+
+// precedesCredential reports whether the argument after this one is a credential. A flag that says what to do
+// with one takes no value. Verbs that also name kinds of credential (refresh, verify, store) are not listed.
+func precedesCredential(word string) bool {
+	if !isFlag(word) || !IsCredentialName(word) {
+		return false
+	}
+	switch splitWords(word)[0] {
+	case "print", "dump", "display", "reveal", "hide", "mask", "redact", "omit", "without", "allow", "ignore", "prompt",
+		"generate", "regenerate", "rotate", "clear", "forget":
+		return false
+	}
+	return true
+}
+
 // splitWords splits snake, kebab and camel case into lower-case words, without digits.
 func splitWords(name string) []string {
 	var words []string

@@ -1,6 +1,9 @@
 package secrets
 
-import "testing"
+import (
+	"encoding/json"
+	"testing"
+)
 
 func TestRedactingJSONKeepsItsStructure(t *testing.T) {
 	var redactor Redactor
@@ -9,4 +12,18 @@ func TestRedactingJSONKeepsItsStructure(t *testing.T) {
 	if want := `{"name": "my ***", "on": true, "log": ["x ***\n", "\\"]}`; string(got) != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
+}
+
+func FuzzRedactingJSON(f *testing.F) {
+	f.Add(`{"hunter22":["a\\\"hunter22\\", "\u0068unter22", 1], "b" : "TOKEN=abc"}`)
+	var r Redactor
+	r.Add("hunter22")
+	f.Fuzz(func(t *testing.T, text string) {
+		if !json.Valid([]byte(text)) {
+			return
+		}
+		if got := r.JSON([]byte(text)); !json.Valid(got) {
+			t.Fatalf("%s became %s", text, got)
+		}
+	})
 }

@@ -78,7 +78,7 @@ func (s *Store) Set(ctx context.Context, values map[string]string) error {
 			return err
 		}
 		if len(value) > MaxValueSize {
-			return fmt.Errorf("secret %s has %d bytes, and the limit is %d; keep it in a file and give the server its path", name, len(value), MaxValueSize)
+			return fmt.Errorf("secret %s is over the limit of %d MiB; keep it in a file and give the server its path", name, MaxValueSize>>20)
 		}
 		s.redactor.Add(value)
 		req.Set[name] = []byte(value)

@@ -27,7 +27,7 @@ func storeWithoutKeyring(dir string, notify func(string)) *Store {
 func storeOn(dir string, items itemStore) *Store {
 	store := NewStore(dir, nil)
 	store.system = func(ctx context.Context, _ *record, req request) (response, error) {
-		return applyWithDeadline(ctx, req, func(context.Context) (itemStore, error) { return chunked{items}, nil })
+		return applyWithDeadline(ctx, req, func(context.Context, func()) (itemStore, error) { return chunked{items}, nil })
 	}
 	return store
 }
@@ -56,7 +56,7 @@ func TestReadingAnUnusedStoreWritesNothing(t *testing.T) {
 	equal(t, contents(t, store), map[string]string{})
 	must(t, errors.Join(store.Check(t.Context()), store.Remove(t.Context(), "x"), store.Set(t.Context(), nil)))
 	wantError(t, store.Set(t.Context(), map[string]string{"../x": "value"}), "a secret's name")
-	wantError(t, store.Set(t.Context(), map[string]string{"x": strings.Repeat("x", MaxValueSize+1)}), "the limit is")
+	wantError(t, store.Set(t.Context(), map[string]string{"x": strings.Repeat("x", MaxValueSize+1)}), "over the limit of 1 MiB")
 	entries, err := os.ReadDir(home)
 	must(t, err)
 	equal(t, len(entries), 0)

@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,14 +92,16 @@ func applyRequest(ring itemStore, req request) (response, error) {
 }
 
 // applyWithDeadline is applyRequest for a keyring in this process, whose calls cannot be interrupted.
-// open gets a context that ends with the deadline.
-func applyWithDeadline(ctx context.Context, req request, open func(context.Context) (itemStore, error)) (response, error) {
+// open gets a context that ends with the deadline, and a function that starts the time limit afresh.
+func applyWithDeadline(ctx context.Context, req request, open func(ctx context.Context, answered func()) (itemStore, error)) (response, error) {
 	limit, err := timeLimit(promptTimeout)
 	if err != nil {
 		return response{}, err
 	}
-	limited, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
+	limited, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(limit, func() { cancel(stalledError(limit)) })
+	defer silence.Stop()
 	type outcome struct {
 		res response
 		err error
@@ -106,7 +109,7 @@ func applyWithDeadline(ctx context.Context, req request, open func(context.Conte
 	done := make(chan outcome, 1)
 	go func() {
 		var res response
-		ring, err := open(limited)
+		ring, err := open(limited, func() { silence.Reset(limit) })
 		if err == nil {
 			res, err = applyRequest(ring, req)
 		}
@@ -122,10 +125,7 @@ func applyWithDeadline(ctx context.Context, req request, open func(context.Conte
 		}
 	case <-limited.Done():
 	}
-	if ctx.Err() != nil {
-		return response{}, ctx.Err()
-	}
-	return response{}, stalledError(limit)
+	return response{}, cmp.Or(ctx.Err(), context.Cause(limited))
 }
 
 // timeLimit is the user's setting, else standard.

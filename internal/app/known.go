@@ -1,10 +1,8 @@
 package app
 
 import (
-	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"toolctl/registry"
 	"toolctl/secrets"
@@ -22,27 +20,7 @@ const shortestKnown = 8
 
 // find returns the ranges of the credentials in text, in order and without overlap.
 func (k knownValues) find(text string) [][2]int {
-	ranges := secrets.FindCredentials(text)
-	for _, value := range k {
-		for at := 0; ; at += len(value) {
-			offset := strings.Index(text[at:], value)
-			if offset < 0 {
-				break
-			}
-			at += offset
-			ranges = append(ranges, [2]int{at, at + len(value)})
-		}
-	}
-	slices.SortFunc(ranges, func(a, b [2]int) int { return cmp.Compare(a[0], b[0]) })
-	var merged [][2]int
-	for _, found := range ranges {
-		if last := len(merged) - 1; last >= 0 && found[0] < merged[last][1] {
-			merged[last][1] = max(merged[last][1], found[1])
-		} else {
-			merged = append(merged, found)
-		}
-	}
-	return merged
+	return secrets.FindCredentials(text, slices.Collect(maps.Values(k))...)
 }
 
 // noteGained remembers the references that entry has and old, which may be nil, did not.
