@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -34,10 +35,13 @@ type check struct {
 	// language is set for an LSP profile.
 	language discover.Server
 
-	prepared   *launch.Prepared
+	prepared *launch.Prepared
+	// emptyFolder is where the server runs, if it must not see the workspace's file shunned.
+	emptyFolder, shunned string
+
 	turn       *turn
 	admittedAt time.Time
-	session    *mcpclient.Raw
+	session    *mcpclient.Session
 	// openedAt is the turn's time at the latest start, and startTook the time from then to the handshake's end.
 	openedAt, startTook time.Duration
 	lists               toolcache.Lists
@@ -74,6 +78,7 @@ func (c *check) run(ctx context.Context) Result {
 	} else {
 		c.weigh()
 	}
+	c.noteShelter()
 	c.result.clean(c.redact)
 	return c.result
 }
@@ -87,7 +92,7 @@ func (c *check) weigh() {
 		if finding, found := c.withheldIn(c.said(nil)); found {
 			c.result.warn(finding)
 		}
-		if c.CacheDir != "" && !c.Trial {
+		if c.CacheDir != "" && !c.Trial && c.emptyFolder == "" { // in the workspace it may list more
 			cache := toolcache.Cache{Dir: c.CacheDir, Workspace: c.Preparer.Workspace}
 			_ = cache.Save(c.entry, &c.lists, c.Preparer.Store.Redactor()) // without it, the server is asked again
 		}
@@ -116,6 +121,9 @@ func (c *check) examine(ctx context.Context) (Stage, *plugins.Fault) {
 	}
 	if c.entry.Kind == registry.LSP {
 		return c.initialize(ctx, driver)
+	}
+	if fault := c.shelter(); fault != nil {
+		return StageStart, fault
 	}
 	stage, fault := c.converse(ctx, driver)
 	if fault != nil && fault.HTTPStatus == http.StatusUnauthorized && c.prepared.Refresh(ctx) {
@@ -156,7 +164,7 @@ func (d timedDriver) Open(ctx context.Context, target plugins.Target, sink plugi
 }
 
 func (c *check) connect(ctx context.Context, driver plugins.Driver) (Stage, *plugins.Fault) {
-	session, err := mcpclient.ConnectRaw(ctx, driver, c.prepared.Target, mcpclient.Options{Timeout: c.limit, Version: c.Version, WithTimeout: c.turn.withTimeout})
+	session, err := mcpclient.Connect(ctx, driver, c.prepared.Target, mcpclient.Options{Timeout: c.limit, Version: c.Version, WithTimeout: c.turn.withTimeout})
 	if err != nil {
 		stage := StageStart
 		if failure, ok := errors.AsType[*mcpclient.Error](err); ok {
@@ -225,6 +233,9 @@ func plural(count int, noun string) string {
 func (c *check) close() {
 	if c.session != nil {
 		_ = c.session.Close() // the result stands however the server ends
+	}
+	if c.emptyFolder != "" {
+		_ = os.RemoveAll(c.emptyFolder)
 	}
 	if c.turn != nil {
 		c.turn.leave()

@@ -35,7 +35,7 @@ type Doctor struct {
 	Accept bool
 	// Trial compares with what was kept, and keeps nothing.
 	Trial bool
-	// Trusted lets language servers see the workspace, and come from it.
+	// Trusted lets language servers see the workspace, and any server take its code from there.
 	Trusted bool
 	// Discovered holds those of the entries that are in no registry.
 	Discovered map[*registry.Entry]discover.Server

@@ -115,28 +115,15 @@ type witness struct {
 	evidence mcpclient.Evidence
 }
 
-// keptLines is more than a result shows, so that a secret of several lines is still whole when it is redacted.
-const keptLines = 200
-
 func (w *witness) Open(ctx context.Context, target plugins.Target, sink plugins.Sink) (plugins.Conn, error) {
 	conn, err := w.Driver.Open(ctx, target, func(event plugins.Event) {
-		w.note(event)
+		w.mu.Lock()
+		w.evidence.Note(event)
+		w.mu.Unlock()
 		sink(event)
 	})
 	w.opened = err == nil
 	return conn, err
-}
-
-func (w *witness) note(event plugins.Event) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	switch seen := &w.evidence; event.Kind {
-	case plugins.Stderr:
-		seen.Stderr = append(seen.Stderr[max(0, len(seen.Stderr)-keptLines):], string(event.Data))
-	case plugins.Noise:
-		seen.FirstNoise, seen.NoiseLines = cmp.Or(seen.FirstNoise, string(event.Data)), seen.NoiseLines+1
-	default:
-	}
 }
 
 func (w *witness) seen() mcpclient.Evidence {

@@ -17,6 +17,12 @@ func AsFault(err error, otherwise Cause) *Fault {
 	return &Fault{Cause: otherwise, Detail: err.Error()}
 }
 
-func tooLarge(size int) *Fault {
-	return &Fault{Cause: CauseTooLarge, Detail: fmt.Sprintf("a message of %d bytes is over the limit of %d MiB", size, MaxMessageSize>>20)}
+// RequestTooLarge is the fault for a message to the server that is over MaxMessageSize.
+func RequestTooLarge() *Fault { return tooLarge("the client sent", "send less at a time") }
+
+// ReplyTooLarge is the same for a message from the server.
+func ReplyTooLarge() *Fault { return tooLarge("the server sent", "ask it for less at a time") }
+
+func tooLarge(subject, fix string) *Fault {
+	return &Fault{Cause: CauseTooLarge, Detail: fmt.Sprintf("%s a message of more than %d MiB", subject, MaxMessageSize>>20), Fix: fix}
 }

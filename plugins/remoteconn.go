@@ -104,7 +104,7 @@ func (c *remoteConn) relay(closed *Event) {
 // Send returns once the message is on its way. If the driver cannot deliver it, a Failed event follows.
 func (c *remoteConn) Send(ctx context.Context, message []byte) error {
 	if len(message) > MaxMessageSize {
-		return tooLarge(len(message))
+		return RequestTooLarge()
 	}
 	select {
 	case c.turn <- struct{}{}:

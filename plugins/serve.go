@@ -168,7 +168,7 @@ type eventWriter struct {
 
 func (w *eventWriter) emit(event Event) {
 	if len(event.Data) > MaxMessageSize {
-		event = Event{Kind: Failed, Fault: tooLarge(len(event.Data))}
+		event = Event{Kind: Failed, Fault: ReplyTooLarge()}
 	}
 	w.write(wire.Frame{Type: wire.Event, Kind: byte(event.Kind), Data: event.Data}, event.Fault)
 	if event.Kind == Closed {

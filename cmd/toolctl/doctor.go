@@ -18,7 +18,7 @@ func (p *program) doctorCommand() *cli.Command {
 			&cli.StringFlag{Name: "as", Usage: "check what is in `AGENT`'s files, with the environment that it gives"},
 			&cli.BoolFlag{Name: "fix", Usage: "first repair what is safe to repair, as one transaction"},
 			&cli.BoolFlag{Name: "accept", Usage: "accept the servers' changed tools"},
-			&cli.BoolFlag{Name: "dry-run", Usage: "with --fix, show the repairs and change nothing"},
+			&cli.BoolFlag{Name: "dry-run", Usage: "with --fix or --accept, show what would change and change nothing"},
 			p.toolsetFlag(), jsonFlag(),
 		},
 		Action: p.doctor,
@@ -30,6 +30,12 @@ func (p *program) doctor(ctx context.Context, command *cli.Command) error {
 	if err != nil {
 		return err
 	}
+	switch dryRun, accept := command.Bool("dry-run"), command.Bool("accept"); {
+	case dryRun && !accept && !command.Bool("fix"):
+		return usagef(command, "--dry-run needs --fix or --accept; the check itself always starts the servers")
+	case accept && command.IsSet("as"):
+		return usagef(command, "--accept is for the registry's servers, so it cannot go with --as")
+	}
 	if command.Bool("fix") {
 		if err := p.fix(ctx, command); err != nil {
 			return err
@@ -39,7 +45,7 @@ func (p *program) doctor(ctx context.Context, command *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	checkup.Timeout, checkup.Accept = timeout, command.Bool("accept") && !command.Bool("dry-run")
+	checkup.Timeout, checkup.Accept, checkup.DryRun = timeout, command.Bool("accept"), command.Bool("dry-run")
 	return p.examine(ctx, command, checkup)
 }
 

@@ -54,6 +54,7 @@ type provider struct {
 type providerState struct {
 	// The ways in which it can differ.
 	openID, closed, deny, down bool
+	needsAdminKey              bool
 	answerIssuer, described    string
 	authorizeAt                string
 	lifetime                   int
@@ -161,6 +162,10 @@ func (p *provider) serveAuthority(w http.ResponseWriter, r *http.Request) {
 		}
 		answerJSON(w, 200, metadata)
 	case "/tenant/a/register":
+		if p.needsAdminKey {
+			answerJSON(w, 401, map[string]any{"error": "invalid_token"})
+			return
+		}
 		id := rand.Text()
 		p.clients[id] = issuedPrefix + rand.Text()
 		answerJSON(w, 201, map[string]any{"client_id": id, "client_secret": p.clients[id]})

@@ -141,6 +141,7 @@ func TestLoginNamesTheFailingStep(t *testing.T) {
 		"discovering the authorization server":                         func(s *providerState) { s.down = true },
 		"is not an http or https address":                              func(s *providerState) { s.authorizeAt = "ftp://127.0.0.1/authorize" },
 		"registering toolctl as a client":                              func(s *providerState) { s.closed = true },
+		"then set oauth.client_id":                                     func(s *providerState) { s.needsAdminKey = true },
 		"your approval: the authorization server answered access_deni": func(s *providerState) { s.deny = true },
 		"your approval: the answer names the issuer":                   func(s *providerState) { s.answerIssuer += "b" },
 	} {

@@ -8,7 +8,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net"
 	"net/url"
 	"sync"
@@ -64,7 +63,7 @@ func whyEnded(err error) *plugins.Fault {
 	case errors.Is(err, net.ErrClosed):
 		return nil
 	case errors.Is(err, bufio.ErrTooLong):
-		return &plugins.Fault{Cause: plugins.CauseTooLarge, Detail: fmt.Sprintf("a message is over the limit of %d MiB", plugins.MaxMessageSize>>20)}
+		return plugins.ReplyTooLarge()
 	}
 	return &plugins.Fault{Cause: "hung-up", Detail: "the server closed the socket", Fix: "look at the server's own log"}
 }

@@ -3,12 +3,9 @@ package app
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"toolctl/doctor"
@@ -24,6 +21,8 @@ type Checkup struct {
 	Timeout time.Duration
 	// Accept takes the servers' present tools as the known ones.
 	Accept bool
+	// DryRun accepts nothing and keeps no result.
+	DryRun bool
 	// Version is toolctl's own.
 	Version string
 
@@ -37,6 +36,8 @@ type Checkup struct {
 	whole bool
 	// as is the agent whose files the entries come from. Each then carries its whole environment.
 	as *exporters.Agent
+	// sources has the place of each of those entries, by its name here.
+	sources map[string]*exporters.Found
 }
 
 // Checkup chooses the named entries, or with no names all of them and the whole set-up.
@@ -90,83 +91,6 @@ func (a *App) addDiscovered(checkup *Checkup) {
 	}
 }
 
-// CheckupAs chooses what is really in an agent's files, ours or not, with the environment that the agent gives.
-// A project's entries are a stranger's code: they are included only if the workspace is trusted and mayRun says so.
-func (a *App) CheckupAs(ctx context.Context, id string, names []string, mayRun func(entries []*registry.Entry) bool) (*Checkup, error) {
-	checkup := &Checkup{}
-	var found []*exporters.Found
-	err := a.look(ctx, func(c *change) (err error) {
-		if checkup.as, err = c.exporter.Agents.Find(id); err != nil {
-			return err
-		}
-		for _, target := range slices.Concat(checkup.as.Targets(c.Host, ""), checkup.as.Targets(c.Host, c.Workspace)) {
-			if target.Workspace == "" || !slices.ContainsFunc(found, func(f *exporters.Found) bool { return f.Target.SameFile(target) }) {
-				entries, _ := c.exporter.Scan(target) // the set-up's problems include what is unreadable
-				found = append(found, entries...)
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range names {
-		if !slices.ContainsFunc(found, func(f *exporters.Found) bool { return f.Name == name }) {
-			return nil, fmt.Errorf("%s has no server named %s; run toolctl status %s", checkup.as.Name, name, checkup.as.ID)
-		}
-	}
-	var project, shown []*registry.Entry
-	for _, one := range found {
-		switch {
-		case len(names) > 0 && !slices.Contains(names, one.Name):
-		case one.Problem != nil:
-			checkup.skip(one.Name, one.Problem.Error(), "check it in the agent")
-		case len(one.Entry.References(registry.SecretRef)) > 0:
-			checkup.skip(one.Name, "it needs an input that only the agent holds", "check it in the agent")
-		case one.Target.Workspace == "":
-			checkup.Entries = append(checkup.Entries, a.asStartedBy(ctx, one, one.Name))
-		default:
-			project, shown = append(project, a.asStartedBy(ctx, one, one.Name+" (project)")), append(shown, Masked(one.Entry))
-		}
-	}
-	if err := a.checkTrusted(); err != nil && len(project) > 0 { // they may be a teammate's export of it, under any name
-		detail, fix, _ := strings.Cut(err.Error(), "; ")
-		checkup.known = append(checkup.known, exporters.Problem{
-			Agent: checkup.as.ID, Cause: string(doctor.CauseUntrusted), Summary: "the project's servers were not checked", Detail: detail, Fix: fix, Breaks: true,
-		})
-		return checkup, nil
-	}
-	if len(project) > 0 && !mayRun(shown) {
-		for _, entry := range shown {
-			checkup.skip(entry.Name, "it comes from the project's file, and would run "+TargetText(entry), "pass --yes if you trust it")
-		}
-		project = nil
-	}
-	checkup.Entries = append(checkup.Entries, project...)
-	return checkup, nil
-}
-
-func (c *Checkup) skip(name, why, fix string) {
-	c.known = append(c.known, exporters.Problem{Agent: c.as.ID, Cause: "not-checked", Summary: name + " was not checked", Detail: why, Fix: fix})
-}
-
-// asStartedBy expands the entry as its agent would, and spells out the environment that the agent gives it.
-func (a *App) asStartedBy(ctx context.Context, found *exporters.Found, name string) *registry.Entry {
-	found.Entry.Name = found.Name
-	entry := found.Entry.Clone()
-	a.Secrets.Redactor().Add(slices.Collect(maps.Values(literalCredentials(entry)))...)
-	resolver := a.Preparer().Resolver
-	if launch, err := resolver.Resolve(ctx, entry); err == nil { // else doctor meets the same fault, and explains it
-		entry = launch.Entry
-		inherited := found.Inherited(resolver.Environ, a.Host)
-		maps.Copy(inherited, entry.Env)
-		entry.Env = inherited
-		entry.Rewrite(func(_ registry.Field, value string) string { return registry.Escape(value) })
-	}
-	entry.Name = name
-	return entry
-}
-
 // Examine runs the checkup. It calls report with each result as it arrives, and returns them all in a stable order.
 func (a *App) Examine(ctx context.Context, checkup *Checkup, report func(doctor.Result)) ([]doctor.Result, error) {
 	drivers, stop, err := a.HostedDrivers()
@@ -177,11 +101,12 @@ func (a *App) Examine(ctx context.Context, checkup *Checkup, report func(doctor.
 	setup := make(chan []exporters.Problem, 1)
 	go func() { setup <- a.problemsOf(ctx, checkup) }()
 
-	checker := doctor.Doctor{Preparer: a.Preparer(), Drivers: drivers, Timeout: checkup.Timeout, Version: checkup.Version, Accept: checkup.Accept, Trial: checkup.isTrial}
-	if slices.ContainsFunc(checkup.Entries, func(e *registry.Entry) bool { return e.Kind == registry.LSP }) {
-		options, _ := a.discovery() // a damaged record allows nothing, and toolctl trust explains it
-		checker.Trusted, checker.Discovered = options.Trusted, checkup.discovered
+	checker := doctor.Doctor{
+		Preparer: a.Preparer(), Drivers: drivers, Timeout: checkup.Timeout, Version: checkup.Version,
+		Accept: checkup.Accept && !checkup.DryRun, Trial: checkup.isTrial || checkup.DryRun,
 	}
+	options, _ := a.discovery() // a damaged record allows nothing, and toolctl trust explains it
+	checker.Trusted, checker.Discovered = options.Trusted, checkup.discovered
 	agentsOf := func(*registry.Entry) exporters.Agents { return exporters.Agents{checkup.as} }
 	if checkup.as == nil {
 		checker.CacheDir, checker.StateDir, agentsOf = a.Dirs.Cache, a.Dirs.State, a.exportedTo()
@@ -205,7 +130,10 @@ func (a *App) Examine(ctx context.Context, checkup *Checkup, report func(doctor.
 		}
 		return limits
 	}
-	results, err := checker.Check(ctx, checkup.Entries, report)
+	results, err := checker.Check(ctx, checkup.Entries, func(result doctor.Result) { report(a.inAgentTerms(checkup, result)) })
+	for i, result := range results {
+		results[i] = a.inAgentTerms(checkup, result)
+	}
 	problems := <-setup
 	if checkup.whole && err == nil {
 		problems = append(problems, a.storeProblems(ctx, checkup.Entries)...)

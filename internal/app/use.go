@@ -30,7 +30,7 @@ const (
 // Server is a connection to a registered MCP server, for use from the shell. Results are the server's own JSON.
 type Server struct {
 	Entry    *registry.Entry
-	session  *mcpclient.Raw
+	session  *mcpclient.Session
 	stop     func()
 	redactor *secrets.Redactor
 	// timeout overrides the entry's limits unless it is zero.
@@ -62,7 +62,7 @@ func (a *App) Use(ctx context.Context, entry *registry.Entry, timeout time.Durat
 		return nil, fmt.Errorf("server %q: %w", entry.Name, err)
 	}
 	limit := cmp.Or(timeout, entry.StartupLimit())
-	if s.session, err = mcpclient.ConnectRaw(ctx, driver, prepared.Target, mcpclient.Options{Timeout: limit, Version: version}); err == nil {
+	if s.session, err = mcpclient.Connect(ctx, driver, prepared.Target, mcpclient.Options{Timeout: limit, Version: version}); err == nil {
 		return s, nil
 	}
 	s.stop()

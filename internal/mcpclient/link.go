@@ -2,6 +2,7 @@ package mcpclient
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/tidwall/gjson"
 
+	"toolctl/internal/wire"
 	"toolctl/plugins"
 )
 
@@ -31,6 +33,20 @@ type Evidence struct {
 	NoiseLines int
 }
 
+// Note takes in a line of the log or of noise, and ignores any other event.
+func (e *Evidence) Note(event plugins.Event) {
+	line := event.Data[:min(len(event.Data), maxLineLength)]
+	switch event.Kind {
+	case plugins.Stderr:
+		e.Stderr = append(e.Stderr[max(0, len(e.Stderr)+1-tailLines):], string(line))
+	case plugins.Noise:
+		if e.NoiseLines++; e.NoiseLines == 1 {
+			e.FirstNoise = string(line)
+		}
+	default:
+	}
+}
+
 // link is one connection of a driver, with the evidence that it gave.
 type link struct {
 	conn     plugins.Conn
@@ -45,6 +61,9 @@ type link struct {
 	fatal, failure *plugins.Fault
 	// greeting is the result of the latest initialize or server/discover.
 	greeting []byte
+	// awaited is the id of the latest request that went past the SDK, and answers gets its answer or its failure.
+	awaited string
+	answers chan plugins.Event
 }
 
 func dial(ctx context.Context, driver plugins.Driver, target plugins.Target) (*link, error) {
@@ -55,7 +74,43 @@ func dial(ctx context.Context, driver plugins.Driver, target plugins.Target) (*l
 	return l, err
 }
 
+func (l *link) expect(id []byte) <-chan plugins.Event {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.awaited, l.answers = wire.Key(id), make(chan plugins.Event, 1)
+	return l.answers
+}
+
+// claim reports whether the event settles the awaited request, which then gets it.
+func (l *link) claim(event plugins.Event) bool {
+	var id []byte
+	switch event.Kind {
+	case plugins.Message:
+		if fields, _ := wire.Fields(event.Data, "id", "method"); fields[1] == nil {
+			id = fields[0]
+		}
+	case plugins.Failed:
+		id = event.Data
+	default:
+		return false
+	}
+	// An answer that was too large to read has no id to tell it by, and only one request is open.
+	isUnread := len(id) == 0 && event.Fault != nil && event.Fault.Cause == plugins.CauseTooLarge
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.answers == nil || !isUnread && (len(id) == 0 || wire.Key(id) != l.awaited) {
+		return false
+	}
+	if len(l.answers) == 0 {
+		l.answers <- plugins.Event{Kind: event.Kind, Data: bytes.Clone(event.Data), Fault: event.Fault}
+	}
+	return true
+}
+
 func (l *link) receive(event plugins.Event) {
+	if l.claim(event) {
+		return
+	}
 	if event.Kind == plugins.Message {
 		// The decoded message refers to the bytes, which are the driver's.
 		if message, err := jsonrpc.DecodeMessage(bytes.Clone(event.Data)); err == nil {
@@ -76,32 +131,34 @@ func (l *link) receive(event plugins.Event) {
 }
 
 func (l *link) record(event plugins.Event) {
-	line := string(event.Data[:min(len(event.Data), maxLineLength)])
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	switch e := &l.evidence; event.Kind {
-	case plugins.Stderr:
-		e.Stderr = append(e.Stderr[max(0, len(e.Stderr)+1-tailLines):], line)
-	case plugins.Noise:
-		if e.NoiseLines++; e.NoiseLines == 1 {
-			e.FirstNoise = line
-		}
+	switch event.Kind {
 	case plugins.Failed:
 		l.failure = event.Fault
 	case plugins.Closed:
 		l.fatal = event.Fault
+	default:
+		l.evidence.Note(event)
 	}
 }
 
 // fail answers a request on behalf of the server that never got it.
 func (l *link) fail(id jsonrpc.ID, fault *plugins.Fault) {
-	if fault.Cause == plugins.CauseUndelivered || fault.Cause == plugins.CauseExited {
-		select {
-		case <-l.ended:
-		case <-time.After(exitGrace):
-		}
+	l.push(&jsonrpc.Response{ID: id, Error: l.cause(fault)})
+}
+
+// cause prefers the end of the connection to a failed write, which only follows from it. The fault may be nil.
+func (l *link) cause(fault *plugins.Fault) *plugins.Fault {
+	if fault != nil && fault.Cause != plugins.CauseUndelivered && fault.Cause != plugins.CauseExited {
+		return fault
 	}
-	l.push(&jsonrpc.Response{ID: id, Error: fault})
+	select {
+	case <-l.ended:
+	case <-time.After(exitGrace):
+	}
+	fatal, _ := l.faults()
+	return cmp.Or(fatal, fault, &plugins.Fault{Cause: plugins.CauseUndelivered, Detail: "the connection closed"})
 }
 
 func (l *link) push(message jsonrpc.Message) {

@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"toolctl/internal/wire"
 	"toolctl/plugins"
 )
 
@@ -57,14 +58,18 @@ func (e *Error) Unwrap() error { return e.Fault }
 
 // Session is a connection whose handshake is done.
 type Session struct {
-	// Client makes requests. Give its errors to Explain, and end it with the Session's Close.
+	// Client has made the handshake, and answers the server's own requests. End it with the Session's Close.
 	Client *mcp.ClientSession
 	link   *link
+	lastID int
+	// meta is what each request carries in the stateless protocol era, and is nil in the other.
+	meta []byte
 }
 
 // Connect reaches the target and completes the handshake. Its error is an *Error, or ctx's.
 // After an error no process is left.
 func Connect(ctx context.Context, driver plugins.Driver, target plugins.Target, options Options) (*Session, error) {
+	options.Version = cmp.Or(options.Version, "dev")
 	session, failure := connect(ctx, driver, target, options, "")
 	if failure != nil && failure.Opened && failure.Fault.Cause == plugins.CauseExited && ctx.Err() == nil {
 		// Some servers exit on any request that precedes initialize. Only a second run tells them from a crash.
@@ -72,6 +77,10 @@ func Connect(ctx context.Context, driver plugins.Driver, target plugins.Target, 
 	}
 	if failure != nil {
 		return nil, cmp.Or[error](ctx.Err(), failure)
+	}
+	if version := session.Client.InitializeResult().ProtocolVersion; version > legacyVersion {
+		session.meta = fmt.Appendf(nil, `{"%[1]sprotocolVersion":%[2]s,"%[1]sclientInfo":{"name":"toolctl","version":%[3]s},"%[1]sclientCapabilities":{}}`,
+			"io.modelcontextprotocol/", wire.Quote(version), wire.Quote(options.Version))
 	}
 	return session, nil
 }
@@ -117,7 +126,7 @@ func withCause(ctx context.Context, err error) error {
 // it may speak only the newer era, and is probed again.
 func handshake(ctx context.Context, l *link, options Options, protocol string) (*mcp.ClientSession, error) {
 	// The default capabilities advertise roots, which some servers then wait for.
-	client := mcp.NewClient(&mcp.Implementation{Name: "toolctl", Version: cmp.Or(options.Version, "dev")},
+	client := mcp.NewClient(&mcp.Implementation{Name: "toolctl", Version: options.Version},
 		&mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
 	sessionOptions := &mcp.ClientSessionOptions{ProtocolVersion: protocol}
 	first := newTransport(l, min(firstPatience, options.Timeout/4))
@@ -147,6 +156,11 @@ func (s *Session) Explain(err error) *plugins.Fault {
 		return cmp.Or(failure, &plugins.Fault{Cause: CauseTimeout, Detail: "no answer"})
 	}
 	return plugins.AsFault(err, CauseProtocol)
+}
+
+// Capabilities returns what the server advertises, and is never nil.
+func (s *Session) Capabilities() *mcp.ServerCapabilities {
+	return cmp.Or(s.Client.InitializeResult().Capabilities, &mcp.ServerCapabilities{})
 }
 
 // Greeting returns the server's own JSON for the result of initialize or server/discover.

@@ -1,8 +1,13 @@
 package mcpclient_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,10 +16,12 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 
 	"toolctl/internal/mcpclient"
 	"toolctl/internal/stub"
 	"toolctl/plugins"
+	"toolctl/plugins/builtin"
 	"toolctl/plugins/stdio"
 )
 
@@ -102,7 +109,7 @@ func TestServerThatSpeaksBothEras(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if tools, err := session.Tools(t.Context()); err != nil || len(tools) != 1 {
+			if tools, err := session.List(t.Context(), "tools/list", "tools"); err != nil || len(tools) != 1 {
 				t.Errorf("got %d tools, %v", len(tools), err)
 			}
 		})
@@ -136,6 +143,7 @@ func TestPaging(t *testing.T) {
 		"--tools 0":                   {},
 		"--repeat-cursor":             {cause: mcpclient.CauseProtocol},
 		"--tools 20000 --page-size 1": {cause: mcpclient.CauseProtocol},
+		"--tools 100001":              {cause: mcpclient.CauseProtocol},
 		"--fail-list":                 {cause: mcpclient.CauseRejected},
 	} {
 		t.Run(flags, func(t *testing.T) {
@@ -144,7 +152,7 @@ func TestPaging(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			tools, err := session.Tools(t.Context())
+			tools, err := session.List(t.Context(), "tools/list", "tools")
 			var cause plugins.Cause
 			if err != nil {
 				cause = plugins.AsFault(err, "").Cause
@@ -153,5 +161,30 @@ func TestPaging(t *testing.T) {
 				t.Errorf("got %d tools and %v, want %v", len(tools), err, want)
 			}
 		})
+	}
+}
+
+func TestEndlessListOfLargePagesIsRefused(t *testing.T) {
+	server, pages := mcp.NewServer(&mcp.Implementation{Name: "endless"}, nil), 0
+	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)
+	large := strings.Repeat("x", 8<<20)
+	endpoint := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if gjson.GetBytes(body, "method").Str != "tools/list" {
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			handler.ServeHTTP(w, r)
+			return
+		}
+		pages++
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":{"nextCursor":"%d","tools":[{"name":"%s"}]}}`, gjson.GetBytes(body, "id").Raw, pages, large)
+	}))
+	defer endpoint.Close()
+	session, err := mcpclient.Connect(t.Context(), builtin.Drivers()["http"], plugins.Target{URL: endpoint.URL}, mcpclient.Options{Timeout: time.Minute})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer session.Close()
+	if _, err := session.List(t.Context(), "tools/list", "tools"); !strings.Contains(fmt.Sprint(err), "64 MiB") || pages != 8 {
+		t.Errorf("after %d pages: %v", pages, err)
 	}
 }

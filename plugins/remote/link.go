@@ -82,7 +82,7 @@ func (l *Link) Go(work func(ctx context.Context)) (cancel context.CancelFunc) {
 // Send implements plugins.Conn. It does not wait for the server: a failure arrives as an event.
 func (l *Link) Send(ctx context.Context, body []byte) error {
 	if len(body) > plugins.MaxMessageSize {
-		return tooLarge("the client sent", "send less at a time")
+		return plugins.RequestTooLarge()
 	}
 	if err := ctx.Err(); err != nil {
 		return err

@@ -119,15 +119,11 @@ func (p *Peer) tlsFault(err error) *plugins.Fault {
 // Broken explains a response that ended, with the given error, before it had answered.
 func (p *Peer) Broken(err error) *plugins.Fault {
 	if errors.Is(err, wire.ErrTooLong) {
-		return tooLarge("the server sent", "ask it for less at a time")
+		return plugins.ReplyTooLarge()
 	}
 	detail := p.URL.Host + " closed the connection before it answered"
 	if !errors.Is(err, io.EOF) {
 		detail += ": " + p.excerpt(err.Error(), nil)
 	}
 	return &plugins.Fault{Cause: CauseDisconnected, Detail: detail, Fix: "the request may have run, so it was not sent again; read the server's log, and run toolctl doctor " + p.target.Name}
-}
-
-func tooLarge(subject, fix string) *plugins.Fault {
-	return &plugins.Fault{Cause: plugins.CauseTooLarge, Detail: fmt.Sprintf("%s a message of more than %d MiB", subject, plugins.MaxMessageSize>>20), Fix: fix}
 }

@@ -50,7 +50,7 @@ func Connect(ctx context.Context, target plugins.Target, sink plugins.Sink, fram
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	process, err := Start(target)
+	process, err := start(target)
 	if err != nil {
 		return nil, err
 	}
@@ -65,8 +65,8 @@ func Connect(ctx context.Context, target plugins.Target, sink plugins.Sink, fram
 	return c, nil
 }
 
-// Start starts a target's process tree, for drivers with any framing. Its error is a *plugins.Fault.
-func Start(target plugins.Target) (*proc.Process, error) {
+// start starts a target's process tree. Its error is a *plugins.Fault.
+func start(target plugins.Target) (*proc.Process, error) {
 	process, err := proc.Start(proc.Spec{Command: target.Command, Args: target.Args, Env: target.Env, Dir: target.Dir})
 	if refusal, ok := errors.AsType[*proc.StartError](err); ok {
 		return nil, &plugins.Fault{Cause: plugins.Cause(refusal.Cause), Detail: refusal.Detail, Fix: refusal.Fix}
@@ -91,7 +91,7 @@ type conn struct {
 // Send returns an error if the server no longer reads. The Closed event that follows says why.
 func (c *conn) Send(ctx context.Context, message []byte) error {
 	if len(message) > plugins.MaxMessageSize {
-		return tooLarge("the client sent", "send less at a time")
+		return plugins.RequestTooLarge()
 	}
 	if err := ctx.Err(); err != nil {
 		return err
@@ -157,7 +157,7 @@ const CauseStreamClosed plugins.Cause = "stream-closed"
 func (c *conn) receive() {
 	defer close(c.closed)
 	var logging sync.WaitGroup
-	logging.Go(func() { RelayStderr(c.process, c.sink) })
+	logging.Go(func() { relayStderr(c.process, c.sink) })
 	c.relayStdout()
 	code := c.process.Wait()
 	logging.Wait()
@@ -195,7 +195,7 @@ func (l *lines) Read(sink plugins.Sink) *plugins.Fault {
 	for {
 		line, err := output.Next()
 		if errors.Is(err, wire.ErrTooLong) {
-			return tooLarge("the server sent", "ask it for less at a time")
+			return plugins.ReplyTooLarge()
 		}
 		if err != nil {
 			return nil //nolint:nilerr // at the end of the stream, the exit says more
@@ -234,8 +234,8 @@ func isEcho(message []byte) bool {
 	return false
 }
 
-// RelayStderr gives the sink each line of a process's stderr, and returns at its end.
-func RelayStderr(process *proc.Process, sink plugins.Sink) {
+// relayStderr gives the sink each line of a process's stderr, and returns at its end.
+func relayStderr(process *proc.Process, sink plugins.Sink) {
 	defer func() { _ = process.Stderr.Close() }()
 	lines := wire.NewLineReader(process.Stderr, maxLogLine)
 	for {
@@ -256,14 +256,6 @@ func shorten(line []byte, tooLong bool) []byte {
 	const note = "[line cut]"
 	end := bytes.LastIndexAny(line[:maxLogLine-len(note)], " \t\r\"',") + 1
 	return append(line[:end:end], note...)
-}
-
-func tooLarge(subject, fix string) *plugins.Fault {
-	return &plugins.Fault{
-		Cause:  plugins.CauseTooLarge,
-		Detail: fmt.Sprintf("%s a message of more than %d MiB", subject, plugins.MaxMessageSize>>20),
-		Fix:    fix,
-	}
 }
 
 // exitFault describes a server that exited without being asked to.

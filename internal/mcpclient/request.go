@@ -1,0 +1,145 @@
+package mcpclient
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"toolctl/internal/wire"
+	"toolctl/plugins"
+)
+
+const (
+	// firstRawID is far above the ids that the SDK uses for the handshake.
+	firstRawID = 1_000_000
+	// maxRounds bounds how often a stateless server may ask for the same request again.
+	maxRounds = 16
+	// farewell is how long the cancellation of a request may take to leave.
+	farewell = time.Second
+
+	// These stop a server that invents a new cursor for ever.
+	maxPages    = 10_000
+	maxItems    = 100_000
+	maxListSize = plugins.MaxMessageSize
+)
+
+// Request sends params, an object on one line, and returns the result as the server wrote it: the SDK's types
+// round big numbers and drop unknown fields. Calls must not overlap. Its error is a *plugins.Fault, or ctx's.
+func (s *Session) Request(ctx context.Context, method string, params []byte) (json.RawMessage, error) {
+	params = wire.With(params, "_meta", s.meta)
+	for range maxRounds {
+		result, err := s.exchange(ctx, method, params)
+		if err != nil || s.meta == nil || gjson.GetBytes(result, "resultType").Str != "input_required" {
+			return result, err
+		}
+		state := gjson.GetBytes(result, "requestState")
+		if !state.Exists() || len(gjson.GetBytes(result, "inputRequests").Map()) > 0 {
+			return nil, &plugins.Fault{Cause: CauseRejected, Detail: "it asks for input that only an agent can give", Fix: "make this request from an agent"}
+		}
+		params = wire.With(params, "requestState", []byte(state.Raw))
+	}
+	return nil, violation("it asked for the same request %d times", maxRounds)
+}
+
+// List returns the items under key on every page of a list. It is never nil, and is empty after an error.
+func (s *Session) List(ctx context.Context, method, key string) ([]json.RawMessage, error) {
+	none := []json.RawMessage{}
+	all, size, seen := none, 0, map[string]bool{}
+	for params := []byte("{}"); ; {
+		page, err := s.Request(ctx, method, params)
+		if err != nil {
+			return none, err
+		}
+		items := gjson.GetBytes(page, key)
+		if !items.IsArray() && items.Raw != "null" {
+			return none, violation("the result has no list of %s", key)
+		}
+		for _, item := range items.ForEach {
+			if !items.IsArray() || len(all) > maxItems { // ForEach yields a null itself
+				break
+			}
+			if !item.IsObject() {
+				return none, violation("the list holds something that is not an object")
+			}
+			all = append(all, json.RawMessage(item.Raw))
+		}
+		next := gjson.GetBytes(page, "nextCursor").String()
+		switch size += len(page); {
+		case len(all) > maxItems || size > maxListSize || next != "" && len(seen)+1 >= maxPages:
+			return none, violation("the list goes on past %d pages, %d items or %d MiB", maxPages, maxItems, maxListSize>>20)
+		case next == "":
+			return all, nil
+		case seen[next]:
+			return none, violation("the server repeats a page cursor, so its list never ends")
+		}
+		seen[next], params = true, wire.With([]byte("{}"), "cursor", wire.Quote(next))
+	}
+}
+
+func violation(format string, args ...any) *plugins.Fault {
+	return &plugins.Fault{Cause: CauseProtocol, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Rejection is a server's JSON-RPC error. It unwraps to a Fault with CauseRejected.
+type Rejection struct {
+	Code    int64
+	Message string
+}
+
+func (r *Rejection) Error() string { return fmt.Sprintf("error %d: %s", r.Code, r.Message) }
+
+func (r *Rejection) Unwrap() error { return &plugins.Fault{Cause: CauseRejected, Detail: r.Error()} }
+
+func (s *Session) exchange(ctx context.Context, method string, params []byte) (json.RawMessage, error) {
+	s.lastID++
+	id := []byte(strconv.Itoa(firstRawID + s.lastID))
+	answers := s.link.expect(id)
+	var answer plugins.Event
+	if err := s.link.conn.Send(ctx, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"method":%q,"params":%s}`, id, method, params)); err != nil {
+		answer.Fault = plugins.AsFault(err, plugins.CauseUndelivered)
+	} else {
+		select {
+		case answer = <-answers:
+		case <-s.link.ended:
+			if len(answers) > 0 { // a server may answer and then exit
+				answer = <-answers
+			}
+		case <-ctx.Done():
+			// Closing the connection alone would leave a remote server at work.
+			leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
+			defer cancel()
+			_ = s.link.conn.Send(leaving, wire.Cancellation(id, "toolctl stopped waiting"))
+		}
+	}
+	if answer.Kind == plugins.Message {
+		return resultOf(answer.Data)
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return nil, s.link.cause(answer.Fault)
+}
+
+func resultOf(response []byte) (json.RawMessage, error) {
+	var parsed struct {
+		Result json.RawMessage
+		Error  *Rejection
+	}
+	err := json.Unmarshal(response, &parsed)
+	if err == nil && parsed.Error != nil {
+		return nil, parsed.Error
+	}
+	if err == nil && !bytes.HasPrefix(parsed.Result, []byte("{")) {
+		err = errors.New("it has no result object")
+	}
+	if err != nil {
+		return nil, violation("its answer is not valid MCP: %v", err)
+	}
+	return parsed.Result, nil
+}
