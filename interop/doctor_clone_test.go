@@ -36,12 +36,12 @@ func TestDoctorRunsNoCodeOfAClone(t *testing.T) {
 				write(filepath.Join(home.Project, path), text)
 			}
 			toolctl(t, home, "", append([]string{"add", "notes", "--"}, c.command...)...)
-			output, err := home.Run("", "toolctl", "doctor", "notes", "--timeout", "2m")
+			output, err := home.Run("", bin+"/toolctl", "doctor", "notes", "--timeout", "2m")
 			if _, unmarked := os.Stat(home.Path("ran")); err != nil || unmarked == nil || !strings.Contains(output, "2 tools") {
 				t.Fatalf("want the user's own server and no mark, got %v, %v:\n%s", err, unmarked, output)
 			}
 			toolctl(t, home, "", "trust", "--yes")
-			_, _ = home.Run("", "toolctl", "doctor", "notes", "--timeout", "2m") // a mark is no server
+			_, _ = home.Run("", bin+"/toolctl", "doctor", "notes", "--timeout", "2m") // a mark is no server
 			if _, err := os.Stat(home.Path("ran")); err != nil {
 				t.Errorf("a trusted workspace's code did not run: %v", err)
 			}
