@@ -31,7 +31,7 @@ func (p *program) runCommand() *cli.Command {
 func (p *program) run(ctx context.Context, command *cli.Command) error {
 	// A write to an agent that has gone must fail, not kill us. Ignoring the signal would pass on to the server.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	options := gateway.Options{In: p.stdin, Out: p.stdout, Log: p.stderr, Redact: p.redactor.Bytes}
+	options := gateway.Options{In: p.stdin, Out: p.stdout, Log: p.stderr, Redact: p.redactor.String}
 	options.Target.Name = command.Args().First()
 	options.Recorder = p.Record(activity.Run)
 	defer options.Recorder.Close()

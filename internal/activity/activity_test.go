@@ -1,7 +1,6 @@
 package activity
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -40,7 +39,7 @@ func TestALogKeepsItsNewestLinesWithinItsCap(t *testing.T) {
 
 func TestALineIsRedactedBeforeItIsCut(t *testing.T) {
 	store := Store{t.TempDir()}
-	recorder := Open(store.Dir, func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("hunter2"), []byte("***")) })
+	recorder := Open(store.Dir, func(text string) string { return strings.ReplaceAll(text, "hunter2", "***") })
 	recorder.Log("../a", []byte(strings.Repeat(".", maxLineBytes-4)+"hunter2 and more"))
 	recorder.Log("../a", []byte("hun\x1b[1mter2"))
 	recorder.Close()

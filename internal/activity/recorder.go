@@ -10,9 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
-
-	"toolctl/internal/termtext"
 	"toolctl/registry"
 )
 
@@ -81,9 +78,8 @@ type Order struct {
 // Recorder is one process's record. It is safe for concurrent use, never waits for the disk and never fails.
 // A nil Recorder records nothing.
 type Recorder struct {
-	store     Store
-	redact    func([]byte) []byte
-	redacting sync.Mutex
+	store  Store
+	redact func(string) string
 
 	mu      sync.Mutex
 	calls   []Call
@@ -101,8 +97,8 @@ type queuedLog struct {
 	size  int
 }
 
-// Open starts the record of a process, which counts as Serve until it calls As. Redact may be nil.
-func Open(stateDir string, redact func([]byte) []byte) *Recorder {
+// Open starts the record of a process, which counts as Serve until it calls As. Redact is as in Printable.
+func Open(stateDir string, redact func(string) string) *Recorder {
 	r := &Recorder{
 		store: Store{stateDir}, redact: redact, logs: map[string]*queuedLog{}, process: newProcess(), changed: true,
 		orders: make(chan Order), wake: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{}),
@@ -150,7 +146,7 @@ func (r *Recorder) Call(call Call) {
 // Log records a line of a server's output. It does not keep the slice.
 func (r *Recorder) Log(server string, line []byte) {
 	if r != nil {
-		r.log(server, Line{Text: r.clean(line, maxLineBytes)})
+		r.log(server, Line{Text: r.clean(string(line), maxLineBytes)})
 	}
 }
 
@@ -159,7 +155,7 @@ func (r *Recorder) State(server, state, detail string) {
 	if r == nil {
 		return
 	}
-	next := Server{Name: server, State: state, Detail: r.clean([]byte(detail), maxLineBytes), Since: time.Now().UTC()}
+	next := Server{Name: server, State: state, Detail: r.clean(detail, maxLineBytes), Since: time.Now().UTC()}
 	r.log(server, Line{State: state, Text: next.Detail})
 	r.change(func(p *Process) { p.set(next) })
 }
@@ -217,28 +213,15 @@ func (r *Recorder) log(server string, line Line) {
 	}
 }
 
-func (r *Recorder) agent(name string) string { return AgentID(r.clean([]byte(name), maxNameBytes)) }
+func (r *Recorder) agent(name string) string { return AgentID(r.clean(name, maxNameBytes)) }
 
-// clean makes text fit for a file and a terminal. It cuts last, as half a secret would not be recognised.
-func (r *Recorder) clean(raw []byte, limit int) string {
-	redacted := r.hide(raw)
-	text := termtext.ReplaceControls(ansi.Strip(redacted), " ")
-	if text != redacted {
-		text = r.hide([]byte(text)) // A colour code may have split a secret.
-	}
+// clean cuts last, as half a secret would not be recognised.
+func (r *Recorder) clean(raw string, limit int) string {
+	text := Printable(raw, r.redact)
 	if len(text) > limit {
 		return strings.ToValidUTF8(text[:limit], "") + "…"
 	}
 	return text
-}
-
-func (r *Recorder) hide(text []byte) string {
-	if r.redact == nil {
-		return string(text)
-	}
-	r.redacting.Lock()
-	defer r.redacting.Unlock()
-	return string(r.redact(text))
 }
 
 // work does all of the recorder's writing. The relay matters more than its record, so errors are dropped.
@@ -310,7 +293,7 @@ func (r *Recorder) records(calls []Call) []Record {
 	cleaned := map[string]string{}
 	name := func(raw string) string {
 		if _, found := cleaned[raw]; !found {
-			cleaned[raw] = r.clean([]byte(raw), maxNameBytes)
+			cleaned[raw] = r.clean(raw, maxNameBytes)
 		}
 		return cleaned[raw]
 	}

@@ -25,7 +25,7 @@ func (a *App) recorded() activity.Store { return activity.Store{Dir: a.Dirs.Stat
 
 // Record starts the record of this process, which runs the given command.
 func (a *App) Record(command string) *activity.Recorder {
-	recorder := activity.Open(a.Dirs.State, a.Secrets.Redactor().Bytes)
+	recorder := activity.Open(a.Dirs.State, a.Secrets.Redactor().String)
 	recorder.As(command, a.Workspace)
 	return recorder
 }

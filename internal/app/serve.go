@@ -46,8 +46,7 @@ func (a *App) Gateway(options ServeOptions) (core *mux.Mux, stop func(), err err
 		return nil, nil, err
 	}
 	redactor, cache := a.Secrets.Redactor(), toolcache.Cache{Dir: a.Dirs.Cache, Workspace: a.Workspace}
-	recorder := activity.Open(a.Dirs.State, redactor.Bytes)
-	recorder.As(activity.Serve, a.Workspace)
+	recorder := a.Record(activity.Serve)
 	source.bridge = &servedLSP{App: a, options: options, recorder: recorder, stopped: map[string]bool{}}
 	core = mux.New(mux.Options{
 		Version: options.Version, Agent: options.Agent, ResourceTools: options.ResourceTools, AskForWrites: options.AskForWrites,
@@ -72,7 +71,7 @@ func (a *App) Gateway(options ServeOptions) (core *mux.Mux, stop func(), err err
 }
 
 func (a *App) printable(text string) string {
-	return gateway.Printable(text, a.Secrets.Redactor().Bytes)
+	return activity.Printable(text, a.Secrets.Redactor().String)
 }
 
 // servedEntries reads what a gateway serves from the user's files.

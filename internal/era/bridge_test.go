@@ -107,7 +107,7 @@ func (p *play) clientGets(want ...string) gjson.Result {
 func rpc(id, members string) string { return `{"jsonrpc":"2.0","id":` + id + `,` + members + `}` }
 
 func stateless(id, method, params string) string {
-	return rpc(id, `"method":"`+method+`","params":{`+params+`"_meta":{"`+keyVersion+`":"2026-07-28","`+keyCapabilities+`":{"roots":{}}}}`)
+	return rpc(id, `"method":"`+method+`","params":{`+params+`"_meta":{"`+KeyVersion+`":"2026-07-28","`+KeyCapabilities+`":{"roots":{}}}}`)
 }
 
 const (

@@ -3,7 +3,6 @@ package era
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"time"
 
 	"toolctl/internal/wire"
@@ -50,22 +49,18 @@ type inputRequest struct {
 }
 
 func newLegacyFront(b *bridge, handshake []byte) *legacyFront {
-	f := &legacyFront{
-		bridge: b, version: text(handshake, "protocolVersion"),
+	return &legacyFront{
+		bridge: b, version: LegacyVersion(wire.String(handshake, "protocolVersion")),
 		clientInfo:   objectOr(wire.Get(handshake, "clientInfo"), unnamed("toolctl")),
 		capabilities: objectOr(wire.Get(handshake, "capabilities"), emptyObject),
 		calls:        map[string]*rounds{}, questions: map[string]inputRequest{}, watches: map[string]*watch{},
 	}
-	if !slices.Contains([]string{"2024-11-05", "2025-03-26", "2025-06-18"}, f.version) {
-		f.version = legacyVersion
-	}
-	return f
 }
 
 // stamp adds to a request's _meta what the handshake has said once.
 func (f *legacyFront) stamp(meta []byte) []byte {
-	meta = wire.With(meta, keyVersion, wire.Quote(modernVersion))
-	meta = wire.With(wire.With(meta, keyClientInfo, f.clientInfo), keyCapabilities, f.capabilities)
+	meta = wire.With(meta, KeyVersion, wire.Quote(FirstModern))
+	meta = wire.With(wire.With(meta, KeyClientInfo, f.clientInfo), KeyCapabilities, f.capabilities)
 	return wire.With(meta, keyLogLevel, f.logLevel)
 }
 
@@ -95,7 +90,7 @@ func (f *legacyFront) fromClient(message []byte, envelope wire.Envelope) {
 		// A modern server asks for the roots whenever it needs them.
 	case envelope.Calls("notifications/cancelled") && f.calls[wire.Key(wire.CancelledID(message))] != nil:
 		call := f.calls[wire.Key(wire.CancelledID(message))]
-		f.withdraw(call.sentAs, text(message, "params", "reason"))
+		f.withdraw(call.sentAs, wire.String(message, "params", "reason"))
 		f.finish(call)
 	case !envelope.IsRequest():
 		f.toServer(bytes.Clone(message))
@@ -104,18 +99,18 @@ func (f *legacyFront) fromClient(message []byte, envelope wire.Envelope) {
 	case envelope.Calls("ping"):
 		f.toClient(wire.Response(id, []byte(emptyObject)))
 	case envelope.Calls("logging/setLevel"):
-		if Severity(text(message, "params", "level")) < 0 {
+		if Severity(wire.String(message, "params", "level")) < 0 {
 			f.toClient(failure(id, wire.CodeInvalidParams, "level must be a log level from debug to emergency"))
 			return
 		}
 		f.logLevel = bytes.Clone(wire.Get(message, "params", "level"))
 		f.toClient(wire.Response(id, []byte(emptyObject)))
 	case envelope.Calls("resources/subscribe"):
-		f.subscribe(bytes.Clone(id), text(message, "params", "uri"))
+		f.subscribe(bytes.Clone(id), wire.String(message, "params", "uri"))
 	case envelope.Calls("resources/unsubscribe"):
-		f.unsubscribe(text(message, "params", "uri"))
+		f.unsubscribe(wire.String(message, "params", "uri"))
 		f.toClient(wire.Response(id, []byte(emptyObject)))
-	case mayNeedInput(envelope):
+	case MayNeedInput(envelope):
 		call := &rounds{id: bytes.Clone(id), request: f.stamped(message)}
 		f.calls[wire.Key(id)] = call
 		f.attempt(call)
@@ -132,7 +127,7 @@ func (f *legacyFront) attempt(call *rounds) {
 	}
 	call.count++
 	f.await(call.sentAs, request, func(answer reply) {
-		if result := answer.result(); text(result, "resultType") == "input_required" {
+		if result := answer.result(); wire.String(result, "resultType") == "input_required" {
 			f.gather(call, result)
 			return
 		}
@@ -149,13 +144,13 @@ func (f *legacyFront) gather(call *rounds, result []byte) {
 	}
 	call.state, call.responses = bytes.Clone(wire.Get(result, "requestState")), nil
 	for key, question := range wire.Members(wire.Get(result, "inputRequests")) {
-		method, params := text(question, "method"), wire.Get(question, "params")
+		method, params := wire.String(question, "method"), wire.Get(question, "params")
 		if capability := CapabilityFor(method); capability == "" || wire.Get(f.capabilities, capability) == nil {
 			f.abort(call, fmt.Sprintf("the server needs an answer to %.80q, which this client does not support", method))
 			return
 		}
 		id := f.newID()
-		if text(params, "mode") == "url" && wire.Get(params, "elicitationId") == nil {
+		if wire.String(params, "mode") == "url" && wire.Get(params, "elicitationId") == nil {
 			params = wire.With(params, "elicitationId", id)
 		}
 		f.questions[wire.Key(id)] = inputRequest{call, key}
@@ -183,7 +178,7 @@ func (f *legacyFront) hear(id, response []byte) {
 	call, result := question.call, wire.Get(response, "result")
 	if result == nil {
 		// The modern era has no way to tell the server of an error.
-		f.abort(call, "the client did not answer the server's question: "+text(response, "error", "message"))
+		f.abort(call, "the client did not answer the server's question: "+wire.String(response, "error", "message"))
 		return
 	}
 	call.responses = wire.Set(call.responses, result, question.key)

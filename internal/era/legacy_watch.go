@@ -69,7 +69,7 @@ func (f *legacyFront) unsubscribe(uri string) {
 func (f *legacyFront) listen(w *watch) {
 	f.watches[w.uri] = w
 	opened := time.Now()
-	w.id = f.call("subscriptions/listen", wire.With(wire.With(nil, "notifications", w.filter), "_meta", f.stamp(nil)), func(answer reply) {
+	w.id = f.call("subscriptions/listen", wire.With(wire.Object("notifications", w.filter), "_meta", f.stamp(nil)), func(answer reply) {
 		switch {
 		case w.accepted:
 			if time.Since(opened) > lastRewatchWait {
@@ -125,7 +125,7 @@ func (f *legacyFront) acknowledged(id, granted []byte) {
 // announceGap has the client look again at whatever may have changed while nobody listened.
 func (f *legacyFront) announceGap(w *watch, granted []byte) {
 	if w.uri != allLists {
-		f.toClient(wire.Request(nil, "notifications/resources/updated", wire.With(nil, "uri", wire.Quote(w.uri))))
+		f.toClient(wire.Request(nil, "notifications/resources/updated", wire.Object("uri", wire.Quote(w.uri))))
 	}
 	for _, list := range lists {
 		if isTrue(granted, list.filter) {

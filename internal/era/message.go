@@ -12,22 +12,7 @@ import (
 	"toolctl/plugins"
 )
 
-const (
-	modernVersion = "2026-07-28"
-	legacyVersion = "2025-11-25"
-
-	keyVersion      = "io.modelcontextprotocol/protocolVersion"
-	keyClientInfo   = "io.modelcontextprotocol/clientInfo"
-	keyCapabilities = "io.modelcontextprotocol/clientCapabilities"
-	keyLogLevel     = "io.modelcontextprotocol/logLevel"
-	keyServerInfo   = "io.modelcontextprotocol/serverInfo"
-	keySubscription = "io.modelcontextprotocol/subscriptionId"
-
-	codeLegacyNoResource   = -32002
-	codeUnsupportedVersion = -32022
-
-	emptyObject = `{}`
-)
+const emptyObject = `{}`
 
 // lists has what each era calls a change of a list.
 var lists = [...]struct{ capability, filter, notification string }{
@@ -60,22 +45,17 @@ func (r reply) isRefusal() bool {
 // offersModern reports whether a discovery or a refused version names a modern revision.
 func (r reply) offersModern() bool {
 	versions := wire.Get(r.result(), "supportedVersions")
-	if r.code() == codeUnsupportedVersion {
+	if r.code() == CodeUnsupportedVersion {
 		versions = wire.Get(r.message, "error", "data", "supported")
 	}
-	return slices.ContainsFunc(gjson.ParseBytes(versions).Array(), func(v gjson.Result) bool { return v.Str >= modernVersion })
-}
-
-func text(object []byte, path ...string) string {
-	value, _ := wire.Text(wire.Get(object, path...))
-	return value
+	return slices.ContainsFunc(gjson.ParseBytes(versions).Array(), func(v gjson.Result) bool { return v.Str >= FirstModern })
 }
 
 func isTrue(object []byte, path ...string) bool { return string(wire.Get(object, path...)) == "true" }
 
 // objectOr returns a copy of the value if it is an object.
 func objectOr(value []byte, otherwise string) []byte {
-	if bytes.HasPrefix(value, []byte("{")) {
+	if wire.IsObject(value) {
 		return bytes.Clone(value)
 	}
 	return []byte(otherwise)
@@ -87,8 +67,6 @@ func unnamed(name string) string {
 }
 
 func metaOf(message []byte) []byte { return wire.Get(message, "params", "_meta") }
-
-func isStateless(request []byte) bool { return text(metaOf(request), keyVersion) >= modernVersion }
 
 func withID(message, id []byte) []byte {
 	return wire.Set(message, id, "id")
@@ -104,24 +82,6 @@ func withParam(message []byte, key string, value []byte) []byte {
 
 func callsAny(envelope wire.Envelope, methods ...string) bool {
 	return slices.ContainsFunc(methods, envelope.Calls)
-}
-
-// mayNeedInput reports whether the modern era lets a server answer the request with questions.
-func mayNeedInput(request wire.Envelope) bool {
-	return callsAny(request, "tools/call", "prompts/get", "resources/read")
-}
-
-// CapabilityFor names what a client must declare to be asked a question, or is empty if there is no such question.
-func CapabilityFor(method string) string {
-	switch method {
-	case "elicitation/create":
-		return "elicitation"
-	case "sampling/createMessage":
-		return "sampling"
-	case "roots/list":
-		return "roots"
-	}
-	return ""
 }
 
 func failure(id []byte, code int, reason string) []byte {

@@ -50,15 +50,10 @@ func newModernFront(b *bridge, greeting []byte) *modernFront {
 	return &modernFront{bridge: b, greeting: bytes.Clone(greeting), logging: -1, subscribers: map[string]int{}}
 }
 
-// Severity orders log levels, and is -1 for anything else.
-func Severity(level string) int {
-	return slices.Index([]string{"debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"}, level)
-}
-
 func (f *modernFront) fromClient(message []byte, envelope wire.Envelope) {
 	if !envelope.IsRequest() {
 		if envelope.Calls("notifications/cancelled") {
-			f.cancelled(wire.CancelledID(message), text(message, "params", "reason"))
+			f.cancelled(wire.CancelledID(message), wire.String(message, "params", "reason"))
 		} else {
 			f.toServer(bytes.Clone(message))
 		}
@@ -66,11 +61,9 @@ func (f *modernFront) fromClient(message []byte, envelope wire.Envelope) {
 	}
 	id, meta := bytes.Clone(envelope.ID), bytes.Clone(metaOf(message))
 	f.isUsed = f.isUsed || !callsAny(envelope, "initialize", "server/discover")
-	switch version := text(meta, keyVersion); {
-	case version != "" && version != modernVersion:
-		f.toClient(fmt.Appendf(nil,
-			`{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":"unsupported protocol version","data":{"supported":[%q],"requested":%s}}}`,
-			id, codeUnsupportedVersion, modernVersion, wire.Quote(version)))
+	switch version := wire.String(meta, KeyVersion); {
+	case version != "" && version != FirstModern:
+		f.toClient(wire.Set(failure(id, CodeUnsupportedVersion, "unsupported protocol version"), Unsupported(version), "error", "data"))
 	case envelope.Calls("initialize") && f.isFront && !f.isUsed:
 		// The client only looked, or gave up waiting for the discovery.
 		f.translator = nil
@@ -81,12 +74,12 @@ func (f *modernFront) fromClient(message []byte, envelope wire.Envelope) {
 		f.toClient(wire.Response(id, f.discovery()))
 	case envelope.Calls("subscriptions/listen"):
 		f.listen(id, wire.Get(message, "params", "notifications"))
-	case mayNeedInput(envelope) && text(message, "params", "requestState") != "":
+	case MayNeedInput(envelope) && wire.String(message, "params", "requestState") != "":
 		f.resume(id, meta, message)
 	default:
 		f.start(&exchange{
 			id: id, meta: meta, sentAs: f.newID(), token: wire.Get(meta, "progressToken"),
-			method: text(message, "method"), mayAsk: mayNeedInput(envelope),
+			method: wire.String(message, "method"), mayAsk: MayNeedInput(envelope),
 			cacheable: callsAny(envelope, "tools/list", "prompts/list", "resources/list", "resources/templates/list", "resources/read"),
 		}, message)
 	}
@@ -94,7 +87,7 @@ func (f *modernFront) fromClient(message []byte, envelope wire.Envelope) {
 
 func (f *modernFront) discovery() []byte {
 	result := wire.With(wire.With(f.greeting, "protocolVersion", nil), "serverInfo", nil)
-	result = wire.With(result, "supportedVersions", fmt.Appendf(nil, `[%q]`, modernVersion))
+	result = wire.With(result, "supportedVersions", fmt.Appendf(nil, `[%q]`, FirstModern))
 	// The modern era's tasks are an extension with other methods.
 	result = wire.With(result, "capabilities", wire.With(wire.Get(result, "capabilities"), "tasks", nil))
 	result = wire.With(result, "_meta", wire.With(wire.Get(result, "_meta"), keyServerInfo, wire.Get(f.greeting, "serverInfo")))
@@ -104,7 +97,7 @@ func (f *modernFront) discovery() []byte {
 // completed adds what a modern result needs. Nothing says how long a legacy result holds, or for whom.
 func completed(response []byte, cacheable bool) []byte {
 	result := wire.Get(response, "result")
-	if !bytes.HasPrefix(result, []byte("{")) {
+	if !wire.IsObject(result) {
 		return response
 	}
 	members := [][2]string{{"resultType", `"complete"`}, {"ttlMs", "0"}, {"cacheScope", `"private"`}}
@@ -122,7 +115,7 @@ func completed(response []byte, cacheable bool) []byte {
 func (f *modernFront) start(e *exchange, request []byte) {
 	f.exchanges = append(f.exchanges, e)
 	meta := e.meta
-	for _, key := range []string{keyVersion, keyClientInfo, keyCapabilities, keyLogLevel} {
+	for _, key := range []string{KeyVersion, KeyClientInfo, KeyCapabilities, keyLogLevel} {
 		meta = wire.With(meta, key, nil)
 	}
 	request = withID(withParam(request, "_meta", meta), e.sentAs)
@@ -137,13 +130,13 @@ func (f *modernFront) start(e *exchange, request []byte) {
 		f.await(e.sentAs, request, func(answer reply) { f.answered(e, answer) })
 		f.ask()
 	}
-	level := text(e.meta, keyLogLevel)
+	level := wire.String(e.meta, keyLogLevel)
 	if wanted := Severity(level); wanted < 0 || f.logging >= 0 && f.logging <= wanted || wire.Get(f.greeting, "capabilities", "logging") == nil {
 		send(reply{})
 		return
 	}
 	f.logging = Severity(level)
-	f.call("logging/setLevel", wire.With(nil, "level", wire.Quote(level)), send)
+	f.call("logging/setLevel", wire.Object("level", wire.Quote(level)), send)
 }
 
 func (f *modernFront) answered(e *exchange, answer reply) {
@@ -155,7 +148,7 @@ func (f *modernFront) answered(e *exchange, answer reply) {
 	switch {
 	case answer.result() != nil:
 		answer.message = completed(answer.message, e.cacheable)
-	case answer.code() == codeLegacyNoResource && e.method == "resources/read":
+	case answer.code() == CodeLegacyNoResource && e.method == "resources/read":
 		answer.message = wire.Set(answer.message, []byte(strconv.Itoa(wire.CodeInvalidParams)), "error", "code")
 	}
 	f.relay(e.id, answer)
@@ -181,16 +174,16 @@ func (f *modernFront) fromServer(message []byte, envelope wire.Envelope) {
 	case envelope.IsRequest() && envelope.Calls("ping"):
 		f.toServer(wire.Response(envelope.ID, []byte(emptyObject)))
 	case envelope.IsRequest():
-		f.queue(&question{id: bytes.Clone(envelope.ID), method: text(message, "method"), params: bytes.Clone(wire.Get(message, "params"))})
+		f.queue(&question{id: bytes.Clone(envelope.ID), method: wire.String(message, "method"), params: bytes.Clone(wire.Get(message, "params"))})
 	case envelope.Calls("notifications/cancelled"):
 		f.retract(wire.CancelledID(message))
 	case envelope.Calls("notifications/progress"):
 		f.progress(message)
 	case envelope.Calls("notifications/message"):
 		// A modern client gets a log only while a request of its own asks for one.
-		level := Severity(text(message, "params", "level"))
+		level := Severity(wire.String(message, "params", "level"))
 		if slices.ContainsFunc(f.exchanges, func(e *exchange) bool {
-			wanted := Severity(text(e.meta, keyLogLevel))
+			wanted := Severity(wire.String(e.meta, keyLogLevel))
 			return e.id != nil && wanted >= 0 && wanted <= level
 		}) {
 			f.toClient(bytes.Clone(message))

@@ -3,7 +3,6 @@ package era
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -53,11 +52,11 @@ func (f *modernFront) listen(id, filter []byte) {
 			granted = wire.With(granted, "resourceSubscriptions", accepted)
 		}
 		l.granted = granted
-		f.toClient(l.tag(wire.Request(nil, "notifications/subscriptions/acknowledged", wire.With(nil, "notifications", granted))))
+		f.toClient(l.tag(wire.Request(nil, "notifications/subscriptions/acknowledged", wire.Object("notifications", granted))))
 	}
 	for _, uri := range l.resources {
 		f.subscribers[uri]++
-		f.call("resources/subscribe", wire.With(nil, "uri", wire.Quote(uri)), func(answer reply) {
+		f.call("resources/subscribe", wire.Object("uri", wire.Quote(uri)), func(answer reply) {
 			if !slices.Contains(f.listeners, l) {
 				return
 			}
@@ -85,7 +84,7 @@ func (f *modernFront) stopListening(l *listener) {
 	f.listeners = slices.DeleteFunc(f.listeners, func(other *listener) bool { return other == l })
 	for _, uri := range l.resources {
 		if f.release(uri) {
-			f.call("resources/unsubscribe", wire.With(nil, "uri", wire.Quote(uri)), func(reply) {})
+			f.call("resources/unsubscribe", wire.Object("uri", wire.Quote(uri)), func(reply) {})
 		}
 	}
 }
@@ -103,13 +102,9 @@ func (f *modernFront) publish(notification []byte, envelope wire.Envelope) bool 
 		}
 	}
 	if envelope.Calls("notifications/resources/updated") {
-		updated := text(notification, "params", "uri")
+		updated := wire.String(notification, "params", "uri")
 		wants = func(l *listener) bool {
-			// An update may name a part of the resource.
-			return slices.ContainsFunc(l.resources, func(uri string) bool {
-				part, found := strings.CutPrefix(updated, uri)
-				return found && (part == "" || strings.HasSuffix(uri, "/") || strings.ContainsAny(part[:1], "/#?"))
-			})
+			return slices.ContainsFunc(l.resources, func(uri string) bool { return Covers(uri, updated) })
 		}
 	}
 	for _, l := range f.listeners {

@@ -33,7 +33,7 @@ func (f *modernFront) queue(q *question) {
 	case len(f.unasked) >= maxQuestions:
 		f.decline(q, fmt.Sprintf("%d questions are waiting for the client already", maxQuestions))
 	default:
-		q.key = text(f.newID())
+		q.key = wire.String(f.newID())
 		f.unasked = append(f.unasked, q)
 		f.ask()
 		f.awaitCarrier(q)
@@ -88,7 +88,7 @@ func (f *modernFront) ask() {
 	var requests []byte
 	for _, q := range f.unasked {
 		switch {
-		case wire.Get(carrier.meta, keyCapabilities, CapabilityFor(q.method)) == nil:
+		case wire.Get(carrier.meta, KeyCapabilities, CapabilityFor(q.method)) == nil:
 			f.toServer(failure(q.id, wire.CodeMethodNotFound, "the client does not support "+q.method))
 		case away >= maxQuestions:
 			f.decline(q, fmt.Sprintf("%d calls are waiting for the client's answers already", maxQuestions))
@@ -118,7 +118,7 @@ func (f *modernFront) ask() {
 
 // resume hands a retry's answers to the server, and lets the retry wait for the call that is still running there.
 func (f *modernFront) resume(id, meta, retry []byte) {
-	state, method := wire.Quote(text(retry, "params", "requestState")), text(retry, "method")
+	state, method := wire.Quote(wire.String(retry, "params", "requestState")), wire.String(retry, "method")
 	i := slices.IndexFunc(f.exchanges, func(e *exchange) bool { return e.id == nil && e.method == method && bytes.Equal(e.sentAs, state) })
 	if i < 0 {
 		f.toClient(failure(id, wire.CodeInvalidParams, "the requestState is unknown or has expired; send the request again without it"))

@@ -54,7 +54,7 @@ func (o *opening) letsPass(message []byte) bool {
 	if envelope.IsResponse() {
 		return true
 	}
-	if o.handshake != nil || len(o.held) > 0 || callsAny(envelope, "initialize", "server/discover") || envelope.IsRequest() && isStateless(message) {
+	if o.handshake != nil || len(o.held) > 0 || callsAny(envelope, "initialize", "server/discover") || envelope.IsRequest() && IsStateless(metaOf(message)) {
 		return false
 	}
 	// Another process would not know of the request, and nothing is ever replayed.
@@ -76,7 +76,7 @@ func (o *opening) fromClient(message []byte) {
 		o.held = append(o.held, message)
 	case envelope.Calls("server/discover") && o.found == intolerant:
 		o.relay(envelope.ID, noDiscovery())
-	case envelope.Calls("server/discover") && (!o.isFront || !isStateless(message)):
+	case envelope.Calls("server/discover") && (!o.isFront || !IsStateless(metaOf(message))):
 		o.discover(envelope.ID, message, func(answer reply) { o.relay(envelope.ID, answer) })
 	default:
 		o.held = append(o.held, message)
@@ -201,7 +201,7 @@ func (o *opening) greet(id, request []byte) {
 		o.concede, o.spent = concede, true
 		timer := o.after(secondOpinionWait, concede)
 		front := newLegacyFront(o.bridge, wire.Get(request, "params"))
-		o.call("server/discover", wire.With(nil, "_meta", front.stamp(nil)), func(discovery reply) {
+		o.call("server/discover", wire.Object("_meta", front.stamp(nil)), func(discovery reply) {
 			timer.Stop()
 			if conceded || discovery.result() == nil || !discovery.offersModern() {
 				concede()
@@ -222,10 +222,10 @@ func (o *opening) serveStateless(meta []byte) {
 		o.conclude(nil)
 	case unknown:
 		id, identity := o.newID(), []byte(nil)
-		for _, key := range []string{keyVersion, keyClientInfo, keyCapabilities} {
+		for _, key := range []string{KeyVersion, KeyClientInfo, KeyCapabilities} {
 			identity = wire.With(identity, key, wire.Get(meta, key))
 		}
-		o.discover(id, wire.Request(id, "server/discover", wire.With(nil, "_meta", identity)), func(answer reply) {
+		o.discover(id, wire.Request(id, "server/discover", wire.Object("_meta", identity)), func(answer reply) {
 			if o.found == unknown {
 				o.failHeld(answer)
 			}
@@ -237,13 +237,13 @@ func (o *opening) serveStateless(meta []byte) {
 
 // greetFor shakes hands on behalf of a modern client.
 func (o *opening) greetFor(meta []byte) {
-	capabilities := objectOr(wire.Get(meta, keyCapabilities), emptyObject)
+	capabilities := objectOr(wire.Get(meta, KeyCapabilities), emptyObject)
 	if roots := wire.Get(capabilities, "roots"); roots != nil {
 		capabilities = wire.With(capabilities, "roots", wire.With(roots, "listChanged", []byte("true")))
 	}
 	id := o.newID()
 	o.handshake = wire.Request(id, "initialize", fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":%s,"clientInfo":%s}`,
-		legacyVersion, capabilities, objectOr(wire.Get(meta, keyClientInfo), unnamed("toolctl"))))
+		LastLegacy, capabilities, objectOr(wire.Get(meta, KeyClientInfo), unnamed("toolctl"))))
 	o.await(id, o.handshake, func(answer reply) {
 		o.handshake = nil
 		switch {

@@ -116,7 +116,7 @@ func notesServer(version string, report func(string)) *mcp.Server {
 	})
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
-			if method == "initialize" && version == modernVersion {
+			if method == "initialize" && version == FirstModern {
 				return nil, &jsonrpc.Error{Code: wire.CodeMethodNotFound, Message: "no handshake here"}
 			}
 			return next(ctx, method, request)
@@ -168,8 +168,8 @@ func notesClient(report func(string)) *mcp.Client {
 }
 
 func TestEveryFeatureWorksInEveryPairing(t *testing.T) {
-	for _, clientVersion := range []string{legacyVersion, modernVersion} {
-		for _, serverVersion := range []string{legacyVersion, modernVersion} {
+	for _, clientVersion := range []string{LastLegacy, FirstModern} {
+		for _, serverVersion := range []string{LastLegacy, FirstModern} {
 			t.Run("client "+clientVersion+" server "+serverVersion, func(t *testing.T) {
 				t.Parallel()
 				checkFeatures(t, clientVersion, serverVersion)
@@ -219,7 +219,7 @@ func checkFeatures(t *testing.T, clientVersion, serverVersion string) {
 	}
 
 	work := &mcp.CallToolParams{Name: "work", Meta: mcp.Meta{"progressToken": "p"}}
-	if clientVersion == modernVersion {
+	if clientVersion == FirstModern {
 		work.Meta[keyLogLevel] = "info"
 	} else {
 		must(t, session.Ping(ctx, nil))

@@ -10,8 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tidwall/gjson"
-
+	"toolctl/internal/era"
 	"toolctl/internal/wire"
 	"toolctl/plugins"
 )
@@ -73,7 +72,7 @@ func newApprover(l *link, name string, approvals Approvals) *approver {
 	return a
 }
 
-func (a *approver) meet(capabilities gjson.Result) {
+func (a *approver) meet(capabilities []byte) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.canAsk = showsForms(capabilities)
@@ -88,7 +87,7 @@ func (a *approver) admit(call toolCall) []byte {
 		case ticket.granted:
 			return a.allow(call.resumed(ticket.state, call.responses))
 		default:
-			decision := decisionIn(gjson.GetBytes(call.responses, questionKey))
+			decision := decisionIn(wire.Get(call.responses, questionKey))
 			if held := a.hold(call.resumed(ticket.state, ticket.responses), ""); held != nil {
 				return a.decide(held, decision)
 			}
@@ -106,13 +105,13 @@ func (a *approver) ask(call toolCall) {
 	a.mu.Lock()
 	canAsk := a.canAsk
 	a.mu.Unlock()
-	if call.isStateless() {
-		canAsk = showsForms(gjson.GetBytes(call.meta, metaPrefix+"clientCapabilities"))
+	if era.IsStateless(call.meta) {
+		canAsk = showsForms(wire.Get(call.meta, era.KeyCapabilities))
 	}
 	switch {
 	case !canAsk:
 		a.refuse(call, "needs approval, and this agent cannot ask for it; ask the user to run "+a.Command(call.tool))
-	case call.isStateless():
+	case era.IsStateless(call.meta):
 		state := a.issue(ticket{call: call.digest(), state: bytes.Clone(call.state), responses: bytes.Clone(call.responses)})
 		a.toClient(wire.Response(call.id, fmt.Appendf(nil,
 			`{"resultType":"input_required","inputRequests":{%q:{%s}},"requestState":%s}`, questionKey, call.question(a.name), state)))
@@ -169,7 +168,7 @@ func (a *approver) hear(id, response []byte) bool {
 	}
 	a.mu.Unlock()
 	if answered != nil {
-		a.deliver(answered.id, a.decide(answered, decisionIn(gjson.GetBytes(response, "result"))))
+		a.deliver(answered.id, a.decide(answered, decisionIn(wire.Get(response, "result"))))
 	}
 	return true
 }
@@ -207,7 +206,7 @@ func (a *approver) rememberAndRun(held *heldCall) {
 }
 
 func (a *approver) allow(call toolCall) []byte {
-	if call.isStateless() {
+	if era.IsStateless(call.meta) {
 		digest := call.digest()
 		a.mu.Lock()
 		defer a.mu.Unlock()
@@ -229,9 +228,8 @@ func (a *approver) deliver(id, message []byte) {
 
 // refuse answers with a failed result, which agents show to the model, rather than with a protocol error.
 func (a *approver) refuse(call toolCall, reason string) {
-	text := about(a.name, fmt.Sprintf("tool %q %s", call.tool, reason))
-	result := fmt.Appendf(nil, `{"content":[{"type":"text","text":%s}],"isError":true}`, wire.Quote(text))
-	if call.isStateless() {
+	result := wire.ToolResult(true, about(a.name, fmt.Sprintf("tool %q %s", call.tool, reason)))
+	if era.IsStateless(call.meta) {
 		result = wire.With(result, "resultType", wire.Quote("complete"))
 	}
 	a.toClient(wire.Response(call.id, result))
@@ -276,7 +274,7 @@ func (a *approver) takeAllowed(id []byte) (digest, bool) {
 // follow carries an approval over to the retry that the server's own input_required result calls for.
 func (a *approver) follow(id, response []byte) []byte {
 	call, found := a.takeAllowed(id)
-	if !found || gjson.GetBytes(response, "result.resultType").Str != "input_required" {
+	if !found || wire.String(response, "result", "resultType") != "input_required" {
 		return response
 	}
 	return wire.Replace(response, "result", func(result []byte) []byte {

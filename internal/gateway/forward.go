@@ -122,7 +122,7 @@ func (r *relay) refusePending() {
 func (r *relay) describe(failure error) string {
 	// The caller's reason may name the server already.
 	subject := fmt.Sprintf("server %q: ", r.Target.Name)
-	text := r.log.clean([]byte("toolctl: " + subject + strings.TrimPrefix(failure.Error(), subject)))
+	text := activity.Printable("toolctl: "+subject+strings.TrimPrefix(failure.Error(), subject), r.Redact)
 	if tail := r.log.tail(); tail != "" && r.down.isSet() {
 		text += "\nIts last output:\n" + tail
 	}

@@ -3,13 +3,10 @@ package gateway
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 	"sync"
 	"unicode"
-
-	"github.com/tidwall/gjson"
 
 	"toolctl/internal/wire"
 	"toolctl/plugins"
@@ -41,7 +38,7 @@ func newGuard(l *link, entry *registry.Entry, approvals Approvals) *guard {
 }
 
 func (g *guard) Send(ctx context.Context, batch []byte) error {
-	if !json.Valid(batch) {
+	if !wire.Valid(batch) {
 		for message := range wire.Messages(batch) {
 			g.refuse(wire.Peek(message), wire.CodeInvalidRequest, "the message is not valid JSON; send one JSON object per line")
 		}
@@ -75,7 +72,7 @@ func (g *guard) fromClient(message []byte) []byte {
 		g.mu.Unlock()
 	case g.approver == nil:
 	case method == "initialize":
-		g.approver.meet(gjson.GetBytes(params, "capabilities"))
+		g.approver.meet(wire.Get(params, "capabilities"))
 	case method == "notifications/cancelled" && g.approver.cancel(wire.CancelledID(message)),
 		envelope.IsResponse() && g.approver.hear(id, message):
 		return nil

@@ -8,7 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"toolctl/internal/termtext"
+	"toolctl/internal/activity"
 )
 
 const (
@@ -21,8 +21,7 @@ const (
 
 // serverLog passes a server's log on as redacted plain text, and remembers its end.
 type serverLog struct {
-	redact    func([]byte) []byte
-	redacting sync.Mutex
+	redact func(string) string
 
 	mu      sync.Mutex
 	last    []string
@@ -32,7 +31,7 @@ type serverLog struct {
 	written chan struct{}
 }
 
-func newServerLog(sink io.Writer, redact func([]byte) []byte) *serverLog {
+func newServerLog(sink io.Writer, redact func(string) string) *serverLog {
 	l := &serverLog{redact: redact, queue: make(chan string, queuedLines), written: make(chan struct{})}
 	go func() {
 		defer close(l.written)
@@ -43,34 +42,8 @@ func newServerLog(sink io.Writer, redact func([]byte) []byte) *serverLog {
 	return l
 }
 
-// clean redacts text and removes whatever a terminal would act on.
-func (l *serverLog) clean(text []byte) string {
-	redacted := l.hide(text)
-	plain := plainText(redacted)
-	if plain == redacted {
-		return plain
-	}
-	return l.hide([]byte(plain)) // A colour code may have split a secret.
-}
-
-// Printable redacts a server's text, and removes whatever a terminal would act on.
-func Printable(text string, redact func([]byte) []byte) string {
-	return (&serverLog{redact: redact}).clean([]byte(text))
-}
-
-func plainText(text string) string { return termtext.ReplaceControls(ansi.Strip(text), " ") }
-
-func (l *serverLog) hide(text []byte) string {
-	if l.redact == nil {
-		return string(text)
-	}
-	l.redacting.Lock()
-	defer l.redacting.Unlock()
-	return string(l.redact(text))
-}
-
 func (l *serverLog) add(raw []byte) {
-	line := l.clean(raw)
+	line := activity.Printable(string(raw), l.redact)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {

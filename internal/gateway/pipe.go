@@ -59,7 +59,7 @@ func pipe(ctx context.Context, options Options) error {
 		lines := wire.NewLineReader(process.Stderr, longestLogLine)
 		for line, err := lines.Next(); err == nil || errors.Is(err, wire.ErrTooLong); line, err = lines.Next() {
 			options.Recorder.Log(target.Name, line)
-			fmt.Fprintf(options.Log, "%s\n", options.Redact(line))
+			fmt.Fprintf(options.Log, "%s\n", options.Redact(string(line)))
 		}
 	})
 	_, _ = io.Copy(options.Out, process.Stdout) // it ends with the server, or with the editor

@@ -7,8 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
+	"toolctl/internal/activity"
 	"toolctl/internal/wire"
 )
 
@@ -19,13 +18,8 @@ const (
 	deny        = "Deny"
 )
 
-const (
-	// firstStatelessVersion is the protocol revision from which a server asks through its results.
-	firstStatelessVersion = "2026-07-28"
-	metaPrefix            = `io\.modelcontextprotocol/`
-	// shownArguments is how many bytes of a call's arguments a question shows.
-	shownArguments = 2000
-)
+// shownArguments is how many bytes of a call's arguments a question shows.
+const shownArguments = 2000
 
 // toolCall is a tools/call request. Its slices are raw JSON, and point into the message.
 type toolCall struct {
@@ -33,10 +27,6 @@ type toolCall struct {
 	tool                         string
 	// state and responses are the requestState and inputResponses of a retry.
 	state, responses []byte
-}
-
-func (c toolCall) isStateless() bool {
-	return gjson.GetBytes(c.meta, metaPrefix+"protocolVersion").Str >= firstStatelessVersion
 }
 
 // plainArguments is the same for all spellings of the arguments.
@@ -73,22 +63,22 @@ func (c toolCall) question(server string) []byte {
 	if hidden := len(arguments) - shownArguments; hidden > 0 {
 		arguments = fmt.Sprintf("%s… (%d more bytes)", strings.ToValidUTF8(arguments[:shownArguments], ""), hidden)
 	}
-	text := fmt.Sprintf("Allow the tool %q of server %q to run?\nArguments: %s", c.tool, server, plainText(arguments))
+	text := fmt.Sprintf("Allow the tool %q of server %q to run?\nArguments: %s", c.tool, server, activity.Printable(arguments, nil))
 	return fmt.Appendf(nil, `"method":"elicitation/create","params":{"mode":"form","message":%s,"requestedSchema":`+
 		`{"type":"object","properties":{"decision":{"type":"string","title":"Decision","enum":[%q,%q,%q]}},"required":["decision"]}}`,
 		wire.Quote(text), allowOnce, allowAlways, deny)
 }
 
 // showsForms reports whether a client with these capabilities can ask. One that names no mode shows forms.
-func showsForms(capabilities gjson.Result) bool {
-	modes := capabilities.Get("elicitation")
-	return modes.IsObject() && (modes.Get("form").IsObject() || !modes.Get("url").IsObject())
+func showsForms(capabilities []byte) bool {
+	modes := wire.Get(capabilities, "elicitation")
+	return wire.IsObject(modes) && (wire.IsObject(wire.Get(modes, "form")) || !wire.IsObject(wire.Get(modes, "url")))
 }
 
 // decisionIn returns the user's choice in an elicitation's result, or nothing if they made none.
-func decisionIn(result gjson.Result) string {
-	if result.Get("action").Str != "accept" {
+func decisionIn(result []byte) string {
+	if wire.String(result, "action") != "accept" {
 		return ""
 	}
-	return result.Get("content.decision").Str
+	return wire.String(result, "content", "decision")
 }

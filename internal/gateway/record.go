@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolctl/internal/activity"
+	"toolctl/internal/era"
 	"toolctl/internal/wire"
 	"toolctl/registry"
 )
@@ -20,11 +21,11 @@ const introductions = 8
 func (r *relay) track(envelope wire.Envelope, message []byte) {
 	if r.asked++; r.agent == "" && r.asked <= introductions {
 		params := wire.Get(message, "params")
-		info := wire.Get(params, "_meta", "io.modelcontextprotocol/clientInfo")
+		info := wire.Get(params, "_meta", era.KeyClientInfo)
 		if envelope.Calls("initialize") {
 			info = wire.Get(params, "clientInfo")
 		}
-		r.agent, _ = wire.Text(wire.Get(info, "name"))
+		r.agent = wire.String(info, "name")
 		r.Recorder.Client(r.agent)
 	}
 	var call toolUse

@@ -36,8 +36,8 @@ type Options struct {
 	Out io.Writer
 	// Log gets the server's stderr and noise.
 	Log io.Writer
-	// Redact hides secrets in log lines and in toolctl's own errors. It may be nil, and is never called twice at once.
-	Redact func([]byte) []byte
+	// Redact hides secrets in log lines and in toolctl's own errors. It is as in activity.Printable.
+	Redact func(string) string
 	// ReplyWait is how long pending requests may take once In has ended. Zero means 10 s.
 	ReplyWait time.Duration
 	// Recorder, unless nil, gets the server's states, log and calls, and brings the orders to stop and start it.

@@ -30,7 +30,7 @@ func scripted(script, input string) (options Options, out, log *bytes.Buffer) {
 		Driver: stdio.Driver{},
 		Target: plugins.Target{Name: "notes", Command: "sh", Args: []string{"-c", script, reply}},
 		In:     strings.NewReader(input), Out: out, Log: log,
-		Redact:    func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("hunter2"), []byte("***")) },
+		Redact:    func(text string) string { return strings.ReplaceAll(text, "hunter2", "***") },
 		ReplyWait: time.Hour,
 	}, out, log
 }

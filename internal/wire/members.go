@@ -95,12 +95,6 @@ func setParts(object, value []byte, path []string) [][]byte {
 	return append(append(parts, setParts(nil, value, path[1:])...), []byte("}"))
 }
 
-// Text decodes a raw value, and reports whether it is a string.
-func Text(value []byte) (string, bool) {
-	parsed := gjson.ParseBytes(value)
-	return parsed.Str, parsed.Type == gjson.String
-}
-
 // Replace returns a copy of the object in which change has replaced each value of the key. No other byte differs.
 func Replace(object []byte, key string, change func(value []byte) []byte) []byte {
 	var changed []byte
@@ -149,7 +143,7 @@ func Sift(text []byte, change func(element []byte) []byte) []byte {
 	case kept == nil:
 		return nil
 	}
-	return enclose("[", kept, "]")
+	return Array(kept)
 }
 
 func enclose(opener string, parts [][]byte, closer string) []byte {

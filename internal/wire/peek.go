@@ -1,5 +1,5 @@
 // Package wire owns JSON-RPC messages as lines of bytes: reading and writing them, telling them from other text,
-// and peeking at their envelopes. It never decodes or validates a whole message.
+// peeking at their envelopes, and reading and changing single values. It never decodes a whole message.
 package wire
 
 import (

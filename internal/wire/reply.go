@@ -43,15 +43,18 @@ func Response(id, result []byte) []byte {
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":%s}`, id, result)
 }
 
+// ToolResult builds the result of a tool call that has only texts to show.
+func ToolResult(isError bool, texts ...string) []byte {
+	blocks := make([][]byte, len(texts))
+	for i, text := range texts {
+		blocks[i] = fmt.Appendf(nil, `{"type":"text","text":%s}`, Quote(text))
+	}
+	return fmt.Appendf(nil, `{"content":%s,"isError":%t}`, Array(blocks), isError)
+}
+
 // Cancellation builds the notification that withdraws a request.
 func Cancellation(id []byte, reason string) []byte {
 	return fmt.Appendf(nil, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":%s,"reason":%s}}`, id, Quote(reason))
-}
-
-// Quote returns text as a JSON string.
-func Quote(text string) []byte {
-	quoted, _ := json.Marshal(text) // A string always encodes.
-	return quoted
 }
 
 // Key is the same for all spellings of an id, such as 1 and 1.0: a peer decodes an id and writes it its own way.

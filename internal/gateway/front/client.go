@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"toolctl/internal/era"
 	"toolctl/internal/wire"
 	"toolctl/plugins"
 )
@@ -54,7 +55,7 @@ type call struct {
 }
 
 func newCall(request []byte, envelope wire.Envelope) *call {
-	c := &call{id: bytes.Clone(envelope.ID), runs: slices.ContainsFunc([]string{"tools/call", "prompts/get", "resources/read"}, envelope.Calls)}
+	c := &call{id: bytes.Clone(envelope.ID), runs: era.MayNeedInput(envelope)}
 	if token := wire.Get(request, "params", "_meta", "progressToken"); token != nil {
 		c.token = wire.Key(token)
 	}

@@ -23,7 +23,7 @@ const (
 	patience  = time.Minute
 )
 
-var eras = []string{sessionVersions[0], statelessVersion}
+var eras = []string{era.LastLegacy, era.FirstModern}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -113,7 +113,7 @@ func newBench() *bench {
 	})
 	// The SDK turns the question into a request of the server in a session.
 	b.addTool("ask", func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		who := text(call.Params.Arguments, "who")
+		who := wire.String(call.Params.Arguments, "who")
 		if answer, isRetry := call.Params.InputResponses["q"].(*mcp.ElicitResult); isRetry {
 			return said(fmt.Sprint(who, " ", call.Params.RequestState, " ", answer.Content["name"])), nil
 		}
@@ -212,5 +212,5 @@ func (b *bench) greet(t *testing.T) string {
 
 func stateless(method, params string) string {
 	return fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":{%s"_meta":{"progressToken":1,%q:%q,%q:{"elicitation":{}}}}}`,
-		method, params, keyVersion, statelessVersion, keyCapabilities)
+		method, params, era.KeyVersion, era.FirstModern, era.KeyCapabilities)
 }

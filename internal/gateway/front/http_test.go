@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"toolctl/internal/era"
 	"toolctl/internal/wire"
 )
 
@@ -130,7 +131,7 @@ func TestProgressAndQuestionsTravelWithTheirCall(t *testing.T) {
 
 func TestStatelessHeadersAndStatus(t *testing.T) {
 	b := start(t, Options{})
-	const version = "Mcp-Protocol-Version: " + statelessVersion
+	const version = "Mcp-Protocol-Version: " + era.FirstModern
 	b.want(t, 200, "x-mcp-header", "POST", stateless("tools/list", ""), version, "Mcp-Method: tools/list")
 	echo := stateless("tools/call", `"name":"echo","arguments":{"who":"é"},`)
 	right := func(more ...string) []string {
@@ -143,7 +144,7 @@ func TestStatelessHeadersAndStatus(t *testing.T) {
 		b.want(t, 400, "-32020", "POST", echo, right(wrong)...)
 	}
 	b.want(t, 400, "-32020", "POST", stateless("tools/call", `"name":"echo",`), right()...)
-	b.want(t, 400, `"supported":["2026-07-28"]`, "POST", strings.ReplaceAll(echo, statelessVersion, "2099-01-01"), right("Mcp-Protocol-Version: 2099-01-01")...)
+	b.want(t, 400, `"supported":["2026-07-28"]`, "POST", strings.ReplaceAll(echo, era.FirstModern, "2099-01-01"), right("Mcp-Protocol-Version: 2099-01-01")...)
 	b.want(t, 400, "-32602", "POST", ping, version)
 	b.want(t, 400, "batches", "POST", "["+echo+"]", right()...)
 	b.want(t, 404, "-32601", "POST", stateless("no/such", ""), version, "Mcp-Method: no/such")

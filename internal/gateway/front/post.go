@@ -2,7 +2,6 @@ package front
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,10 +16,9 @@ import (
 )
 
 const (
-	codeParseError         = -32700
-	codeHeaderMismatch     = -32020
-	codeMissingCapability  = -32021
-	codeUnsupportedVersion = -32022
+	codeParseError        = -32700
+	codeHeaderMismatch    = -32020
+	codeMissingCapability = -32021
 
 	maxBatch = 256
 )
@@ -94,7 +92,7 @@ func acceptsEvents(r *http.Request) bool {
 
 // parsePost validates the whole body, since a server that many share may end on a line that it cannot read.
 func parsePost(body []byte) (*post, *refusal) {
-	if !json.Valid(body) || !utf8.Valid(body) {
+	if !wire.Valid(body) || !utf8.Valid(body) {
 		return nil, badRequest(codeParseError, "the body is not JSON in UTF-8")
 	}
 	p := &post{isBatch: body[0] == '['}
@@ -118,14 +116,14 @@ func parsePost(body []byte) (*post, *refusal) {
 
 func isMessage(message []byte) bool {
 	fields, isClear := wire.Fields(message, "jsonrpc", "id", "method", "params", "result", "error")
-	if !isClear || text(fields[0]) != "2.0" {
+	if !isClear || wire.String(fields[0]) != "2.0" {
 		return false
 	}
 	id, method, params := fields[1], fields[2], fields[3]
 	if method == nil {
 		return id != nil && (fields[4] != nil || fields[5] != nil)
 	}
-	return text(method) != "" && (id == nil || strings.IndexByte(`"-0123456789`, id[0]) >= 0) &&
+	return wire.String(method) != "" && (id == nil || strings.IndexByte(`"-0123456789`, id[0]) >= 0) &&
 		(params == nil || params[0] == '{' || string(params) == "null")
 }
 
@@ -141,12 +139,4 @@ func flatten(message []byte) []byte {
 		}
 	}
 	return message
-}
-
-func text(object []byte, path ...string) string {
-	if len(path) > 0 {
-		object = wire.Get(object, path...)
-	}
-	value, _ := wire.Text(object)
-	return value
 }

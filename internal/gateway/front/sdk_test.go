@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"toolctl/internal/era"
 )
 
 func inBothEras(t *testing.T, test func(t *testing.T, b *bench, version string)) {
@@ -96,7 +98,7 @@ func TestShutdownAnswersPendingCalls(t *testing.T) {
 		}()
 		eventually(t, "the call", func() bool { return b.started.Load() == 1 })
 		go b.stop()
-		if err := <-failed; err == nil || version == statelessVersion && !strings.Contains(err.Error(), reasonStopping) {
+		if err := <-failed; err == nil || version == era.FirstModern && !strings.Contains(err.Error(), reasonStopping) {
 			t.Errorf("the call ended with %v", err)
 		}
 	})

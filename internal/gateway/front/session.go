@@ -2,13 +2,11 @@ package front
 
 import (
 	"net/http"
-	"slices"
 
+	"toolctl/internal/era"
 	"toolctl/internal/wire"
 	"toolctl/plugins/remote"
 )
-
-var sessionVersions = []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
 
 // refuseEnded has the status that tells a client to begin a new session.
 func refuseEnded() *refusal {
@@ -23,7 +21,7 @@ func (f *front) session(r *http.Request) (*client, *refusal) {
 		return nil, refuse(http.StatusMethodNotAllowed, "without a session, only POST is served")
 	case id == "":
 		return nil, badRequest(wire.CodeInvalidRequest, "the "+remote.SessionHeader+" header is missing; send initialize first")
-	case version != "" && !slices.Contains(sessionVersions, version):
+	case version != "" && era.LegacyVersion(version) != version:
 		return nil, badRequest(wire.CodeInvalidRequest, "the "+remote.VersionHeader+" header names no revision that has sessions")
 	}
 	if c := f.hold(id, true); c != nil {

@@ -3,40 +3,33 @@ package front
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"net/http"
 	"strconv"
 	"time"
 
+	"toolctl/internal/era"
 	"toolctl/internal/wire"
 	"toolctl/plugins/remote"
 )
 
-const (
-	statelessVersion = "2026-07-28"
-	keyVersion       = "io.modelcontextprotocol/protocolVersion"
-	keyCapabilities  = "io.modelcontextprotocol/clientCapabilities"
-)
-
-// isStateless compares revisions as text, since they are dates.
 func (p *post) isStateless(header http.Header) bool {
-	if header.Get(remote.SessionHeader) != "" && header.Get(remote.VersionHeader) < statelessVersion {
+	if header.Get(remote.SessionHeader) != "" && header.Get(remote.VersionHeader) < era.FirstModern {
 		return false
 	}
-	return wire.Get(p.messages[0], "params", "_meta", keyVersion) != nil ||
-		header.Get(remote.VersionHeader) >= statelessVersion && !wire.Peek(p.messages[0]).Calls(remote.MethodInitialize)
+	return wire.Get(p.messages[0], "params", "_meta", era.KeyVersion) != nil ||
+		header.Get(remote.VersionHeader) >= era.FirstModern && !wire.Peek(p.messages[0]).Calls(remote.MethodInitialize)
 }
 
 func (f *front) checkStateless(header http.Header, request []byte) *refusal {
 	meta := wire.Get(request, "params", "_meta")
-	switch version := text(meta, keyVersion); {
-	case version == "" || !bytes.HasPrefix(wire.Get(meta, keyCapabilities), []byte("{")):
-		return badRequest(wire.CodeInvalidParams, "params._meta needs "+keyVersion+" and "+keyCapabilities)
+	switch version := wire.String(meta, era.KeyVersion); {
+	case version == "" || !wire.IsObject(wire.Get(meta, era.KeyCapabilities)):
+		return badRequest(wire.CodeInvalidParams, "params._meta needs "+era.KeyVersion+" and "+era.KeyCapabilities)
 	case header.Get(remote.VersionHeader) != version:
 		return badRequest(codeHeaderMismatch, "the "+remote.VersionHeader+" header is missing or differs from the body")
-	case version != statelessVersion:
-		refused := badRequest(codeUnsupportedVersion, "unsupported protocol version; earlier revisions begin with initialize")
-		refused.data = fmt.Appendf(nil, `{"supported":[%q],"requested":%s}`, statelessVersion, wire.Quote(version))
+	case version != era.FirstModern:
+		refused := badRequest(era.CodeUnsupportedVersion, "unsupported protocol version; earlier revisions begin with initialize")
+		refused.data = era.Unsupported(version)
 		return refused
 	}
 	if err := f.routing.Check(header, request); err != nil {
@@ -96,7 +89,7 @@ func (f *front) callStateless(w http.ResponseWriter, r *http.Request, p *post) *
 
 // clientFor opens a client, or finds the one that a retry belongs to and puts the driver's own state back.
 func (f *front) clientFor(ctx context.Context, p *post) (*client, *refusal) {
-	handle := text(p.messages[0], "params", "requestState")
+	handle := wire.String(p.messages[0], "params", "requestState")
 	if handle == "" {
 		return f.open(ctx, false)
 	}
@@ -119,7 +112,7 @@ func (c *client) withdraw(id []byte) {
 
 func pendingState(answer []byte) []byte {
 	result := wire.Get(answer, "result")
-	if text(result, "resultType") != "input_required" || text(result, "requestState") == "" {
+	if wire.String(result, "resultType") != "input_required" || wire.String(result, "requestState") == "" {
 		return nil
 	}
 	return wire.Get(result, "requestState")
@@ -129,7 +122,7 @@ func statusOf(answer []byte) int {
 	switch code, _ := strconv.Atoi(string(wire.Get(answer, "error", "code"))); code {
 	case wire.CodeMethodNotFound:
 		return http.StatusNotFound
-	case wire.CodeInvalidParams, codeHeaderMismatch, codeMissingCapability, codeUnsupportedVersion:
+	case wire.CodeInvalidParams, codeHeaderMismatch, codeMissingCapability, era.CodeUnsupportedVersion:
 		return http.StatusBadRequest
 	}
 	return http.StatusOK

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"toolctl/internal/activity"
+	"toolctl/internal/era"
 	"toolctl/internal/wire"
 	"toolctl/registry"
 )
@@ -79,7 +80,7 @@ func (c *call) submit(request []byte) {
 		}
 	}
 	if c.server.entry.Kind == registry.LSP {
-		request = wire.Set(request, c.client.info(), "params", "_meta", "io.modelcontextprotocol/clientInfo")
+		request = wire.Set(request, c.client.info(), "params", "_meta", era.KeyClientInfo)
 	}
 	m, item := c.mux, parcel{request, c}
 	m.mu.Lock()
@@ -182,7 +183,7 @@ func (c *call) answered(p *process, response, id []byte) {
 	}
 	outcome, result := activity.OK, wire.Get(response, "result")
 	switch {
-	case result == nil && !isObject(wire.Get(response, "error")), result != nil && !isObject(result):
+	case result == nil && !wire.IsObject(wire.Get(response, "error")), result != nil && !wire.IsObject(result):
 		c.fail(errMalformed)
 		return
 	case result == nil:
@@ -201,12 +202,12 @@ func (c *call) answered(p *process, response, id []byte) {
 		id = wire.Peek(response).ID
 	}
 	if len(response) > pipeRoom {
-		shown := patched(c.mux.takeSpare(), response, edit{id, c.id})
+		shown := wire.Patch(c.mux.takeSpare(), response, wire.Swap(id, c.id))
 		c.conclude(shown, outcome)
 		c.mux.keepSpare(shown)
 		return
 	}
-	p.scratch = patched(p.scratch[:0], response, edit{id, c.id})
+	p.scratch = wire.Patch(p.scratch[:0], response, wire.Swap(id, c.id))
 	c.conclude(p.scratch, outcome)
 }
 
@@ -216,7 +217,7 @@ func (c *call) learn(p *process, result []byte) {
 	c.mux.mu.Lock()
 	defer c.mux.mu.Unlock()
 	p.failures, p.read = 0, max(p.read, c.endsAt)
-	if len(uris) > 0 && isObject(wire.Get(p.greeting, "capabilities", "resources")) {
+	if len(uris) > 0 && wire.IsObject(wire.Get(p.greeting, "capabilities", "resources")) {
 		for _, uri := range uris {
 			c.mux.mentions.add(uri, p.entry.Name)
 		}

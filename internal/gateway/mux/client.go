@@ -12,12 +12,13 @@ import (
 	"time"
 
 	"toolctl/internal/activity"
+	"toolctl/internal/era"
 	"toolctl/internal/wire"
 	"toolctl/plugins"
 )
 
 const (
-	latestVersion = "2025-11-25"
+	emptyObject = `{}`
 	// greetWait and listWait are how long the first handshake and the first list wait for servers that are not cached.
 	greetWait = time.Second
 	listWait  = 3 * time.Second
@@ -91,8 +92,8 @@ func (c *client) Send(_ context.Context, batch []byte) error {
 		method, isText := wire.Text(fields[1])
 		switch r := (request{message: message, id: fields[0], method: method, params: fields[2]}); {
 		case r.id != nil && fields[1] == nil:
-			c.hear(message, r.id, isClear && isJSON(message))
-		case !isClear || !isText || !isJSON(message):
+			c.hear(message, r.id, isClear && wire.Valid(message))
+		case !isClear || !isText || !wire.Valid(message):
 			c.refuse(wire.Peek(message).ID, wire.CodeInvalidRequest, "the message is not valid JSON-RPC; send id, method and params once each, in valid JSON")
 		case r.id == nil:
 			c.notified(r)
@@ -106,14 +107,11 @@ func (c *client) Send(_ context.Context, batch []byte) error {
 // meet takes note of the client, and has the servers listed that the cache does not know. It needs the lock.
 func (c *client) meet(handshake []byte) {
 	m := c.mux
-	c.isMet, c.version, c.capabilities = true, text(handshake, "protocolVersion"), []byte(emptyObject)
-	if !slices.Contains([]string{"2024-11-05", "2025-03-26", "2025-06-18"}, c.version) {
-		c.version = latestVersion
-	}
-	if declared := wire.Get(handshake, "capabilities"); isObject(declared) {
+	c.isMet, c.version, c.capabilities = true, era.LegacyVersion(wire.String(handshake, "protocolVersion")), []byte(emptyObject)
+	if declared := wire.Get(handshake, "capabilities"); wire.IsObject(declared) {
 		c.capabilities = wire.With(declared, "tasks", nil) // A server cannot give the client tasks.
 	}
-	c.agent = cmp.Or(m.options.Agent, activity.AgentID(fmt.Sprintf("%.64s", text(handshake, "clientInfo", "name"))), "unknown")
+	c.agent = cmp.Or(m.options.Agent, activity.AgentID(fmt.Sprintf("%.64s", wire.String(handshake, "clientInfo", "name"))), "unknown")
 	m.options.Recorder.Client(c.agent)
 	if m.greeter == nil {
 		time.AfterFunc(listWait, m.stopWaiting)
@@ -146,7 +144,7 @@ func (c *client) welcome(id []byte) {
 	}
 	c.mux.mu.Unlock()
 	result := fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":%s,"serverInfo":%s}`, c.version, offered, c.mux.identity())
-	if c.version == latestVersion {
+	if c.version == era.LastLegacy {
 		result = wire.Set(result, []byte(offeredTasks), "capabilities", "tasks")
 	}
 	if t.instructions != "" {
@@ -171,12 +169,12 @@ func (c *client) notified(r request) {
 		key := wire.Key(wire.CancelledID(r.message))
 		delete(c.waiting, key)
 		if open := c.calls[key]; open != nil {
-			afterwards = func() { open.cancel(cmp.Or(text(r.params, "reason"), "the agent cancelled the request")) }
+			afterwards = func() { open.cancel(cmp.Or(wire.String(r.params, "reason"), "the agent cancelled the request")) }
 		}
 	case "notifications/progress":
 		token := wire.Get(r.params, "progressToken")
 		if q := c.questions[wire.Key(token)]; q != nil && q.token != nil {
-			q.process.post(parcel{message: patched(nil, r.message, edit{token, q.token})})
+			q.process.post(parcel{message: wire.Patch(nil, r.message, wire.Swap(token, q.token))})
 		}
 	case "notifications/roots/list_changed":
 		for _, s := range c.mux.servers {
@@ -232,6 +230,6 @@ func (c *client) unsubscribe(uri string) {
 	s := c.mux.servers[c.subscriptions[uri]]
 	delete(c.subscriptions, uri)
 	if s != nil && s.process != nil && !s.subscriptions()[uri] {
-		s.process.tell("resources/unsubscribe", object("uri", wire.Quote(uri)))
+		s.process.tell("resources/unsubscribe", wire.Object("uri", wire.Quote(uri)))
 	}
 }

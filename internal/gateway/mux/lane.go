@@ -33,7 +33,7 @@ func (c *client) laneTo(s *server) *lane {
 	}
 	driver := gateway.Enforce(&laneEnd{mux: c.mux}, &rules, approvals)
 	l.guard, _ = driver.Open(context.Background(), plugins.Target{}, l.receive) // A laneEnd always opens.
-	l.send(wire.Request([]byte("0"), "initialize", object("capabilities", c.capabilities)))
+	l.send(wire.Request([]byte("0"), "initialize", wire.Object("capabilities", c.capabilities)))
 	c.lanes[s] = l
 	return l
 }
@@ -62,7 +62,7 @@ func (l *lane) receive(event plugins.Event) {
 	envelope := wire.Peek(message)
 	if envelope.IsResponse() {
 		if refused := c.mux.callOf(envelope.ID); refused != nil {
-			refused.conclude(patched(nil, message, edit{envelope.ID, refused.id}), activity.Refused)
+			refused.conclude(wire.Patch(nil, message, wire.Swap(envelope.ID, refused.id)), activity.Refused)
 		}
 		return
 	}

@@ -49,7 +49,7 @@ func itemsOf(lists *toolcache.Lists) [len(kinds)]*[]json.RawMessage {
 
 // declares needs the lock.
 func (s *server) declares(capability string) bool {
-	return s.lists != nil && isObject(wire.Get(s.lists.Capabilities, capability))
+	return s.lists != nil && wire.IsObject(wire.Get(s.lists.Capabilities, capability))
 }
 
 // usable puts each item on one line, and leaves out those for which a client would reject the list of all servers.
@@ -67,7 +67,7 @@ func usable(lists *toolcache.Lists, warn func(error)) *toolcache.Lists {
 			switch _, isNamed := wire.Text(wire.Get(item, "name")); {
 			case !isClear || identity == "" || !isNamed:
 				warn(fmt.Errorf("an item of %s is left out, since it has no clear name or address", kinds[k].method))
-			case kind(k) == tools && text(fields[1], "type") != "object":
+			case kind(k) == tools && wire.String(fields[1], "type") != "object":
 				warn(fmt.Errorf(`tool %.100q is left out, since its inputSchema does not have the type "object"`, identity))
 			default:
 				kept = append(kept, item)
@@ -118,14 +118,14 @@ func (p *process) relist() error {
 	ctx, cancel := context.WithTimeoutCause(p.ctx, limit, fmt.Errorf("did not list what it offers within %v; run toolctl doctor %s", limit, p.entry.Name))
 	defer cancel()
 	lists := &toolcache.Lists{
-		ProtocolVersion: text(p.greeting, "protocolVersion"), Capabilities: wire.Get(p.greeting, "capabilities"),
-		Instructions: text(p.greeting, "instructions"),
+		ProtocolVersion: wire.String(p.greeting, "protocolVersion"), Capabilities: wire.Get(p.greeting, "capabilities"),
+		Instructions: wire.String(p.greeting, "instructions"),
 	}
 	p.mux.mu.Lock()
 	old := p.lists
 	p.mux.mu.Unlock()
 	for k, items := range itemsOf(lists) {
-		if !isObject(wire.Get(lists.Capabilities, kinds[k].capability)) {
+		if !wire.IsObject(wire.Get(lists.Capabilities, kinds[k].capability)) {
 			continue
 		}
 		var err error
@@ -169,13 +169,13 @@ func (p *process) readList(ctx context.Context, k kind) (items []json.RawMessage
 		if size += len(page); size > plugins.MaxMessageSize || len(seen) >= maxPages {
 			return nil, fmt.Errorf("its %s has more than %d MiB or %d pages", kinds[k].method, plugins.MaxMessageSize>>20, maxPages)
 		}
-		for item := range elements(wire.Get(page, kinds[k].key)) {
+		for item := range wire.Elements(wire.Get(page, kinds[k].key)) {
 			items = append(items, item)
 		}
 		cursor, hasMore := wire.Text(wire.Get(page, "nextCursor"))
 		if !hasMore || seen[cursor] {
 			return items, nil
 		}
-		seen[cursor], params = true, object("cursor", wire.Quote(cursor))
+		seen[cursor], params = true, wire.Object("cursor", wire.Quote(cursor))
 	}
 }

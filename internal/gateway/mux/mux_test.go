@@ -117,7 +117,7 @@ func TestRequestsGoOnlyToTheClientThatCausedThem(t *testing.T) {
 	question := other.next("sampling/createMessage")
 	one.answer(question, `{"from":"one"}`)
 	other.answer(question, `{"from":"other"}`)
-	if got := server.next(`"alone"`); text(got, "result", "from") != "other" {
+	if got := server.next(`"alone"`); wire.String(got, "result", "from") != "other" {
 		t.Fatalf("got %s", got)
 	}
 

@@ -67,7 +67,7 @@ type parcel struct {
 }
 
 func newProcess(s *server, c *client) *process {
-	p := &process{server: s, since: time.Now(), stale: make(chan struct{}, 1), version: latestVersion, capabilities: []byte(emptyObject), clientInfo: s.mux.identity()}
+	p := &process{server: s, since: time.Now(), stale: make(chan struct{}, 1), version: era.LastLegacy, capabilities: []byte(emptyObject), clientInfo: s.mux.identity()}
 	p.tasks, p.taskPrefix = map[string]*task{}, string(s.mux.newID())+"-"
 	p.ctx, p.end = context.WithCancelCause(context.Background())
 	if c != nil {
@@ -138,7 +138,7 @@ func (p *process) greet() error {
 	p.report(activity.Running, "")
 	p.setLevel()
 	for uri := range p.subscriptions() {
-		p.tell("resources/subscribe", object("uri", wire.Quote(uri)))
+		p.tell("resources/subscribe", wire.Object("uri", wire.Quote(uri)))
 	}
 	p.outbox = append(p.outbox, waiting...)
 	p.wake()
@@ -167,10 +167,10 @@ func (p *process) ask(ctx context.Context, method string, params []byte) ([]byte
 		c.settle()
 		return nil, context.Cause(ctx)
 	case a := <-c.answer:
-		if result := wire.Get(a.response, "result"); a.err != nil || isObject(result) {
+		if result := wire.Get(a.response, "result"); a.err != nil || wire.IsObject(result) {
 			return result, a.err
 		}
-		return nil, &refusal{method, text(a.response, "error", "message")}
+		return nil, &refusal{method, wire.String(a.response, "error", "message")}
 	}
 }
 
@@ -189,7 +189,7 @@ func (p *process) setLevel() {
 	}
 	if level != "" && level != p.level && wire.Get(p.greeting, "capabilities", "logging") != nil {
 		p.level = level
-		p.tell("logging/setLevel", object("level", wire.Quote(level)))
+		p.tell("logging/setLevel", wire.Object("level", wire.Quote(level)))
 	}
 }
 

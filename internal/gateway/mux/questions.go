@@ -116,15 +116,15 @@ func (q *question) reply(message []byte) {
 }
 
 func (p *process) relayQuestion(message []byte, envelope wire.Envelope) {
-	method := text(message, "method")
+	method := wire.String(message, "method")
 	if method == "ping" {
 		p.send(wire.Response(envelope.ID, []byte(emptyObject)))
 		return
 	}
 	token := wire.Get(message, "params", "_meta", "progressToken")
 	id, code, refusal := p.mux.newID(), wire.CodeInternalError, ""
-	message = patched(nil, message, edit{envelope.ID, id}, edit{token, id})
-	taskID := text(message, "params", "_meta", relatedTask, "taskId")
+	message = wire.Patch(nil, message, wire.Swap(envelope.ID, id), wire.Swap(token, id))
+	taskID := wire.String(message, "params", "_meta", relatedTask, "taskId")
 	message = p.withShownTask(message, "params", "_meta", relatedTask, "taskId")
 	p.mux.mu.Lock()
 	c := p.addresseeOf(taskID)
@@ -185,7 +185,7 @@ func (c *client) hear(response, id []byte, isValid bool) {
 	switch {
 	case q == nil:
 	case isValid:
-		q.reply(patched(nil, response, edit{id, q.id}, related))
+		q.reply(wire.Patch(nil, response, wire.Swap(id, q.id), related))
 	default:
 		q.reply(wire.ErrorResponse(q.id, wire.CodeInternalError, "toolctl: the agent's answer is not valid JSON"))
 	}

@@ -55,7 +55,7 @@ func (p *process) callOf(id []byte) *call {
 }
 
 func (p *process) fromServer(message []byte) {
-	envelope, isValid := wire.Peek(message), isJSON(message)
+	envelope, isValid := wire.Peek(message), wire.Valid(message)
 	switch {
 	case envelope.IsResponse():
 		if c := p.callOf(envelope.ID); c != nil && isValid {
@@ -68,7 +68,7 @@ func (p *process) fromServer(message []byte) {
 	case envelope.IsRequest():
 		p.relayQuestion(message, envelope)
 	default:
-		p.relayNotification(text(message, "method"), message)
+		p.relayNotification(wire.String(message, "method"), message)
 	}
 }
 
@@ -83,12 +83,12 @@ func (p *process) relayNotification(method string, message []byte) {
 	case method == "notifications/progress":
 		token := wire.Get(params, "progressToken")
 		if c := p.callOf(bytes.Trim(token, `"`)); c != nil && c.token != nil {
-			clients, message = []*client{c.client}, patched(nil, message, edit{token, c.token})
+			clients, message = []*client{c.client}, wire.Patch(nil, message, wire.Swap(token, c.token))
 		} else if owner, own := p.taskProgress(bytes.Trim(token, `"`)); own != nil {
-			clients, message = []*client{owner}, patched(nil, message, edit{token, own})
+			clients, message = []*client{owner}, wire.Patch(nil, message, wire.Swap(token, own))
 		}
 	case method == "notifications/tasks/status":
-		id := text(params, "taskId")
+		id := wire.String(params, "taskId")
 		p.mux.mu.Lock()
 		if t := p.tasks[id]; t != nil {
 			t.note(params)
@@ -101,11 +101,11 @@ func (p *process) relayNotification(method string, message []byte) {
 		key := wire.Key(wire.CancelledID(message))
 		p.withdrawQuestions(func(q *question) bool { return wire.Key(q.id) == key })
 	case method == "notifications/resources/updated":
-		uri := text(params, "uri")
+		uri := wire.String(params, "uri")
 		clients = p.mux.clientsThat(func(c *client) bool { return c.follows(p.entry.Name, uri) })
 	default:
 		p.mux.mu.Lock()
-		if c := p.addresseeOf(text(params, "_meta", relatedTask, "taskId")); c != nil && c.isInitialized && (method != "notifications/message" || era.Severity(text(params, "level")) >= era.Severity(c.level)) {
+		if c := p.addresseeOf(wire.String(params, "_meta", relatedTask, "taskId")); c != nil && c.isInitialized && (method != "notifications/message" || era.Severity(wire.String(params, "level")) >= era.Severity(c.level)) {
 			clients = []*client{c}
 		}
 		p.mux.mu.Unlock()
@@ -118,7 +118,7 @@ func (p *process) relayNotification(method string, message []byte) {
 // follows reports whether the client has subscribed to the resource, or to one that holds it. It needs the lock.
 func (c *client) follows(server, uri string) bool {
 	for subscribed, name := range c.subscriptions {
-		if name == server && (uri == subscribed || strings.HasPrefix(uri, strings.TrimSuffix(subscribed, "/")+"/")) {
+		if name == server && era.Covers(subscribed, uri) {
 			return true
 		}
 	}

@@ -13,11 +13,8 @@ import (
 	"toolctl/internal/wire"
 )
 
-const (
-	// maxOpen bounds one client's requests that have no answer yet.
-	maxOpen        = 4096
-	codeNoResource = -32002
-)
+// maxOpen bounds one client's requests that have no answer yet.
+const maxOpen = 4096
 
 // request is a client's message. Its slices point into the message.
 type request struct {
@@ -67,7 +64,7 @@ func (c *client) handle(r request, mayWait bool) {
 		c.setLevel(r)
 	case r.method == "resources/unsubscribe":
 		c.mux.mu.Lock()
-		c.unsubscribe(text(r.params, "uri"))
+		c.unsubscribe(wire.String(r.params, "uri"))
 		c.mux.mu.Unlock()
 		c.emit(wire.Response(r.id, []byte(emptyObject)))
 	default:
@@ -125,11 +122,11 @@ func (c *client) list(id []byte, k kind) {
 	t := c.mux.current()
 	c.seen[k] = t.digests[k]
 	c.mux.mu.Unlock()
-	c.emit(slices.Concat(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":{%q:`, id, kinds[k].key), array(t.items[k]), []byte("}}")))
+	c.emit(slices.Concat(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":{%q:`, id, kinds[k].key), wire.Array(t.items[k]), []byte("}}")))
 }
 
 func (c *client) setLevel(r request) {
-	level := text(r.params, "level")
+	level := wire.String(r.params, "level")
 	if era.Severity(level) < 0 {
 		c.refuse(r.id, wire.CodeInvalidParams, "level must be a log level from debug to emergency")
 		return
@@ -198,15 +195,15 @@ func (c *client) forward(r request, mayWait bool) {
 	case open.server == nil:
 		c.refuseUnknown(r.id, k, name)
 	default:
-		rename := edit{}
+		rename := wire.Edit{}
 		if k != resources {
-			rename = edit{subject, wire.Quote(open.name)}
+			rename = wire.Swap(subject, wire.Quote(open.name))
 		}
 		var buffer []byte
 		if l == nil && len(r.message) > pipeRoom && len(r.message) < maxSpare {
 			buffer, open.ownsRequest = m.takeSpare(), true
 		}
-		if message := patched(buffer, r.message, edit{r.id, open.sentAs}, edit{token, open.sentAs}, rename, related); l != nil {
+		if message := wire.Patch(buffer, r.message, wire.Swap(r.id, open.sentAs), wire.Swap(token, open.sentAs), rename, related); l != nil {
 			l.send(message)
 		} else {
 			open.submit(message)
@@ -217,7 +214,7 @@ func (c *client) forward(r request, mayWait bool) {
 func (c *client) refuseUnknown(id []byte, k kind, name string) {
 	code := wire.CodeInvalidParams
 	if k == resources {
-		code = codeNoResource
+		code = era.CodeLegacyNoResource
 	}
 	reason := fmt.Sprintf("%.200q is not among the servers' %s; list them again", name, kinds[k].key)
 	c.mux.mu.Lock()

@@ -1,7 +1,6 @@
 package mux
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 
@@ -50,26 +49,26 @@ func (c *call) translate(message []byte) []byte {
 			for _, item := range *items {
 				all = append(all, item)
 			}
-			listing = wire.With(listing, kinds[k].key, array(all))
+			listing = wire.With(listing, kinds[k].key, wire.Array(all))
 		}
 	}
-	c.conclude(wire.Response(c.id, toolResult(false, string(listing))), activity.OK)
+	c.conclude(wire.Response(c.id, wire.ToolResult(false, string(listing))), activity.OK)
 	return nil
 }
 
 // asToolResult shows a resource, a prompt or an error as text.
 func asToolResult(response []byte) (result []byte) {
 	if result = wire.Get(response, "result"); result == nil {
-		return toolResult(true, text(response, "error", "message"))
+		return wire.ToolResult(true, wire.String(response, "error", "message"))
 	}
 	var texts []string
-	for content := range elements(wire.Get(result, "contents")) {
+	for content := range wire.Elements(wire.Get(result, "contents")) {
 		texts = append(texts, describe(content))
 	}
-	for message := range elements(wire.Get(result, "messages")) {
-		texts = append(texts, text(message, "role")+": "+describe(wire.Get(message, "content")))
+	for message := range wire.Elements(wire.Get(result, "messages")) {
+		texts = append(texts, wire.String(message, "role")+": "+describe(wire.Get(message, "content")))
 	}
-	return toolResult(false, texts...)
+	return wire.ToolResult(false, texts...)
 }
 
 // describe shows binary content as its address and size, since its bytes mean nothing to a model.
@@ -80,17 +79,9 @@ func describe(content []byte) string {
 	if said, isText := wire.Text(wire.Get(content, "text")); isText {
 		return said
 	}
-	label := strings.Join(strings.Fields(text(content, "type")+" "+text(content, "uri")+" "+text(content, "mimeType")), " ")
-	if encoded := text(content, "blob") + text(content, "data"); encoded != "" {
+	label := strings.Join(strings.Fields(wire.String(content, "type")+" "+wire.String(content, "uri")+" "+wire.String(content, "mimeType")), " ")
+	if encoded := wire.String(content, "blob") + wire.String(content, "data"); encoded != "" {
 		return fmt.Sprintf("[%s, %d bytes]", label, len(strings.TrimRight(encoded, "="))*3/4)
 	}
 	return "[" + label + "]"
-}
-
-func toolResult(isError bool, texts ...string) []byte {
-	var blocks [][]byte
-	for _, said := range texts {
-		blocks = append(blocks, fmt.Appendf(nil, `{"type":"text","text":%s}`, wire.Quote(said)))
-	}
-	return fmt.Appendf(nil, `{"content":[%s],"isError":%t}`, bytes.Join(blocks, []byte(",")), isError)
 }

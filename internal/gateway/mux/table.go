@@ -111,7 +111,7 @@ func (t *table) add(k kind, item []byte, r route) {
 	shown := r.name
 	if k == tools || k == prompts {
 		shown = s.mux.nameFor(k, s.entry, r.name)
-		item = patched(nil, item, edit{raw, []byte(`"` + shown + `"`)})
+		item = wire.Patch(nil, item, wire.Swap(raw, []byte(`"`+shown+`"`)))
 	}
 	if other, isTaken := t.routes[k][shown]; isTaken && !other.server.isStopped() {
 		return

@@ -46,24 +46,24 @@ func (p *process) showTask(id string) string { return p.taskPrefix + id }
 func (p *process) withShownTask(message []byte, path ...string) []byte {
 	raw := wire.Get(message, path...)
 	if id, isText := wire.Text(raw); isText {
-		return patched(nil, message, edit{raw, wire.Quote(p.showTask(id))})
+		return wire.Patch(nil, message, wire.Swap(raw, wire.Quote(p.showTask(id))))
 	}
 	return message
 }
 
 // ownTask returns the edit that gives a task its server's id again, and the task if it is the client's. It needs the lock.
-func (c *client) ownTask(raw []byte) (edit, *task) {
+func (c *client) ownTask(raw []byte) (wire.Edit, *task) {
 	shown, _ := wire.Text(raw)
 	if t := c.tasks[shown]; t != nil {
-		return edit{raw, wire.Quote(t.id)}, t
+		return wire.Swap(raw, wire.Quote(t.id)), t
 	}
-	return edit{}, nil
+	return wire.Edit{}, nil
 }
 
 // note needs the lock.
 func (t *task) note(state []byte) {
-	if !t.isOver && text(state, "taskId") == t.id {
-		t.state, t.isOver = bytes.Clone(state), slices.Contains([]string{"completed", "failed", "cancelled"}, text(state, "status"))
+	if !t.isOver && wire.String(state, "taskId") == t.id {
+		t.state, t.isOver = bytes.Clone(state), slices.Contains([]string{"completed", "failed", "cancelled"}, wire.String(state, "status"))
 	}
 }
 
@@ -73,7 +73,7 @@ func (t *task) forget() {
 	delete(t.process.tasks, t.id)
 	if !t.isOver && t.process.ctx.Err() == nil {
 		t.process.audience.abandoned(t.client)
-		t.process.tell("tasks/cancel", object("taskId", wire.Quote(t.id)))
+		t.process.tell("tasks/cancel", wire.Object("taskId", wire.Quote(t.id)))
 	}
 }
 
@@ -84,7 +84,7 @@ func (c *client) tasksByAge() []*task {
 
 // adopt gives the client the task that its call has made. It needs the lock.
 func (c *call) adopt(p *process, state []byte) {
-	id := text(state, "taskId")
+	id := wire.String(state, "taskId")
 	if id == "" {
 		return
 	}
@@ -145,7 +145,7 @@ func (c *client) forwardToTask(r request) {
 	}
 	m.calls[string(open.sentAs)], c.calls[wire.Key(r.id)] = open, open
 	m.mu.Unlock()
-	open.submit(patched(nil, r.message, edit{r.id, open.sentAs}, edit{token, open.sentAs}, rename, related))
+	open.submit(wire.Patch(nil, r.message, wire.Swap(r.id, open.sentAs), wire.Swap(token, open.sentAs), rename, related))
 }
 
 // listTasks asks for each of the client's tasks, since a server's own list would hold other clients' too.
@@ -169,7 +169,7 @@ func (c *client) listTasks(id []byte) {
 		delete(c.waiting, key)
 		m.mu.Unlock()
 		if isWanted {
-			c.emit(wire.Response(id, object("tasks", array(states))))
+			c.emit(wire.Response(id, wire.Object("tasks", wire.Array(states))))
 		}
 	}()
 }
@@ -179,14 +179,14 @@ func (t *task) refresh(ctx context.Context) []byte {
 	var state []byte
 	err := cmp.Or(ctx.Err(), t.process.ctx.Err())
 	if err == nil {
-		state, err = t.process.ask(ctx, "tasks/get", object("taskId", wire.Quote(t.id)))
+		state, err = t.process.ask(ctx, "tasks/get", wire.Object("taskId", wire.Quote(t.id)))
 	}
 	t.client.mux.mu.Lock()
 	defer t.client.mux.mu.Unlock()
 	if _, isRefused := errors.AsType[*refusal](err); isRefused || t.process.ctx.Err() != nil {
 		return nil
 	}
-	if text(state, "taskId") == t.id {
+	if wire.String(state, "taskId") == t.id {
 		t.isOver = false
 		t.note(state)
 	}

@@ -5,17 +5,12 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
-
-	"github.com/tidwall/gjson"
 
 	"toolctl/internal/wire"
 	"toolctl/plugins"
 )
-
-const maxPages = 10_000
 
 // catalog is one state of the hidden tools. The first search builds its index, so a listing does not wait for that.
 type catalog struct {
@@ -75,32 +70,13 @@ func (c *conn) fill(l *listing) {
 	}
 }
 
+// list reads one page, which is all that the gateway makes.
 func (c *conn) list() ([][]byte, error) {
-	var tools [][]byte
-	params := []byte("{}")
-	for range maxPages {
-		result, err := c.page(params)
-		if err != nil {
-			return nil, err
-		}
-		if list := wire.Get(result, "tools"); bytes.HasPrefix(list, []byte("[")) {
-			tools = slices.AppendSeq(tools, wire.Messages(list))
-		}
-		cursor, _ := wire.Text(wire.Get(result, "nextCursor"))
-		if cursor == "" {
-			return tools, nil
-		}
-		params = wire.With(params, "cursor", wire.Quote(cursor))
-	}
-	return nil, fmt.Errorf("the list has more than %d pages", maxPages)
-}
-
-func (c *conn) page(params []byte) ([]byte, error) {
 	id, arrived := wire.Quote("toolctl-search-"+rand.Text()), make(chan page, 1)
 	c.mu.Lock()
 	c.pages[wire.Key(id)] = arrived
 	c.mu.Unlock()
-	if err := c.Conn.Send(c.ctx, wire.Request(id, "tools/list", params)); err != nil {
+	if err := c.Conn.Send(c.ctx, wire.Request(id, "tools/list", nil)); err != nil {
 		c.takePage(id, nil, plugins.AsFault(err, plugins.CauseUndelivered))
 	}
 	select {
@@ -109,9 +85,9 @@ func (c *conn) page(params []byte) ([]byte, error) {
 			return nil, got.fault
 		}
 		if result := wire.Get(got.response, "result"); result != nil {
-			return result, nil
+			return slices.Collect(wire.Elements(wire.Get(result, "tools"))), nil
 		}
-		return nil, errors.New(gjson.GetBytes(got.response, "error.message").Str)
+		return nil, errors.New(wire.String(got.response, "error", "message"))
 	case <-c.ctx.Done():
 		return nil, c.ctx.Err()
 	}

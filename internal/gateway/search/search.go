@@ -23,7 +23,7 @@ type Options struct {
 	Report func(line string)
 }
 
-// Wrap hides the tools of a driver, which must speak the legacy era, behind search_tools and call_tool.
+// Wrap hides the tools of a driver, which must speak the legacy era and list on one page, behind search_tools and call_tool.
 func Wrap(inner plugins.Driver, options Options) plugins.Driver {
 	return &driver{inner: inner, Options: options}
 }
@@ -133,7 +133,7 @@ func (c *conn) call(id, params []byte) []byte {
 	}
 	if problem != "" {
 		// Agents show a failed result to the model, which can then mend its call.
-		c.reply(id, wire.Response(id, textResult("toolctl: "+problem, true)))
+		c.reply(id, wire.Response(id, wire.ToolResult(true, "toolctl: "+problem)))
 	}
 	return nil
 }

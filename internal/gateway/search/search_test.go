@@ -90,15 +90,10 @@ const (
 	text    = "result.content.0.text"
 )
 
-func TestListsTwoToolsAndSearchesEveryPage(t *testing.T) {
+func TestListsTwoToolsAndSearchesTheRest(t *testing.T) {
 	r := newRig(t)
 	r.say(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)
-	r.respond(r.next(r.gateway), `{"tools":[`+apple+`],"nextCursor":"two"}`)
-	second := r.next(r.gateway)
-	if gjson.Get(second, "params.cursor").Str != "two" {
-		t.Fatal(second)
-	}
-	r.respond(second, `{"tools":[`+pear+`]}`)
+	r.respond(r.next(r.gateway), `{"tools":[`+apple+`,`+pear+`]}`)
 	r.expect(r.client, "result.tools.#.name", `["search_tools","call_tool"]`)
 	r.say(`{"jsonrpc":"2.0","id":2,"method":"tools/list"}`)
 	r.expect(r.client, "result.tools.0.description", "Servers: fruit, nuts.")

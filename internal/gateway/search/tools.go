@@ -1,7 +1,6 @@
 package search
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 	"strings"
@@ -44,7 +43,7 @@ func ownTools(servers []string) [][]byte {
 }
 
 func toolList(tools [][]byte) []byte {
-	return fmt.Appendf(nil, `{"tools":[%s]}`, bytes.Join(tools, []byte(",")))
+	return wire.Object("tools", wire.Array(tools))
 }
 
 func saving(hidden, own [][]byte) string {
@@ -57,7 +56,7 @@ func saving(hidden, own [][]byte) string {
 
 // readQuery returns the arguments of search_tools, or what is wrong with them.
 func readQuery(arguments []byte) (query string, limit int, problem string) {
-	query, _ = wire.Text(wire.Get(arguments, "query"))
+	query = wire.String(arguments, "query")
 	if strings.TrimSpace(query) == "" || len(query) > maxQuery {
 		return "", 0, fmt.Sprintf("%s needs a query: a few keywords, of at most %d bytes", searchTool, maxQuery)
 	}
@@ -85,7 +84,7 @@ func unwrap(params, arguments []byte) (inner []byte, problem string) {
 			return nil, fmt.Sprintf(`%s takes "name" and "arguments", once each; put the tool's own arguments inside "arguments"`, callTool)
 		}
 	}
-	if text, _ := wire.Text(name); text == "" {
+	if wire.String(name) == "" {
 		return nil, fmt.Sprintf("%s needs the name of a tool; find one with %s", callTool, searchTool)
 	}
 	if len(given) == 0 || string(given) == "null" {
@@ -99,11 +98,7 @@ func unwrap(params, arguments []byte) (inner []byte, problem string) {
 
 func found(tools [][]byte) []byte {
 	if len(tools) == 0 {
-		return textResult("No tool matches. Try other words, or a server's name.", false)
+		return wire.ToolResult(false, "No tool matches. Try other words, or a server's name.")
 	}
-	return textResult(string(toolList(tools)), false)
-}
-
-func textResult(text string, isError bool) []byte {
-	return fmt.Appendf(nil, `{"content":[{"type":"text","text":%s}],"isError":%t}`, wire.Quote(text), isError)
+	return wire.ToolResult(false, string(toolList(tools)))
 }

@@ -1,0 +1,55 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"iter"
+
+	"github.com/tidwall/gjson"
+)
+
+// safeBrackets is how deep the quick, recursive check of JSON may have to go.
+const safeBrackets = 10000
+
+// Valid reports whether the text is JSON.
+func Valid(text []byte) bool {
+	if len(text) > safeBrackets && bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > safeBrackets {
+		return json.Valid(text)
+	}
+	return gjson.ValidBytes(text)
+}
+
+// IsObject reports whether a raw value is an object.
+func IsObject(value []byte) bool { return len(value) > 0 && value[0] == '{' }
+
+// Text decodes a raw value, and reports whether it is a string.
+func Text(value []byte) (string, bool) {
+	parsed := gjson.ParseBytes(value)
+	return parsed.Str, parsed.Type == gjson.String
+}
+
+// String returns the string under a path of keys, or "" if there is none.
+func String(object []byte, path ...string) string {
+	text, _ := Text(Get(object, path...))
+	return text
+}
+
+// Quote returns text as a JSON string.
+func Quote(text string) []byte {
+	quoted, _ := json.Marshal(text) // A string always encodes.
+	return quoted
+}
+
+// Object builds an object of one member, whose key must need no escapes.
+func Object(key string, value []byte) []byte { return With(nil, key, value) }
+
+// Array builds an array of raw values.
+func Array(elements [][]byte) []byte { return enclose("[", elements, "]") }
+
+// Elements yields the raw values of an array, and nothing for any other value.
+func Elements(value []byte) iter.Seq[[]byte] {
+	if !bytes.HasPrefix(value, []byte("[")) {
+		return func(func([]byte) bool) {}
+	}
+	return Messages(value)
+}
