@@ -16,7 +16,9 @@ archives:
         formats: [zip]
     files:
       - README.md
+      - CHANGELOG.md
       - docs/*
+      - docs/images/*
       - src: cmd/toolctl/completions/*
         dst: completions
         strip_parent: true
@@ -31,6 +33,10 @@ nfpms:
         dst: /usr/share/man/man1/toolctl.1
       - src: README.md
         dst: /usr/share/doc/toolctl/README.md
+      - src: CHANGELOG.md
+        dst: /usr/share/doc/toolctl/CHANGELOG.md
+      - src: docs/images/*
+        dst: /usr/share/doc/toolctl/docs/images/
       - src: docs/*.md
         dst: /usr/share/doc/toolctl/docs/
       - src: cmd/toolctl/completions/toolctl.bash

@@ -93,6 +93,8 @@ func (c *checker) bindStruct(at splice.Path, table map[string]any, into reflect.
 		here := append(at, name) //nolint:gocritic // report copies the path before it is reused
 		i := slices.IndexFunc(keys, func(k key) bool { return strings.EqualFold(k.name, name) })
 		switch {
+		case i < 0 && len(c.problems) >= maxProblemsShown: // it is only counted, so it needs no suggestion
+			c.report(here, "unknown key")
 		case i < 0:
 			var known []string
 			for _, k := range keys {
