@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"toolctl/internal/splice"
 	"toolctl/registry"
@@ -44,22 +43,13 @@ type MCPDialect struct {
 	// DropsEnv matches the names that the agent discards from an entry's variables.
 	DropsEnv func(name string) bool
 	// Defaults are members that the agent needs, but whose values are the user's to change.
-	Defaults, StdioDefaults splice.Object
+	Defaults, StdioDefaults, RemoteDefaults splice.Object
 	// Layouts is Flatten, for an agent that has more than one.
 	Layouts func(map[string]any) map[string]any
 }
 
 // Shape is how one transport is marked. A remote transport without a URL key is not supported.
 type Shape struct{ Type, URL string }
-
-// Timeout is a key that holds a number of units.
-type Timeout struct {
-	Key  string
-	Unit time.Duration
-	// Least is the smallest value that the agent heeds.
-	Least     time.Duration
-	Fractions bool
-}
 
 // Forwarder makes an agent pass variables of its own environment on to a server.
 type Forwarder interface {
@@ -106,8 +96,7 @@ func (d *MCPDialect) Render(entry *registry.Entry, mode Mode, launcher Launcher)
 	if err != nil {
 		return nil, fmt.Errorf("cannot write the launcher for %q: %w; install toolctl and keep its files at plain paths", entry.Name, err)
 	}
-	// The launcher enforces the timeouts, but the agent must not give up before it does.
-	_ = d.timeouts(entry, &rendered.Fields)
+	d.outwait(entry, &rendered.Fields)
 	rendered.Launcher, rendered.Why = true, why
 	return rendered, nil
 }
@@ -120,6 +109,9 @@ func (d *MCPDialect) native(entry *registry.Entry, launcher Launcher) (*Rendered
 	rendered, err := d.spell(entry)
 	if err != nil {
 		return nil, err
+	}
+	if d.Expands.DoublesBackslash && strings.Contains(fmt.Sprint(rendered.Fields), `\`) {
+		return nil, errors.New("the agent's versions differ on what a backslash means")
 	}
 	if err := d.timeouts(entry, &rendered.Fields); err != nil {
 		return nil, err
@@ -215,29 +207,8 @@ func (d *MCPDialect) remote(entry *registry.Entry) (*Rendered, error) {
 	put(&fields, d.typeKey(), shape.Type)
 	put(&fields, shape.URL, entry.URL)
 	put(&fields, d.headers(), entry.Headers)
-	return &Rendered{Fields: fields, Clears: slices.Concat([]string{d.HTTP.URL, d.SSE.URL, d.command(), d.args(), d.env(), d.Cwd}, d.StdioOnly)}, nil
-}
-
-// timeouts writes those that the agent can express, and reports the others.
-func (d *MCPDialect) timeouts(entry *registry.Entry, fields *splice.Object) error {
-	return cmp.Or(
-		d.StartupTimeout.write("startup_timeout", time.Duration(entry.StartupTimeout), fields),
-		d.CallTimeout.write("call_timeout", time.Duration(entry.CallTimeout), fields))
-}
-
-func (t Timeout) write(name string, limit time.Duration, fields *splice.Object) error {
-	switch {
-	case limit == 0:
-	case t.Key == "":
-		return fmt.Errorf("the agent has no %s", name)
-	case limit < t.Least || limit%t.Unit != 0 && !t.Fractions:
-		return fmt.Errorf("the agent cannot hold a %s of %s", name, limit)
-	case limit%t.Unit != 0:
-		put(fields, t.Key, float64(limit)/float64(t.Unit))
-	default:
-		put(fields, t.Key, int64(limit/t.Unit))
-	}
-	return nil
+	clears := slices.Concat([]string{d.HTTP.URL, d.SSE.URL, d.command(), d.args(), d.env(), d.Cwd}, d.StdioOnly)
+	return &Rendered{Fields: fields, Defaults: d.RemoteDefaults, Clears: clears}, nil
 }
 
 func (d *MCPDialect) filters(entry *registry.Entry, fields *splice.Object) error {

@@ -66,6 +66,8 @@ func TestWhatAnAgentWouldAlterGoesThroughTheLauncher(t *testing.T) {
 		{"gemini", `command="x"; env.A="pa$word"`, "literal $"},
 		{"gemini", `command="x"; env.NODE_OPTIONS="-x"`, "drop the variable NODE_OPTIONS"},
 		{"crush", `command="x"; args=["$(date)"]`, "literal $"},
+		{"crush", `command="x"; args=["${env:A}"]`, "no variables in args"},
+		{"crush", `command="x"; env.A='c\d'`, "backslash"},
 		{"opencode", `command="x"; args=["{file:a}"]`, "literal {file:"},
 		{"cline", `command="x"; call_timeout="1500ms"`, "call_timeout of 1.5s"},
 		{"eonyx", `url="https://h/"`, "no http transport"},
@@ -78,5 +80,31 @@ func TestWhatAnAgentWouldAlterGoesThroughTheLauncher(t *testing.T) {
 		if !got.Launcher || !strings.Contains(got.Why, test.why) {
 			t.Errorf("%s: %s: got %v because %q, want the launcher because %q", test.agent, test.entry, got.Fields, got.Why, test.why)
 		}
+	}
+}
+
+func TestAnAgentOutwaitsTheLauncher(t *testing.T) {
+	for _, test := range []struct {
+		agent, entry string
+		want         any
+	}{
+		{"opencode", `call_timeout="2s"`, 30_000},
+		{"opencode", `startup_timeout="90s"`, 90_000},
+		{"opencode", `startup_timeout="40s"`, 60_000},
+		{"opencode", `startup_timeout="5s"`, nil},
+		{"gemini", `startup_timeout="90s"`, nil},
+		{"gemini", `startup_timeout="90s"; call_timeout="45s"`, 90_000},
+		{"crush", `startup_timeout="20500ms"`, 21},
+	} {
+		if got := renderFor(t, test.agent, `command="x"; `+test.entry); !got.Launcher || !splice.Equal(plain(got.Fields)["timeout"], test.want) {
+			t.Errorf("%s: %s: got %v, want the launcher with a timeout of %v", test.agent, test.entry, got.Fields, test.want)
+		}
+	}
+}
+
+func TestGooseGetsTheKeysThatItRequires(t *testing.T) {
+	fresh := slot{want: renderFor(t, "goose", `url="https://h/"`)}
+	if got := fieldsOf(fresh.updated()); strings.Join(got, " ") != "description enabled name type uri" {
+		t.Errorf("got %v", got)
 	}
 }

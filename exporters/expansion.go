@@ -21,7 +21,9 @@ type Expansion struct {
 	// Fallbacks means that ${NAME:-TEXT} works.
 	Fallbacks bool
 	// Triggers are the pieces of text that the agent would act on. Most agents have no way to escape them.
-	Triggers         []string
+	Triggers []string
+	// DoublesBackslash means that some versions read a backslash as an escape. Only the launcher's own paths,
+	// which mean the same either way, are written with one.
 	DoublesBackslash bool
 	// Reads finds the references on import. Nil means that all text is literal.
 	Reads Notation

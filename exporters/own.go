@@ -48,7 +48,7 @@ func Gateway(entries []*registry.Entry, toolset string) *registry.Entry {
 			gateway.CallTimeout = max(gateway.CallTimeout, entry.CallTimeout)
 		}
 	}
-	if time.Duration(gateway.CallTimeout) <= time.Minute { // no agent's own limit is shorter
+	if time.Duration(gateway.CallTimeout) <= usualCallLimit {
 		gateway.CallTimeout = 0
 	}
 	return gateway

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"toolctl/internal/splice"
 	"toolctl/registry"
@@ -181,19 +180,4 @@ func (d *MCPDialect) readSettings(source *reader, entry *registry.Entry) map[str
 		"startup_timeout": d.StartupTimeout.Key, "call_timeout": d.CallTimeout.Key,
 		"allow_tools": d.Allow, "deny_tools": d.Deny, "enabled": off.Key,
 	}
-}
-
-func (t Timeout) read(source *reader) registry.Duration {
-	const longest = 365 * 24 * time.Hour // beyond it, a number means "never"
-	var units float64
-	switch number := source.value[t.Key].(type) {
-	case int64:
-		units = float64(number)
-	case float64:
-		units = number
-	}
-	if limit := units * float64(t.Unit); limit >= float64(max(t.Least, time.Millisecond)) && limit < float64(longest) {
-		return registry.Duration(time.Duration(limit).Round(time.Millisecond))
-	}
-	return 0
 }

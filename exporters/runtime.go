@@ -1,12 +1,9 @@
 package exporters
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
-
-	"toolctl/registry"
 )
 
 // Runtime is how an agent starts servers, where that is known to differ from a shell.
@@ -44,15 +41,4 @@ func (f *Found) Inherited(environ []string, host Host) map[string]string {
 		inherited["PATH"] = systemPath
 	}
 	return inherited
-}
-
-// StartLimit is how long the agent waits for the entry to start, or zero if that is not known.
-func (a *Agent) StartLimit(entry *registry.Entry) time.Duration {
-	if entry.Kind != registry.MCP || a.MCP == nil {
-		return 0
-	}
-	if dialect, ok := a.MCP.Dialect.(*MCPDialect); ok && dialect.StartupTimeout.Key != "" {
-		return cmp.Or(time.Duration(entry.StartupTimeout), a.Runtime.StartLimit)
-	}
-	return a.Runtime.StartLimit
 }

@@ -127,7 +127,7 @@ func gemini() *Agent {
 	const trust = "it starts servers only in a folder that you have trusted"
 	return &Agent{ID: "gemini", Name: "Gemini CLI", Evidence: Connected, Program: "gemini", Runtime: Runtime{Passes: geminiPasses}, MCP: &Home{
 		Format: jsonFormat("mcpServers", splice.Features{Comments: true}, &MCPDialect{
-			HTTP: typedHTTP, SSE: typedSSE, Cwd: "cwd", CallTimeout: timeoutInMilliseconds,
+			HTTP: typedHTTP, SSE: typedSSE, Cwd: "cwd", CallTimeout: callsAndStart(10 * time.Minute),
 			Allow: "includeTools", Deny: "excludeTools", Expands: shellVariables,
 			Variables: geminiVariables{}, DropsEnv: loaderVariables, RemoteOnly: []string{"httpUrl", "oauth"},
 		}),
@@ -169,7 +169,7 @@ func opencode() *Agent {
 	remote := Shape{Type: "remote", URL: "url"}
 	format := jsonFormat("mcp", anyHabit, &MCPDialect{
 		Argv: true, Env: "environment", Cwd: "cwd", Stdio: Shape{Type: "local"}, HTTP: remote, SSE: remote,
-		CallTimeout: timeoutInMilliseconds, Off: enabledFalse, Layouts: opencodeLayouts, RemoteOnly: []string{"oauth"},
+		CallTimeout: callsAndStart(30 * time.Second), Off: enabledFalse, Layouts: opencodeLayouts, RemoteOnly: []string{"oauth"},
 		Expands: opencodeVariables,
 	})
 	format.Elsewhere = func(string) []splice.Path { return []splice.Path{{"mcp", "servers"}} }
@@ -307,7 +307,8 @@ func goose() *Agent {
 		Format: Format{Syntax: splice.YAML, Container: splice.Path{"extensions"}, Accepts: anyHabit, Dialect: &MCPDialect{
 			NameKey: "name", Command: "cmd", Env: "envs", Cwd: "cwd", Stdio: typedStdio, HTTP: Shape{Type: "streamable_http", URL: "uri"},
 			CallTimeout: timeoutInSeconds, Off: enabledFalse, Allow: "available_tools", EmptyAllowsAll: true,
-			Defaults: splice.Object{{Key: "enabled", Value: true}}, StdioDefaults: noArgs,
+			// Some versions skip a remote entry that has no description.
+			Defaults: splice.Object{{Key: "enabled", Value: true}}, StdioDefaults: noArgs, RemoteDefaults: splice.Object{{Key: "description", Value: ""}},
 			Expands:  Expansion{Triggers: []string{"$"}, In: []string{"url", "headers", "cwd"}, OnlyIn: true},
 			DropsEnv: loaderVariables, Private: []string{"env_keys"},
 		}},

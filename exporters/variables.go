@@ -35,9 +35,10 @@ var (
 	opencodeNames = notation(`\{env:(?P<variable>[A-Za-z_]\w*)\}`, `(?P<foreign>\{file:)`)
 	continueNames = notation(`\$\{\{\s*secrets\.(?P<secret>\w+)\s*\}\}`, `(?P<foreign>\$\{\{)`)
 
-	// Crush reads values as a shell reads a here-document, commands included.
+	// Crush reads values as a shell reads a here-document, commands included. Older versions leave
+	// all but variables and headers alone, and take a backslash as it stands.
 	crushVariables = Expansion{
-		Variable: "${%s}", Fallbacks: true, Triggers: []string{"$", "`"}, DoublesBackslash: true,
+		Variable: "${%s}", In: []string{"env", "headers"}, Fallbacks: true, Triggers: []string{"$", "`"}, DoublesBackslash: true,
 		Reads: notation("\\\\(?P<escaped>[\\\\$`])", bracedName, bareName, "(?P<foreign>\\$[({]|`)"),
 	}
 )
