@@ -28,8 +28,9 @@ const (
 	MaxSize  = 256 << 20 // bytes in a file
 	MaxDepth = 200       // levels of nesting
 
-	MaxYAMLSize = 8 << 20 // bytes in a YAML file
-	MaxAliased  = 100_000 // values that the aliases of a YAML file stand for
+	MaxTOMLSize = 16 << 20 // bytes in a TOML file
+	MaxYAMLSize = 8 << 20  // bytes in a YAML file
+	MaxAliased  = 100_000  // values that the aliases of a YAML file stand for
 )
 
 // Path leads from the root to a value. A step into an array selects the
@@ -202,8 +203,8 @@ func (d *Document) Spans() ([]Span, error) {
 	if len(spans) == 0 {
 		return nil, nil
 	}
-	if sizeAfter(d.src.data, spans) > MaxSize {
-		return nil, tooLarge()
+	if err := checkSize(d.src.syntax, sizeAfter(d.src.data, spans)); err != nil {
+		return nil, err
 	}
 	if err := d.tree.verify(spans); err != nil {
 		return nil, fmt.Errorf("the edit would damage the file, so make it by hand: %w", err)

@@ -43,6 +43,9 @@ func TestParseErrors(t *testing.T) {
 		{TOML, "s = {}\n[s.a]", "on line 1 and again on line 2"},
 		{TOML, "s.a = 1\n[s]", "on line 1 and again on line 2"},
 		{TOML, "s = {\nhunter2 = 1,\nhunter2 = 2}", "on line 2 and again on line 3"},
+		{TOML, strings.Repeat("#", MaxTOMLSize+1), "limit of 16 MiB for TOML"},
+		{TOML, strings.Repeat("[[k]]\n[k"+strings.Repeat(".a", 190)+"]\n", 2000), "too many keys"},
+		{TOML, "[[" + strings.Repeat("k", 100_000) + "]]\na = [" + strings.Repeat("{b = 1},", 10_000) + "]", "too many keys"},
 		{TOML, "a = " + deep, "limit of 200 levels"},
 		{TOML, strings.Repeat("a.", 100_000) + "a = 1", "limit of 200 levels"},
 	}

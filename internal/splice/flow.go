@@ -3,6 +3,7 @@ package splice
 import (
 	"bytes"
 	"slices"
+	"strings"
 )
 
 // flow is a value in bracket notation: any JSON value, or the right-hand side
@@ -21,7 +22,7 @@ type flow struct {
 	first, last *member
 	tail        []byte // trivia before the closing bracket
 	closer      []byte
-	// index finds members by the first part of their key, and elements by name.
+	// index finds members by each start of their key, and elements by name.
 	index map[string][]*member
 }
 
@@ -140,9 +141,23 @@ func elementName(element node) (string, bool) {
 	return name, ok
 }
 
-func (f *flow) addToIndex(m *member) {
+// indexKey joins the parts of a key by a byte that is not UTF-8, and so in none of them.
+func indexKey(parts []string) string { return strings.Join(parts, "\xff") }
+
+// indexKeys lists where m stands in the index.
+func (m *member) indexKeys() (keys []string) {
 	if step, ok := m.step(); ok {
-		f.index[step] = append(f.index[step], m)
+		keys = append(keys, step)
+	}
+	for length := 2; length <= len(m.key); length++ {
+		keys = append(keys, indexKey(m.key[:length]))
+	}
+	return keys
+}
+
+func (f *flow) addToIndex(m *member) {
+	for _, key := range m.indexKeys() {
+		f.index[key] = append(f.index[key], m)
 	}
 }
 
@@ -266,7 +281,9 @@ func (f *flow) unlink(m *member) {
 	} else {
 		m.next.prev = m.prev
 	}
-	if step, ok := m.step(); ok && f.index != nil {
-		f.index[step] = slices.DeleteFunc(f.index[step], func(other *member) bool { return other == m })
+	if f.index != nil {
+		for _, key := range m.indexKeys() {
+			f.index[key] = slices.DeleteFunc(f.index[key], func(other *member) bool { return other == m })
+		}
 	}
 }

@@ -11,10 +11,6 @@ type inline struct {
 
 func (n inline) shape() shape { return n.flow.shape() }
 
-func hasPrefix(key, prefix []string) bool {
-	return len(key) >= len(prefix) && slices.Equal(key[:len(prefix)], prefix)
-}
-
 // under returns the members whose key starts with prefix.
 func (f *flow) under(prefix []string) []*member {
 	if len(prefix) == 0 {
@@ -25,11 +21,7 @@ func (f *flow) under(prefix []string) []*member {
 		}
 		return all
 	}
-	found := f.lookup(prefix[0])
-	if len(prefix) == 1 {
-		return found
-	}
-	return slices.DeleteFunc(slices.Clone(found), func(m *member) bool { return !hasPrefix(m.key, prefix) })
+	return f.lookup(indexKey(prefix))
 }
 
 func (n inline) keyOf(step string) []string { return append(slices.Clip(n.prefix), step) }

@@ -25,6 +25,8 @@ type scanner struct {
 	remember bool
 	cause    string
 	faultAt  int
+	// path is the weight of the TOML key that is being read, and paths that of all so far.
+	path, paths int
 }
 
 func (s *scanner) fail(at int, cause string) int {
@@ -145,15 +147,16 @@ func (s *scanner) container(i, depth int) int {
 		return i + 1
 	}
 	for {
-		inner := depth
+		inner, outer := depth, s.path
 		if closer == '}' && s.src.syntax == TOML {
 			var key []string
 			key, i = s.tomlHead(i)
-			inner += len(key) - 1
+			i, inner = s.weigh(key, i), inner+len(key)-1
 		} else if closer == '}' {
 			i = s.head(i)
 		}
 		i = s.trivia(s.value(i, inner))
+		s.path = outer
 		if s.peek(i) == closer {
 			return i + 1
 		}

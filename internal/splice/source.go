@@ -3,6 +3,7 @@ package splice
 import (
 	"bytes"
 	"fmt"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -20,8 +21,19 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Cause)
 }
 
-func tooLarge() error {
-	return &Error{Cause: fmt.Sprintf("the file is larger than the limit of %d MiB", MaxSize>>20)}
+// checkSize allows less of the syntaxes whose libraries need many times a file's size to read it.
+func checkSize(syntax Syntax, size int) error {
+	limit := MaxSize
+	switch syntax {
+	case TOML:
+		limit = MaxTOMLSize
+	case YAML:
+		limit = MaxYAMLSize
+	}
+	if size > limit {
+		return &Error{Cause: fmt.Sprintf("the file is larger than the limit of %d MiB for %s", limit>>20, strings.ToUpper(string(syntax)))}
+	}
+	return nil
 }
 
 func tooDeep() string {
@@ -50,8 +62,8 @@ type source struct {
 }
 
 func newSource(syntax Syntax, data []byte) (*source, error) {
-	if len(data) > MaxSize {
-		return nil, tooLarge()
+	if err := checkSize(syntax, len(data)); err != nil {
+		return nil, err
 	}
 	if name := wideEncoding(data); name != "" {
 		return nil, &Error{1, 1, "the file is encoded as " + name + "; save it as UTF-8"}

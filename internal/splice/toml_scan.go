@@ -93,6 +93,20 @@ func (s *scanner) tomlHead(i int) (key []string, end int) {
 	return key, s.blanks(i + 1)
 }
 
+// weigh enters a key that ends at i. Reading keeps the whole path of every key and of each table on its way,
+// so a small file of long paths could take gigabytes. Real files stay far below the bound.
+func (s *scanner) weigh(key []string, i int) int {
+	const perLevel, free, perByte = 16, 16 << 20, 16
+	for _, part := range key {
+		s.path += len(part) + perLevel
+		s.paths += s.path
+	}
+	if s.paths > free+perByte*len(s.src.data) {
+		return s.fail(i, "too many keys stand under very long or deeply nested names")
+	}
+	return i
+}
+
 // statement reads a header or a pair, inside depth tables, to the end of its line.
 func (s *scanner) statement(start, depth int) (*statement, int) {
 	st := &statement{}
@@ -106,11 +120,14 @@ func (s *scanner) statement(start, depth int) (*statement, int) {
 			return nil, s.fail(i, "expected "+closer+" after the table's name")
 		}
 		i += len(closer)
-		st.head = s.text[start:i]
+		st.head, s.path = s.text[start:i], 0
+		i = s.weigh(st.key, i)
 	} else {
 		st.key, i = s.tomlHead(i)
 		st.head = s.text[start:i]
-		i = s.value(i, depth+len(st.key))
+		section := s.path
+		i = s.value(s.weigh(st.key, i), depth+len(st.key))
+		s.path = section
 		st.value = &flow{src: s.src, text: s.text[start+len(st.head) : i]}
 	}
 	end := s.blanks(i)

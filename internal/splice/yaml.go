@@ -3,7 +3,6 @@ package splice
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -52,9 +51,6 @@ func parseYAML(src *source) (*yamlTree, error) {
 
 // decodeYAML validates the file and returns its content, or nil if it has none.
 func decodeYAML(src *source) (*yaml.Node, error) {
-	if len(src.data) > MaxYAMLSize {
-		return nil, &Error{Cause: fmt.Sprintf("the file is larger than the limit of %d MiB for YAML", MaxYAMLSize>>20)}
-	}
 	if err := checkYAMLCharacters(src); err != nil {
 		return nil, err
 	}
