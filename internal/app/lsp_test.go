@@ -14,17 +14,7 @@ import (
 )
 
 func TestLSPProfilesFollowInstallsAndTrust(t *testing.T) {
-	must := func(err error) {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	t.Setenv("HOME", t.TempDir())
-	t.Setenv("PATH", t.TempDir())
-	t.Chdir(t.TempDir())
-	a, err := New(t.TempDir(), "", nil)
-	must(err)
+	a, must := newBareApp(t)
 	profiles := a.LSPOptions(0).Profiles
 	// await returns pyright's profile once it is withheld for that reason, or with "" once it is not withheld.
 	await := func(reason string) lsp.Profile {

@@ -13,8 +13,9 @@ import (
 	"toolctl/registry"
 )
 
-func TestGatewayFollowsTheFiles(t *testing.T) {
-	must := func(err error) {
+// newBareApp has an empty home, PATH and workspace. Must ends the test on an error.
+func newBareApp(t *testing.T) (a *App, must func(error)) {
+	must = func(err error) {
 		t.Helper()
 		if err != nil {
 			t.Fatal(err)
@@ -25,6 +26,11 @@ func TestGatewayFollowsTheFiles(t *testing.T) {
 	t.Chdir(t.TempDir())
 	a, err := New(t.TempDir(), "", nil)
 	must(err)
+	return a, must
+}
+
+func TestGatewayFollowsTheFiles(t *testing.T) {
+	a, must := newBareApp(t)
 	write := func(layer registry.Layer, text string) {
 		must(os.MkdirAll(filepath.Dir(a.PathOf(layer)), 0o700))
 		must(os.WriteFile(a.PathOf(layer), []byte("version = 1\n"+text), 0o600))
