@@ -119,12 +119,13 @@ func (r *Recorder) Client(agent string) {
 	if r == nil || agent == "" {
 		return
 	}
-	agent = r.agent(agent)
-	r.change(func(p *Process) {
-		if !slices.Contains(p.Agents, agent) {
-			p.Agents = append(p.Agents[max(0, len(p.Agents)-maxAgents+1):], agent)
-		}
-	})
+	agent = AgentID(r.clean(agent, maxNameBytes))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if known := r.process.Agents; !slices.Contains(known, agent) { // Over HTTP, each stateless call is a client.
+		r.process.Agents, r.changed = append(known[max(0, len(known)-maxAgents+1):], agent), true
+		r.hurry()
+	}
 }
 
 // Call records a call that has ended.
@@ -212,8 +213,6 @@ func (r *Recorder) log(server string, line Line) {
 		queue.lines, queue.size = queue.lines[1:], queue.size-queue.lines[0].size()
 	}
 }
-
-func (r *Recorder) agent(name string) string { return AgentID(r.clean(name, maxNameBytes)) }
 
 // clean cuts last, as half a secret would not be recognised.
 func (r *Recorder) clean(raw string, limit int) string {

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"toolctl/internal/txn"
 )
 
 const formatVersion = 1
@@ -98,7 +100,7 @@ func readFile[T versioned](path string, offset int64) ([]T, int64, error) {
 	for line := range bytes.Lines(data) {
 		var item T
 		damage := json.Unmarshal(line[max(0, bytes.LastIndex(line, []byte(`{"version":`))):], &item)
-		if err := checkVersion(path, item.version()); err != nil {
+		if err := txn.NewerFormat(path, item.version(), formatVersion); err != nil {
 			return nil, offset, err
 		}
 		if damage == nil {
@@ -106,13 +108,6 @@ func readFile[T versioned](path string, offset int64) ([]T, int64, error) {
 		}
 	}
 	return items, offset + int64(len(data)), err
-}
-
-func checkVersion(path string, version int) error {
-	if version > formatVersion {
-		return fmt.Errorf("%s: format version %d is newer than this toolctl reads (%d); upgrade toolctl", path, version, formatVersion)
-	}
-	return nil
 }
 
 func unlessMissing(err error) error {

@@ -15,6 +15,8 @@ import (
 	"path/filepath"
 
 	"github.com/tidwall/gjson"
+
+	"toolctl/internal/txn"
 )
 
 // version is that of every format in this package.
@@ -46,8 +48,8 @@ func read(path string) ([]byte, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	if found := gjson.GetBytes(data, "version").Int(); found > version {
-		return nil, fmt.Errorf("%s has version %d, and this toolctl reads version %d; update toolctl", path, found, version)
+	if newer := txn.NewerFormat(path, int(gjson.GetBytes(data, "version").Int()), version); newer != nil {
+		return nil, newer
 	}
 	return data, err
 }
