@@ -2,14 +2,12 @@ package gateway
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"sync"
 
 	"toolctl/internal/activity"
 	"toolctl/internal/proc"
-	"toolctl/internal/wire"
+	"toolctl/plugins"
+	"toolctl/plugins/stdio"
 )
 
 // Pipe starts a language server and copies its streams as they are, until either side or the context ends.
@@ -38,40 +36,55 @@ func Pipe(ctx context.Context, options Options) error {
 }
 
 func pipe(ctx context.Context, options Options) error {
-	const longestLogLine = 64 << 10
-	target := options.Target
-	process, err := proc.Start(proc.Spec{Command: target.Command, Args: target.Args, Env: target.Env, Dir: target.Dir})
+	name, log := options.Target.Name, newServerLog(options.Log, options.Redact)
+	defer log.close()
+	ended := make(chan *plugins.Fault, 1)
+	conn, err := stdio.Connect(ctx, options.Target, func(event plugins.Event) {
+		if event.Kind == plugins.Closed {
+			ended <- event.Fault
+			return
+		}
+		options.Recorder.Log(name, event.Data)
+		log.add(event.Data)
+	}, func(process *proc.Process) stdio.Framing { return unframed{process, options.Out} })
 	if err != nil {
 		return err
 	}
-	defer process.Close()
-	options.Recorder.State(target.Name, activity.Running, "")
-	defer context.AfterFunc(ctx, process.Close)()
-	inputEnded := make(chan struct{})
+	options.Recorder.State(name, activity.Running, "")
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	go func() {
-		if _, err := io.Copy(process.Stdin, options.In); err == nil {
-			close(inputEnded)
+		if _, err := io.Copy(sender{conn}, options.In); err == nil { // Otherwise the server's exit says more.
+			_ = conn.Close()
 		}
-		process.Close()
 	}()
-	var logging sync.WaitGroup
-	logging.Go(func() {
-		lines := wire.NewLineReader(process.Stderr, longestLogLine)
-		for line, err := lines.Next(); err == nil || errors.Is(err, wire.ErrTooLong); line, err = lines.Next() {
-			options.Recorder.Log(target.Name, line)
-			fmt.Fprintf(options.Log, "%s\n", options.Redact(string(line)))
-		}
-	})
-	_, _ = io.Copy(options.Out, process.Stdout) // it ends with the server, or with the editor
-	process.Close()
-	logging.Wait()
-	select {
-	case <-inputEnded:
-	case <-ctx.Done():
-	default:
-		if code := process.Wait(); code != 0 {
-			return fmt.Errorf("exited with code %d", code)
-		}
+	if fault := <-ended; fault != nil && (fault.Cause != plugins.CauseExited || fault.ExitCode != 0) {
+		return fault
 	}
 	return nil
+}
+
+// unframed takes a server's streams as they come, without telling messages apart.
+type unframed struct {
+	process *proc.Process
+	out     io.Writer
+}
+
+func (unframed) Server() string { return "a language server" }
+
+func (u unframed) Write(piece []byte) error {
+	_, err := u.process.Stdin.Write(piece)
+	return err
+}
+
+func (u unframed) Read(plugins.Sink) *plugins.Fault {
+	if _, err := io.Copy(u.out, u.process.Stdout); err != nil {
+		return plugins.AsFault(err, plugins.CauseUndelivered)
+	}
+	return nil
+}
+
+type sender struct{ conn plugins.Conn }
+
+func (s sender) Write(piece []byte) (int, error) {
+	return len(piece), s.conn.Send(context.Background(), piece)
 }
