@@ -52,7 +52,7 @@ func (p *program) run(ctx context.Context, command *cli.Command) error {
 		return gateway.Refuse(ctx, options, fmt.Errorf("server %q: %w", entry.Name, err))
 	}
 	defer func() { stop() }()
-	options.Target = target
+	options.Target, options.StartupTimeout = target, time.Duration(entry.StartupTimeout)
 	options.Driver = p.enforced(command, settling{driver}, entry)
 	// A server that is started again gets today's definition and secrets, and only if it may still run.
 	options.Renew = func(ctx context.Context) (plugins.Driver, plugins.Target, error) {

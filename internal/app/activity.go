@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// orderWait is longer than a restart may take.
+	// orderWait is longer than a restart may take, unless the entry gives it more time. It then goes on unwatched.
 	orderWait      = 70 * time.Second
 	followInterval = 100 * time.Millisecond
 )

@@ -18,7 +18,7 @@ import (
 
 const (
 	causeStopped plugins.Cause = "stopped"
-	// restartWait bounds a restart, for which the agent's messages wait.
+	// restartWait bounds a restart, for which the agent's messages wait, unless the server may take longer to start.
 	restartWait = time.Minute
 	replayID    = `"toolctl-replay"`
 )
@@ -155,11 +155,12 @@ func (c *control) start() {
 	c.starting.Lock()
 	defer c.starting.Unlock()
 	c.report(activity.Starting, "")
-	ctx, cancel := context.WithTimeout(c.ctx, restartWait)
+	limit := max(restartWait, c.relay.StartupTimeout)
+	ctx, cancel := context.WithTimeout(c.ctx, limit)
 	defer cancel()
 	if err := c.revive(ctx); err != nil {
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-			err = fmt.Errorf("did not answer within %v", restartWait)
+			err = fmt.Errorf("did not answer within %v", limit)
 		}
 		c.report(activity.Stopped, err.Error())
 		return

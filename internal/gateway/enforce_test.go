@@ -208,6 +208,9 @@ func TestTimeouts(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		p.want("", "failed 1: did not answer within its startup_timeout of 1m0s")
 
+		request(2, "ping")
+		p.serverSays(rpc(2, `"result":{}`))
+		p.want("", "result")
 		request(2, "subscriptions/listen")
 		request(3, "tools/call")
 		request(4, "tools/call")

@@ -19,6 +19,10 @@ const introductions = 8
 
 // track makes a request pending, with what its record will need.
 func (r *relay) track(envelope wire.Envelope, message []byte) {
+	if r.Recorder == nil {
+		r.pending.add(envelope, toolUse{})
+		return
+	}
 	if r.asked++; r.agent == "" && r.asked <= introductions {
 		params := wire.Get(message, "params")
 		info := wire.Get(params, "_meta", era.KeyClientInfo)

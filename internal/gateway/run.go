@@ -40,6 +40,8 @@ type Options struct {
 	Redact func(string) string
 	// ReplyWait is how long pending requests may take once In has ended. Zero means 10 s.
 	ReplyWait time.Duration
+	// StartupTimeout is the entry's, which a restart may take too.
+	StartupTimeout time.Duration
 	// Recorder, unless nil, gets the server's states, log and calls, and brings the orders to stop and start it.
 	Recorder *activity.Recorder
 	// Renew, unless nil, says what to start after a stop, in place of Driver and Target.
@@ -52,11 +54,15 @@ type Options struct {
 func Run(ctx context.Context, options Options) error {
 	r := newRelay(ctx, options)
 	defer r.leave()
-	conn, err := openControl(r)
+	var err error
+	if r.Recorder != nil {
+		r.conn, err = openControl(r)
+	} else { // No order can come.
+		r.conn, err = r.Driver.Open(r.ctx, r.Target, r.receive)
+	}
 	if err != nil {
 		r.fail(err)
 	}
-	r.conn = conn
 	return r.run()
 }
 

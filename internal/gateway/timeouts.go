@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"toolctl/internal/era"
 	"toolctl/internal/wire"
 	"toolctl/plugins"
 )
@@ -67,9 +68,13 @@ func (t *timekeeper) limitOf(request wire.Envelope) (limit time.Duration, settin
 	switch {
 	case request.Calls("subscriptions/listen"), request.Calls("tasks/result"):
 		return 0, "" // These wait by design.
-	case request.Calls("initialize"), request.Calls("server/discover"),
-		// A stateless client may begin with any request.
-		!t.started && t.startup > 0 && (t.call == 0 || t.startup < t.call):
+	case request.Calls("initialize"), request.Calls("server/discover"):
+		return t.startup, "startup_timeout"
+	// A stateless client may begin with any request, which then has to wait for the start.
+	case t.started || t.startup == 0:
+	case t.call > 0:
+		return t.startup + t.call, "startup_timeout plus call_timeout"
+	case !era.MayNeedInput(request): // The server's own work has no limit.
 		return t.startup, "startup_timeout"
 	}
 	return t.call, "call_timeout"
