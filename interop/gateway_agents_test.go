@@ -26,21 +26,26 @@ func TestAgentsConnectToTheGateway(t *testing.T) {
 				toolctl(t, home, "", append([]string{"add", name, "--"}, command...)...)
 			}
 			toolctl(t, home, "", "export", agent, "--mode", "gateway")
-			if wantConnected(t, home, agent, "toolctl"); agent != "codex" {
-				return
-			}
-			// With a cold cache, a slow server's tools come after the first list.
-			toolctl(t, home, "", "doctor", "everything", "memory", "files")
-			connected, servers := CodexServers(t, home)
-			if !slices.Equal(connected, []string{"toolctl"}) {
-				t.Fatalf("codex reports %q, want the gateway alone", connected)
-			}
-			tools := texts(servers.Get("0.tools.@values.#.name"))
-			for _, want := range []string{"everything_echo", "memory_read_graph", "files_read_text_file"} {
-				if !slices.Contains(tools, want) {
-					t.Errorf("codex lacks %s among %q", want, tools)
-				}
-			}
+			wantConnected(t, home, agent, "toolctl")
 		})
+	}
+}
+
+// Codex ignores the notice of a changed list, so its first list has to wait for a slow server.
+func TestCodexGetsASlowServersToolsFromAColdGateway(t *testing.T) {
+	t.Parallel()
+	home := NewHome(t, bin)
+	toolctl(t, home, "", "add", "everything", "--", "mcp-server-everything")
+	toolctl(t, home, "", "add", "slow", "--", testkit.Executable(bin, "stub-server"), "--delay", "10s")
+	toolctl(t, home, "", "export", "codex", "--mode", "gateway")
+	connected, servers := CodexServers(t, home)
+	if !slices.Equal(connected, []string{"toolctl"}) {
+		t.Fatalf("codex reports %q, want the gateway alone", connected)
+	}
+	tools := texts(servers.Get("0.tools.@values.#.name"))
+	for _, want := range []string{"everything_echo", "slow_echo"} {
+		if !slices.Contains(tools, want) {
+			t.Errorf("codex lacks %s among %q", want, tools)
+		}
 	}
 }

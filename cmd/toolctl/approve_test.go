@@ -60,14 +60,22 @@ call_timeout = "5m"
 	if err := os.WriteFile(filepath.Join(g.home, "registry.toml"), []byte(entry), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	var err error
-	g.ClientSession, err = mcp.NewClient(&mcp.Implementation{Name: "test"}, options).Connect(
-		t.Context(), &mcp.CommandTransport{Command: g.toolctl("run", "notes")}, &mcp.ClientSessionOptions{ProtocolVersion: version})
-	if err != nil || g.InitializeResult().ProtocolVersion != version {
-		t.Fatalf("no connection in %s: %v", version, err)
+	g.connect(version, options, "run", "notes")
+	if got := g.InitializeResult().ProtocolVersion; got != version {
+		t.Fatalf("connected in %s, want %s", got, version)
 	}
-	t.Cleanup(func() { _ = g.Close() })
 	return g
+}
+
+func (g *guarded) connect(version string, options *mcp.ClientOptions, args ...string) {
+	g.t.Helper()
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, options).Connect(
+		g.t.Context(), &mcp.CommandTransport{Command: g.toolctl(args...)}, &mcp.ClientSessionOptions{ProtocolVersion: version})
+	if err != nil {
+		g.t.Fatalf("no connection in %s: %v", version, err)
+	}
+	g.ClientSession = session
+	g.t.Cleanup(func() { _ = session.Close() })
 }
 
 func (g guarded) toolctl(args ...string) *exec.Cmd {
@@ -93,7 +101,7 @@ func (g guarded) wantCall(tool, want string) {
 		got = result.Content[0].(*mcp.TextContent).Text
 	}
 	if !strings.Contains(got, want) || err == nil && result.IsError == strings.HasPrefix(want, "ran ") {
-		g.t.Errorf("%s gave %q, want %q", tool, got, want)
+		g.t.Errorf("%s gave %.500q, want %q", tool, got, want)
 	}
 }
 

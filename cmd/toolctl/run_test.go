@@ -21,22 +21,12 @@ func TestRunGivesARemoteServerToAStdioClient(t *testing.T) {
 			})
 		return server
 	}
-	stateless := mcp.NewStreamableHTTPHandler(serve, &mcp.StreamableHTTPOptions{Stateless: true})
-	modernOnly := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Mcp-Protocol-Version") == "2026-07-28" {
-			stateless.ServeHTTP(w, r)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(http.StatusBadRequest)
-		_, _ = w.Write(wire.ErrorResponse(nil, -32022, "unsupported protocol version"))
-	})
 	for _, remote := range []struct {
 		name, transport string
 		handler         http.Handler
 	}{
 		{"sessions", "http", mcp.NewStreamableHTTPHandler(serve, nil)},
-		{"modern only", "http", modernOnly},
+		{"modern only", "http", modernOnly(serve)},
 		{"sse", "sse", mcp.NewSSEHandler(serve, nil)},
 	} {
 		t.Run(remote.name, func(t *testing.T) {
@@ -52,12 +42,7 @@ func TestRunGivesARemoteServerToAStdioClient(t *testing.T) {
 				defer site.Close()
 				g := guarded{t: t, home: t.TempDir()}
 				g.mustRun("add", "far", "--url", site.URL, "--transport", remote.transport, "--header", "Authorization: Bearer tok-3f9a71c2e5")
-				var err error
-				g.ClientSession, err = mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(
-					t.Context(), &mcp.CommandTransport{Command: g.toolctl("run", "far")}, &mcp.ClientSessionOptions{ProtocolVersion: version})
-				if err != nil {
-					t.Fatal(err)
-				}
+				g.connect(version, nil, "run", "far")
 				defer func() { _ = g.Close() }()
 				g.wantCall("read", "ran read")
 				broken.Store(true)
@@ -67,4 +52,18 @@ func TestRunGivesARemoteServerToAStdioClient(t *testing.T) {
 			})
 		})
 	}
+}
+
+// modernOnly refuses the handshake, which the SDK's handler would accept.
+func modernOnly(serve func(*http.Request) *mcp.Server) http.Handler {
+	stateless := mcp.NewStreamableHTTPHandler(serve, &mcp.StreamableHTTPOptions{Stateless: true})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Mcp-Protocol-Version") == "2026-07-28" {
+			stateless.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusBadRequest)
+		_, _ = w.Write(wire.ErrorResponse(nil, -32022, "unsupported protocol version"))
+	})
 }

@@ -55,7 +55,7 @@ func (p *program) serve(ctx context.Context, command *cli.Command) error {
 	stdio := gateway.Options{Target: plugins.Target{Name: "toolctl"}, In: p.stdin, Out: p.stdout, Log: p.stderr, Redact: p.redactor.String}
 	core, stop, err := p.Gateway(app.ServeOptions{
 		Agent: command.String("agent"), Version: buildVersion(), ResourceTools: command.Bool("resource-tools"), LSPIdle: lspIdle, Log: log,
-		AskForWrites: command.Bool("search"), Started: resident.Settle,
+		Search: command.Bool("search"), Started: resident.Settle,
 		Approvals: func(entry *registry.Entry) gateway.Approvals { return p.approvals(command, entry) },
 	})
 	if err != nil {

@@ -27,7 +27,8 @@ type ServeOptions struct {
 	Agent         string
 	Version       string
 	ResourceTools bool
-	AskForWrites  bool
+	// Search is as in mux.Options.
+	Search bool
 	// LSPIdle is how long a language server runs without use.
 	LSPIdle   time.Duration
 	Approvals func(*registry.Entry) gateway.Approvals
@@ -49,7 +50,7 @@ func (a *App) Gateway(options ServeOptions) (core *mux.Mux, stop func(), err err
 	recorder := a.Record(activity.Serve)
 	source.bridge = &servedLSP{App: a, options: options, recorder: recorder, stopped: map[string]bool{}}
 	core = mux.New(mux.Options{
-		Version: options.Version, Agent: options.Agent, ResourceTools: options.ResourceTools, AskForWrites: options.AskForWrites,
+		Version: options.Version, Agent: options.Agent, ResourceTools: options.ResourceTools, Search: options.Search,
 		Reach: source.reach, Approvals: options.Approvals, Recorder: recorder, Log: options.Log, Redact: a.printable,
 		Load: func(entry *registry.Entry) *toolcache.Lists {
 			lists, _ := cache.Load(entry) // the server itself can say what a damaged file cannot

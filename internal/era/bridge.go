@@ -24,6 +24,9 @@ func Bridge(driver plugins.Driver) plugins.Driver { return bridging{inner: drive
 // modern era. It answers discovery, where Bridge would pass the refusal on.
 func Front(driver plugins.Driver) plugins.Driver { return bridging{inner: driver, isFront: true} }
 
+// KeyStateless tells the server behind a Front that a handshake stands in for a modern client.
+const KeyStateless = "toolctl/stateless"
+
 type bridging struct {
 	inner   plugins.Driver
 	isFront bool
@@ -204,7 +207,7 @@ func (b *bridge) fromServer(message []byte) {
 	case !envelope.IsResponse() && b.translator != nil:
 		b.translator.fromServer(message, envelope)
 	default:
-		b.toClient(bytes.Clone(message))
+		b.toClient(message)
 	}
 }
 
@@ -252,11 +255,14 @@ func (b *bridge) undelivered(id []byte, fault *plugins.Fault) {
 	}
 }
 
-// relay gives the client an answer under the id of its own request.
-func (b *bridge) relay(id []byte, answer reply) {
-	if answer.fault != nil {
+// relay gives the client an answer under the id of its own request, with further edits if there are any.
+func (b *bridge) relay(id []byte, answer reply, edits ...wire.Edit) {
+	switch sentAs := wire.Peek(answer.message).ID; {
+	case answer.fault != nil:
 		b.events = append(b.events, plugins.Event{Kind: plugins.Failed, Data: bytes.Clone(id), Fault: answer.fault})
-		return
+	case edits == nil && bytes.Equal(sentAs, id):
+		b.toClient(answer.message)
+	default:
+		b.toClient(wire.Patch(nil, answer.message, append(edits, wire.Swap(sentAs, id))...))
 	}
-	b.toClient(withID(answer.message, id))
 }

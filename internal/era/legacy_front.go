@@ -3,6 +3,8 @@ package era
 import (
 	"bytes"
 	"fmt"
+	"net/url"
+	"strings"
 	"time"
 
 	"toolctl/internal/wire"
@@ -13,6 +15,8 @@ const (
 	maxRounds = 64
 	// busyWait, times the round, spaces the retries of a server that asks for nothing but another try.
 	busyWait = 50 * time.Millisecond
+	// callMark stands, in the id of a question, before that of its call.
+	callMark = "-for-"
 )
 
 // legacyFront shows a modern server to a legacy client.
@@ -52,7 +56,7 @@ func newLegacyFront(b *bridge, handshake []byte) *legacyFront {
 	return &legacyFront{
 		bridge: b, version: LegacyVersion(wire.String(handshake, "protocolVersion")),
 		clientInfo:   objectOr(wire.Get(handshake, "clientInfo"), unnamed("toolctl")),
-		capabilities: objectOr(wire.Get(handshake, "capabilities"), emptyObject),
+		capabilities: WithoutTasks(wire.Get(handshake, "capabilities")),
 		calls:        map[string]*rounds{}, questions: map[string]inputRequest{}, watches: map[string]*watch{},
 	}
 }
@@ -75,7 +79,7 @@ func (f *legacyFront) welcome(discovery []byte) []byte {
 		f.greeting = wire.With(f.greeting, key, nil)
 	}
 	f.greeting = wire.With(f.greeting, "protocolVersion", wire.Quote(f.version))
-	f.greeting = wire.With(f.greeting, "capabilities", objectOr(wire.Get(discovery, "capabilities"), emptyObject))
+	f.greeting = wire.With(f.greeting, "capabilities", WithoutTasks(wire.Get(discovery, "capabilities")))
 	f.greeting = wire.With(f.greeting, "serverInfo", objectOr(wire.Get(discovery, "_meta", keyServerInfo), unnamed(f.target.Name)))
 	return f.greeting
 }
@@ -123,7 +127,7 @@ func (f *legacyFront) attempt(call *rounds) {
 	request := call.request
 	if call.sentAs = call.id; call.count > 0 {
 		call.sentAs = f.newID()
-		request = withID(withParam(withParam(request, "requestState", call.state), "inputResponses", call.responses), call.sentAs)
+		request = wire.Set(withParam(withParam(request, "requestState", call.state), "inputResponses", call.responses), call.sentAs, "id")
 	}
 	call.count++
 	f.await(call.sentAs, request, func(answer reply) {
@@ -149,7 +153,7 @@ func (f *legacyFront) gather(call *rounds, result []byte) {
 			f.abort(call, fmt.Sprintf("the server needs an answer to %.80q, which this client does not support", method))
 			return
 		}
-		id := f.newID()
+		id := wire.Quote(wire.String(f.newID()) + callMark + url.QueryEscape(string(call.id)))
 		if wire.String(params, "mode") == "url" && wire.Get(params, "elicitationId") == nil {
 			params = wire.With(params, "elicitationId", id)
 		}
@@ -164,6 +168,14 @@ func (f *legacyFront) gather(call *rounds, result []byte) {
 			}
 		})
 	}
+}
+
+// CallBehind returns the id of the client's request that a modern server's question belongs to.
+// It is empty for a legacy server's question, which does not say.
+func CallBehind(question []byte) []byte {
+	_, escaped, _ := strings.Cut(wire.String(question), callMark)
+	id, _ := url.QueryUnescape(escaped)
+	return []byte(id)
 }
 
 func (f *legacyFront) hear(id, response []byte) {
@@ -211,6 +223,6 @@ func (f *legacyFront) fromServer(message []byte, envelope wire.Envelope) {
 		id := wire.CancelledID(message)
 		f.settle(id, reply{message: failure(id, wire.CodeInternalError, "the server cancelled the request")})
 	default:
-		f.toClient(bytes.Clone(message))
+		f.toClient(message)
 	}
 }

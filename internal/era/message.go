@@ -68,10 +68,6 @@ func unnamed(name string) string {
 
 func metaOf(message []byte) []byte { return wire.Get(message, "params", "_meta") }
 
-func withID(message, id []byte) []byte {
-	return wire.Set(message, id, "id")
-}
-
 // withParam leaves the message as it is if the value is nil.
 func withParam(message []byte, key string, value []byte) []byte {
 	if value == nil {

@@ -88,28 +88,28 @@ func (f *modernFront) fromClient(message []byte, envelope wire.Envelope) {
 func (f *modernFront) discovery() []byte {
 	result := wire.With(wire.With(f.greeting, "protocolVersion", nil), "serverInfo", nil)
 	result = wire.With(result, "supportedVersions", fmt.Appendf(nil, `[%q]`, FirstModern))
-	// The modern era's tasks are an extension with other methods.
-	result = wire.With(result, "capabilities", wire.With(wire.Get(result, "capabilities"), "tasks", nil))
+	result = wire.With(result, "capabilities", WithoutTasks(wire.Get(result, "capabilities")))
 	result = wire.With(result, "_meta", wire.With(wire.Get(result, "_meta"), keyServerInfo, wire.Get(f.greeting, "serverInfo")))
-	return wire.Get(completed(wire.Response(f.newID(), result), true), "result")
+	return wire.Patch(nil, result, completion(result, true))
 }
 
-// completed adds what a modern result needs. Nothing says how long a legacy result holds, or for whom.
-func completed(response []byte, cacheable bool) []byte {
-	result := wire.Get(response, "result")
-	if !wire.IsObject(result) {
-		return response
-	}
+// completion adds what a modern result needs. Nothing says how long a legacy result holds, or for whom.
+func completion(result []byte, cacheable bool) wire.Edit {
 	members := [][2]string{{"resultType", `"complete"`}, {"ttlMs", "0"}, {"cacheScope", `"private"`}}
 	if !cacheable {
 		members = members[:1]
 	}
+	var added []byte
 	for _, member := range members {
 		if wire.Get(result, member[0]) == nil {
-			response = wire.Set(response, []byte(member[1]), "result", member[0])
+			added = fmt.Appendf(added, ",%q:%s", member[0], member[1])
 		}
 	}
-	return response
+	closer := len(result) - 1
+	if len(bytes.TrimSpace(result[1:closer])) == 0 {
+		added = added[1:]
+	}
+	return wire.Swap(result[closer:], append(added, '}'))
 }
 
 func (f *modernFront) start(e *exchange, request []byte) {
@@ -118,7 +118,7 @@ func (f *modernFront) start(e *exchange, request []byte) {
 	for _, key := range []string{KeyVersion, KeyClientInfo, KeyCapabilities, keyLogLevel} {
 		meta = wire.With(meta, key, nil)
 	}
-	request = withID(withParam(request, "_meta", meta), e.sentAs)
+	request = wire.Patch(nil, request, wire.Swap(metaOf(request), meta), wire.Swap(wire.Peek(request).ID, e.sentAs))
 	send := func(reply) {
 		if !slices.Contains(f.exchanges, e) {
 			return
@@ -145,13 +145,13 @@ func (f *modernFront) answered(e *exchange, answer reply) {
 		return
 	}
 	f.finish(e)
-	switch {
-	case answer.result() != nil:
-		answer.message = completed(answer.message, e.cacheable)
-	case answer.code() == CodeLegacyNoResource && e.method == "resources/read":
-		answer.message = wire.Set(answer.message, []byte(strconv.Itoa(wire.CodeInvalidParams)), "error", "code")
+	var edit wire.Edit
+	if result := answer.result(); wire.IsObject(result) {
+		edit = completion(result, e.cacheable)
+	} else if answer.code() == CodeLegacyNoResource && e.method == "resources/read" {
+		edit = wire.Swap(wire.Get(answer.message, "error", "code"), []byte(strconv.Itoa(wire.CodeInvalidParams)))
 	}
-	f.relay(e.id, answer)
+	f.relay(e.id, answer, edit)
 }
 
 func (f *modernFront) finish(e *exchange) {
@@ -186,10 +186,10 @@ func (f *modernFront) fromServer(message []byte, envelope wire.Envelope) {
 			wanted := Severity(wire.String(e.meta, keyLogLevel))
 			return e.id != nil && wanted >= 0 && wanted <= level
 		}) {
-			f.toClient(bytes.Clone(message))
+			f.toClient(message)
 		}
 	case !f.publish(message, envelope):
-		f.toClient(bytes.Clone(message))
+		f.toClient(message)
 	}
 }
 

@@ -2,7 +2,6 @@ package era
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 	"time"
 
@@ -237,13 +236,15 @@ func (o *opening) serveStateless(meta []byte) {
 
 // greetFor shakes hands on behalf of a modern client.
 func (o *opening) greetFor(meta []byte) {
-	capabilities := objectOr(wire.Get(meta, KeyCapabilities), emptyObject)
+	capabilities := WithoutTasks(wire.Get(meta, KeyCapabilities))
 	if roots := wire.Get(capabilities, "roots"); roots != nil {
 		capabilities = wire.With(capabilities, "roots", wire.With(roots, "listChanged", []byte("true")))
 	}
-	id := o.newID()
-	o.handshake = wire.Request(id, "initialize", fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":%s,"clientInfo":%s}`,
-		LastLegacy, capabilities, objectOr(wire.Get(meta, KeyClientInfo), unnamed("toolctl"))))
+	id, params := o.newID(), Handshake(LastLegacy, capabilities, objectOr(wire.Get(meta, KeyClientInfo), unnamed("toolctl")))
+	if o.isFront {
+		params = wire.Set(params, []byte("true"), "_meta", KeyStateless)
+	}
+	o.handshake = wire.Request(id, "initialize", params)
 	o.await(id, o.handshake, func(answer reply) {
 		o.handshake = nil
 		switch {

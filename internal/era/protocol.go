@@ -38,6 +38,11 @@ func LegacyVersion(asked string) string {
 	return LastLegacy
 }
 
+// Handshake builds the params of initialize.
+func Handshake(version string, capabilities, clientInfo []byte) []byte {
+	return fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":%s,"clientInfo":%s}`, version, capabilities, clientInfo)
+}
+
 // IsStateless reports whether a request with this _meta is of the modern era.
 func IsStateless(meta []byte) bool { return wire.String(meta, KeyVersion) >= FirstModern }
 
@@ -73,4 +78,11 @@ func Severity(level string) int {
 func Covers(subscribed, updated string) bool {
 	part, found := strings.CutPrefix(updated, subscribed)
 	return found && (part == "" || strings.HasSuffix(subscribed, "/") || strings.ContainsAny(part[:1], "/#?"))
+}
+
+// WithoutTasks takes both eras' tasks out of capabilities. They have different methods, and are not translated.
+func WithoutTasks(capabilities []byte) []byte {
+	return wire.Replace(wire.With(capabilities, "tasks", nil), "extensions", func(extensions []byte) []byte {
+		return wire.With(extensions, "io.modelcontextprotocol/tasks", nil)
+	})
 }

@@ -20,7 +20,7 @@ const (
 
 var errEnded = errors.New("the connection has ended")
 
-// toClient queues a message, which it keeps.
+// toClient queues a message. That may be the driver's own, since intercept empties the queue before it returns.
 func (b *bridge) toClient(message []byte) {
 	b.events = append(b.events, plugins.Event{Kind: plugins.Message, Data: message})
 }

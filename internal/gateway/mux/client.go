@@ -19,9 +19,6 @@ import (
 
 const (
 	emptyObject = `{}`
-	// greetWait and listWait are how long the first handshake and the first list wait for servers that are not cached.
-	greetWait = time.Second
-	listWait  = 3 * time.Second
 	// offered does not depend on the servers, since those may change while a client is connected.
 	offered = `{"tools":{"listChanged":true},"prompts":{"listChanged":true},` +
 		`"resources":{"listChanged":true,"subscribe":true},"completions":{},"logging":{}}`
@@ -38,11 +35,13 @@ type client struct {
 	isClosed bool
 	closing  sync.Once
 
-	// The lock guards the rest. The first three are fixed by the first request that is no probe.
+	// The lock guards the rest. What describes the client is fixed by its first request that is no probe.
 	agent, version       string
 	capabilities         []byte
 	isMet, isInitialized bool
 	level                string
+	// isStateless marks a client of the modern era, which may come back on a new connection.
+	isStateless bool
 	// early has the servers' requests that wait for the end of the handshake.
 	early [][]byte
 	// calls and questions are keyed by the ids that the client knows.
@@ -107,14 +106,14 @@ func (c *client) Send(_ context.Context, batch []byte) error {
 // meet takes note of the client, and has the servers listed that the cache does not know. It needs the lock.
 func (c *client) meet(handshake []byte) {
 	m := c.mux
-	c.isMet, c.version, c.capabilities = true, era.LegacyVersion(wire.String(handshake, "protocolVersion")), []byte(emptyObject)
-	if declared := wire.Get(handshake, "capabilities"); wire.IsObject(declared) {
-		c.capabilities = wire.With(declared, "tasks", nil) // A server cannot give the client tasks.
-	}
+	c.isMet, c.isStateless = true, wire.Get(handshake, "_meta", era.KeyStateless) != nil
+	c.version = era.LegacyVersion(wire.String(handshake, "protocolVersion"))
+	// A server can neither give the client a task, nor answer with one unasked.
+	c.capabilities = era.WithoutTasks(wire.Get(handshake, "capabilities"))
 	c.agent = cmp.Or(m.options.Agent, activity.AgentID(fmt.Sprintf("%.64s", wire.String(handshake, "clientInfo", "name"))), "unknown")
 	m.options.Recorder.Client(c.agent)
 	if m.greeter == nil {
-		time.AfterFunc(listWait, m.stopWaiting)
+		time.AfterFunc(c.patience(), m.stopWaiting)
 	}
 	m.greeter = c
 	for _, s := range m.servers {
@@ -137,14 +136,12 @@ func (c *client) info() []byte {
 func (c *client) welcome(id []byte) {
 	c.mux.mu.Lock()
 	t := c.mux.current()
-	if c.mux.isListed() {
-		for k, digest := range t.digests {
-			c.seen[kind(k)] = digest
-		}
+	for k, digest := range t.digests {
+		c.seen[kind(k)] = digest
 	}
 	c.mux.mu.Unlock()
 	result := fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":%s,"serverInfo":%s}`, c.version, offered, c.mux.identity())
-	if c.version == era.LastLegacy {
+	if c.version == era.LastLegacy && !c.mux.options.Search {
 		result = wire.Set(result, []byte(offeredTasks), "capabilities", "tasks")
 	}
 	if t.instructions != "" {

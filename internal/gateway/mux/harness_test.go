@@ -3,6 +3,7 @@ package mux
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -32,12 +33,14 @@ type rig struct {
 	starts   map[string]int
 	states   map[string]string
 	outcomes []string
+	log      []string
 }
 
 func newRig(t *testing.T, drivers map[string]InProcess) *rig {
 	r := &rig{t: t, drivers: drivers, cache: map[string]*toolcache.Lists{}, starts: map[string]int{}, states: map[string]string{}}
 	r.Mux = New(Options{
-		Version: "test", ResourceTools: true, Recorder: r, Log: func(string) {}, Redact: func(text string) string { return text },
+		Version: "test", ResourceTools: true, Recorder: r, Redact: strings.NewReplacer("hunter2", "***").Replace,
+		Log: func(line string) { r.locked(func() { r.log = append(r.log, line) }) },
 		Reach: func(_ context.Context, entry *registry.Entry) (plugins.Driver, plugins.Target, func(), error) {
 			r.locked(func() { r.starts[entry.Name]++ })
 			return drivers[entry.Name], plugins.Target{Name: entry.Name}, func() {}, nil
@@ -141,6 +144,8 @@ type peer struct {
 	t     *testing.T
 	heard chan string
 	say   func(message string)
+	// hangUp is nil in a server.
+	hangUp func()
 }
 
 // next skips to the next message that holds the text.
@@ -178,13 +183,25 @@ func (p *peer) answer(request []byte, result string) {
 }
 
 func (r *rig) rawClient(capabilities string) *peer {
+	p, _ := r.greet(`{"capabilities":` + capabilities + `}`)
+	return p
+}
+
+// greet connects a client with these params of initialize, and returns the response too.
+func (r *rig) greet(params string) (*peer, []byte) {
+	p := r.open(r.Mux)
+	p.say(`{"jsonrpc":"2.0","id":0,"method":"initialize","params":` + params + `}`)
+	greeting := p.next("serverInfo")
+	p.say(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
+	return p, greeting
+}
+
+func (r *rig) open(driver plugins.Driver) *peer {
 	p := &peer{t: r.t, heard: make(chan string, 1000)}
-	conn, err := r.Open(r.t.Context(), plugins.Target{}, func(event plugins.Event) { p.heard <- string(event.Data) })
+	conn, err := driver.Open(r.t.Context(), plugins.Target{}, func(event plugins.Event) { p.heard <- string(event.Data) })
 	must(r.t, err)
 	p.say = func(message string) { _ = conn.Send(context.Background(), []byte(message)) }
-	p.say(`{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"capabilities":` + capabilities + `}}`)
-	p.next("serverInfo")
-	p.say(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
+	p.hangUp = func() { _ = conn.Close() }
 	return p
 }
 
@@ -227,4 +244,44 @@ func must(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// scripted is a server that answers each request with the members that respond returns, or exits if there are none.
+func scripted(respond func(method string, request []byte) string) InProcess {
+	return func(_ context.Context, in io.Reader, out io.Writer) error {
+		for lines := wire.NewLineReader(in, plugins.MaxMessageSize); ; {
+			line, err := lines.Next()
+			if err != nil {
+				return err
+			}
+			if envelope := wire.Peek(line); envelope.IsRequest() {
+				members := respond(string(envelope.Method), line)
+				if members == "" {
+					return errors.New("it crashed")
+				}
+				fmt.Fprintf(out, `{"jsonrpc":"2.0","id":%s,%s}`+"\n", envelope.ID, members)
+			}
+		}
+	}
+}
+
+const (
+	greeted = `"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}`
+	listed  = `"result":{"tools":[` + workTool + `]}`
+)
+
+// ask sends a request of the modern era. The params, if any, end in a comma.
+func (p *peer) ask(id, method, params, capabilities string) {
+	p.say(`{"jsonrpc":"2.0","id":` + id + `,"method":"` + method + `","params":{` + params + `"_meta":{"` + era.KeyVersion + `":"` + era.FirstModern + `","` + era.KeyCapabilities + `":` + capabilities + `}}}`)
+}
+
+func (p *peer) listTools() []byte {
+	p.t.Helper()
+	p.say(`{"jsonrpc":"2.0","id":"list","method":"tools/list"}`)
+	return wire.Get(p.next(`"id":"list"`), "result", "tools")
+}
+
+func (r *rig) awaitLog(part string) {
+	r.t.Helper()
+	r.await(part, func() bool { return strings.Contains(strings.Join(r.log, "\n"), part) })
 }

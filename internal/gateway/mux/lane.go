@@ -21,13 +21,13 @@ type lane struct {
 
 // laneTo returns nil for a server that needs none. It needs the lock.
 func (c *client) laneTo(s *server) *lane {
-	if l := c.lanes[s]; l != nil || !s.entry.FiltersTools() && s.entry.Approval != registry.ApprovalAsk && !c.mux.options.AskForWrites {
+	if l := c.lanes[s]; l != nil || !s.entry.FiltersTools() && s.entry.Approval != registry.ApprovalAsk && !c.mux.options.Search {
 		return l
 	}
 	l, rules := &lane{client: c, server: s}, *s.entry
 	rules.StartupTimeout, rules.CallTimeout = 0, 0
 	approvals := c.mux.options.Approvals(s.entry)
-	if needed := approvals.Needed; c.mux.options.AskForWrites && rules.Approval != registry.ApprovalAsk {
+	if needed := approvals.Needed; c.mux.options.Search && rules.Approval != registry.ApprovalAsk {
 		rules.Approval = registry.ApprovalAsk
 		approvals.Needed = func(tool string) bool { return !s.marksReadOnly(tool) && needed(tool) }
 	}

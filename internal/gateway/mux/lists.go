@@ -1,7 +1,6 @@
 package mux
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -52,30 +51,9 @@ func (s *server) declares(capability string) bool {
 	return s.lists != nil && wire.IsObject(wire.Get(s.lists.Capabilities, capability))
 }
 
-// usable puts each item on one line, and leaves out those for which a client would reject the list of all servers.
-func usable(lists *toolcache.Lists, warn func(error)) *toolcache.Lists {
-	for k, items := range itemsOf(lists) {
-		var kept []json.RawMessage
-		for _, item := range *items {
-			if bytes.ContainsAny(item, "\r\n") {
-				var line bytes.Buffer
-				_ = json.Compact(&line, item) // It was checked when it was read.
-				item = line.Bytes()
-			}
-			fields, isClear := wire.Fields(item, kinds[k].identity, "inputSchema")
-			identity, _ := wire.Text(fields[0])
-			switch _, isNamed := wire.Text(wire.Get(item, "name")); {
-			case !isClear || identity == "" || !isNamed:
-				warn(fmt.Errorf("an item of %s is left out, since it has no clear name or address", kinds[k].method))
-			case kind(k) == tools && wire.String(fields[1], "type") != "object":
-				warn(fmt.Errorf(`tool %.100q is left out, since its inputSchema does not have the type "object"`, identity))
-			default:
-				kept = append(kept, item)
-			}
-		}
-		*items = kept
-	}
-	return lists
+// lacksCompletions is false if that is not known. The first revision had no capability for them. It needs the lock.
+func (s *server) lacksCompletions() bool {
+	return s.lists != nil && s.lists.ProtocolVersion > "2024-11-05" && !s.declares("completions")
 }
 
 // keepListed reads the lists now and whenever they change, until the process ends.
@@ -152,7 +130,9 @@ func (p *process) relist() error {
 	p.mux.mu.Lock()
 	defer p.mux.mu.Unlock()
 	if p.process == p {
-		p.lists = lists
+		if p.lists = lists; old == nil && p.mux.isListed() && p.mux.greeter != nil && p.mux.greeter.listsOnce() {
+			p.warn(errLate)
+		}
 		p.mux.changed()
 		p.mux.checkListed()
 	}

@@ -36,8 +36,9 @@ type Options struct {
 	Agent string
 	// ResourceTools adds tools that list and read each server's resources and prompts.
 	ResourceTools bool
-	// AskForWrites puts every tool that is not marked read-only to Approvals, whatever its entry's approval is.
-	AskForWrites bool
+	// Search says that clients reach all tools through one, which cannot be a task and which an agent's own prompt
+	// cannot judge. So every tool that is not marked read-only goes to Approvals, whatever its entry's approval is.
+	Search bool
 	// Reach readies an entry for one start. The Mux calls release when that connection has ended.
 	Reach     func(context.Context, *registry.Entry) (driver plugins.Driver, target plugins.Target, release func(), err error)
 	Approvals func(*registry.Entry) gateway.Approvals
@@ -84,6 +85,7 @@ type Mux struct {
 	mentions mentions
 	notice   *time.Timer
 	// listed is closed once every server has been listed or has failed, or the wait for them is over.
+	// listedOnce closes it, and needs the lock.
 	listed     chan struct{}
 	listedOnce func()
 }
@@ -97,7 +99,10 @@ func New(options Options) *Mux {
 	if options.Started == nil {
 		m.options.Started = func() {}
 	}
-	m.listedOnce = sync.OnceFunc(func() { close(m.listed) })
+	m.listedOnce = sync.OnceFunc(func() {
+		close(m.listed)
+		m.announceSoon()
+	})
 	return m
 }
 

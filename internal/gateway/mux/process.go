@@ -1,9 +1,12 @@
 package mux
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -122,12 +125,14 @@ func (p *process) failed(err error) {
 }
 
 func (p *process) greet() error {
-	params := fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":%s,"clientInfo":%s}`, p.version, p.capabilities, p.clientInfo)
-	greeting, err := p.ask(p.ctx, "initialize", params)
+	greeting, err := p.ask(p.ctx, "initialize", era.Handshake(p.version, p.capabilities, p.clientInfo))
 	if err != nil {
 		return err
 	}
 	p.write(parcel{message: wire.Request(nil, "notifications/initialized", nil)})
+	if p.mirrorsArguments() {
+		_, _ = p.readList(p.ctx, tools) // If it fails, the server's answer to the call says more.
+	}
 	p.mux.mu.Lock()
 	defer p.mux.mu.Unlock()
 	if p.process != p {
@@ -145,7 +150,16 @@ func (p *process) greet() error {
 	return nil
 }
 
+// mirrorsArguments reports whether a tool wants arguments repeated in HTTP headers. The driver learns which
+// from a list that crosses it, so one has to come before the first call.
+func (p *process) mirrorsArguments() bool {
+	p.mux.mu.Lock()
+	defer p.mux.mu.Unlock()
+	return p.lists != nil && slices.ContainsFunc(p.lists.Tools, func(tool json.RawMessage) bool { return bytes.Contains(tool, []byte("x-mcp-header")) })
+}
+
 // refusal is a server's error response to a request of the gateway's own.
+// Its message is redacted already, since half a secret would not be recognised.
 type refusal struct{ method, message string }
 
 func (r *refusal) Error() string { return fmt.Sprintf("it refused %s: %.300q", r.method, r.message) }
@@ -170,7 +184,7 @@ func (p *process) ask(ctx context.Context, method string, params []byte) ([]byte
 		if result := wire.Get(a.response, "result"); a.err != nil || wire.IsObject(result) {
 			return result, a.err
 		}
-		return nil, &refusal{method, wire.String(a.response, "error", "message")}
+		return nil, &refusal{method, p.mux.options.Redact(wire.String(a.response, "error", "message"))}
 	}
 }
 

@@ -21,6 +21,8 @@ const (
 type audience struct {
 	first    *client
 	isShared bool
+	// hasStateless says that a client without a connection may still depend on the process.
+	hasStateless bool
 	// quitters has the clients that left a call unanswered, and when.
 	quitters map[*client]time.Time
 }
@@ -29,7 +31,7 @@ func (a *audience) add(c *client) {
 	if a.first == nil {
 		a.first = c
 	}
-	a.isShared = a.isShared || c != a.first
+	a.isShared, a.hasStateless = a.isShared || c != a.first, a.hasStateless || c.isStateless
 }
 
 func (a *audience) abandoned(c *client) {
@@ -51,7 +53,7 @@ func (a *audience) forget() {
 // processFor starts the server for a client. A process that lacks one of the client's capabilities is replaced,
 // unless another client may still depend on it. It needs the lock.
 func (s *server) processFor(c *client) *process {
-	if p := s.process; p != nil && c.used[s.entry.Name] != p && (!p.wanted || len(s.mux.clients) == 1) {
+	if p := s.process; p != nil && c.used[s.entry.Name] != p && (!p.wanted || len(s.mux.clients) == 1 && !p.audience.hasStateless) {
 		for _, capability := range []string{"elicitation", "sampling", "roots"} {
 			if wire.Get(c.capabilities, capability) != nil && wire.Get(p.capabilities, capability) == nil {
 				s.halt(errors.New("it is being restarted for another agent"))
@@ -126,8 +128,12 @@ func (p *process) relayQuestion(message []byte, envelope wire.Envelope) {
 	message = wire.Patch(nil, message, wire.Swap(envelope.ID, id), wire.Swap(token, id))
 	taskID := wire.String(message, "params", "_meta", relatedTask, "taskId")
 	message = p.withShownTask(message, "params", "_meta", relatedTask, "taskId")
+	cause := p.callOf(era.CallBehind(envelope.ID))
 	p.mux.mu.Lock()
 	c := p.addresseeOf(taskID)
+	if cause != nil {
+		c = cause.client
+	}
 	switch capability := era.CapabilityFor(method); {
 	case c == nil:
 		refusal = "several agents share this server, and it is not clear which one is asked"

@@ -22,15 +22,6 @@ type request struct {
 	method              string
 }
 
-func (m *Mux) isListed() bool {
-	select {
-	case <-m.listed:
-		return true
-	default:
-		return false
-	}
-}
-
 // handle answers or forwards a request. If mayWait is set, it may first wait for the servers to be listed.
 func (c *client) handle(r request, mayWait bool) {
 	switch r.method {
@@ -49,11 +40,11 @@ func (c *client) handle(r request, mayWait bool) {
 	listed := slices.IndexFunc(kinds[:], func(k listKind) bool { return k.method == r.method })
 	switch {
 	case r.method == "initialize" && mayWait:
-		c.postpone(r, greetWait)
+		c.postpone(r, greetWait, false)
 	case r.method == "initialize":
 		c.welcome(r.id)
 	case listed >= 0 && mayWait:
-		c.postpone(r, listWait)
+		c.postpone(r, c.patience(), false) // A later client may have less than the first.
 	case listed >= 0:
 		c.list(r.id, kind(listed))
 	case r.method == "tasks/list":
@@ -90,30 +81,6 @@ func (c *client) admit(r request) string {
 		c.meet(nil)
 	}
 	return ""
-}
-
-// postpone handles the request again when the servers are listed, or after the limit.
-// A call goes ahead as soon as its own server is known.
-func (c *client) postpone(r request, limit time.Duration) {
-	r.message = bytes.Clone(r.message)
-	r.id, r.params = wire.Get(r.message, "id"), wire.Get(r.message, "params")
-	key := wire.Key(r.id)
-	c.mux.mu.Lock()
-	c.waiting[key] = true
-	c.mux.mu.Unlock()
-	go func() {
-		select {
-		case <-c.mux.listed:
-		case <-time.After(limit):
-		}
-		c.mux.mu.Lock()
-		isWanted := c.waiting[key]
-		delete(c.waiting, key)
-		c.mux.mu.Unlock()
-		if isWanted {
-			c.handle(r, r.method != "initialize")
-		}
-	}()
 }
 
 // list answers with one page, since many agents read no more.
@@ -176,7 +143,7 @@ func (c *client) forward(r request, mayWait bool) {
 		open.server = m.serverOf(name)
 	}
 	// The gateway offers completion for all, so it answers for the servers that have none.
-	isIdle := r.method == "completion/complete" && open.server != nil && !open.server.declares("completions") && open.server.lists.ProtocolVersion > "2024-11-05"
+	isIdle := r.method == "completion/complete" && open.server != nil && open.server.lacksCompletions()
 	related, _ := c.ownTask(wire.Get(fields[3], relatedTask, "taskId"))
 	var l *lane
 	if open.server != nil && !isIdle {
@@ -191,7 +158,7 @@ func (c *client) forward(r request, mayWait bool) {
 	case isIdle:
 		c.emit(wire.Response(r.id, []byte(`{"completion":{"values":[]}}`)))
 	case open.server == nil && mayWait:
-		c.postpone(r, noticeDelay)
+		c.postpone(r, noticeDelay, true) // It goes ahead as soon as its own server is known.
 	case open.server == nil:
 		c.refuseUnknown(r.id, k, name)
 	default:

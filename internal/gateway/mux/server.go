@@ -38,25 +38,13 @@ type server struct {
 func newServer(m *Mux, entry *registry.Entry) *server {
 	s := &server{mux: m, entry: entry}
 	// A mask may stand in a name, a URI or a schema, so masked lists count as none.
-	if lists := m.options.Load(entry); lists != nil && !lists.Redacted {
-		s.lists = usable(lists, func(error) {})
+	// So do empty ones, since no call would ever start that server and bring them up to date.
+	if lists := m.options.Load(entry); lists != nil && !lists.Redacted && len(lists.Tools)+len(lists.Prompts)+len(lists.Resources)+len(lists.Templates) > 0 {
+		s.lists = usable(lists, s.warn)
 	} else if m.options.Stalls != nil {
 		s.stalls = m.options.Stalls(entry)
 	}
 	return s
-}
-
-// noteStall spares later gateways the wait for a server that has no lists.
-func (s *server) noteStall() {
-	if s.lists != nil || s.stalls || s.mux.closed || s.mux.options.NoteStall == nil {
-		return
-	}
-	s.stalls = true
-	s.mux.running.Go(func() {
-		if err := s.mux.options.NoteStall(s.entry); err != nil {
-			s.warn(fmt.Errorf("the next launch will wait for it again: %w", err))
-		}
-	})
 }
 
 func (s *server) isStopped() bool { return s.mux.stopped[s.entry.Name] }
@@ -189,32 +177,4 @@ func (s *server) fail(failure error) {
 		defer s.mux.mu.Unlock()
 		s.startIfNeeded()
 	})
-}
-
-// checkListed ends the first wait for lists if no server is still expected to give some.
-func (m *Mux) checkListed() {
-	for _, s := range m.servers {
-		if s.isAwaited() {
-			return
-		}
-	}
-	if m.greeter != nil {
-		m.listedOnce()
-	}
-}
-
-func (s *server) isAwaited() bool {
-	return s.lists == nil && s.process != nil && s.failures == 0 && !s.stalls
-}
-
-// stopWaiting ends the first wait for lists at its limit. It takes the lock.
-func (m *Mux) stopWaiting() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for _, s := range m.servers {
-		if s.isAwaited() && !m.isListed() {
-			s.noteStall()
-		}
-	}
-	m.listedOnce()
 }

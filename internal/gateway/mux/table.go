@@ -30,7 +30,7 @@ type table struct {
 	digests      [len(kinds)]uint64
 	patterns     []pattern
 	instructions string
-	// readOnly is filled only with AskForWrites.
+	// readOnly is filled only with Search.
 	readOnly map[origin]bool
 }
 
@@ -121,7 +121,7 @@ func (t *table) add(k kind, item []byte, r route) {
 		return
 	}
 	t.items[k] = append(t.items[k], item)
-	if k == tools && s.mux.options.AskForWrites {
+	if k == tools && s.mux.options.Search {
 		t.readOnly[origin{s.entry.Name, r.name}] = string(wire.Get(item, "annotations", "readOnlyHint")) == "true"
 	}
 	if k == templates {
@@ -156,7 +156,12 @@ func (m *Mux) nameFor(k kind, entry *registry.Entry, name string) string {
 // changed has the table rebuilt, and the clients told soon. It needs the lock.
 func (m *Mux) changed() {
 	m.table = nil
-	if m.notice == nil && len(m.clients) > 0 {
+	m.announceSoon()
+}
+
+// announceSoon waits for the first lists, before which no client has one. It needs the lock.
+func (m *Mux) announceSoon() {
+	if m.notice == nil && len(m.clients) > 0 && m.isListed() {
 		m.notice = time.AfterFunc(noticeDelay, m.announce)
 	}
 }

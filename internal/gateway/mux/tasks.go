@@ -164,11 +164,7 @@ func (c *client) listTasks(id []byte) {
 				states = append(states, t.process.withShownTask(state, "taskId"))
 			}
 		}
-		m.mu.Lock()
-		isWanted := c.waiting[key]
-		delete(c.waiting, key)
-		m.mu.Unlock()
-		if isWanted {
+		if c.stopsWaitingFor(key) {
 			c.emit(wire.Response(id, wire.Object("tasks", wire.Array(states))))
 		}
 	}()
