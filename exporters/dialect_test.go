@@ -108,3 +108,12 @@ func TestGooseGetsTheKeysThatItRequires(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+// A project's file is the same on every system, so Windows gets a note where a user's file gets the launcher.
+func TestABatchFileInAProject(t *testing.T) {
+	x := &Exporter{Setup: Setup{Launcher: testLauncher}}
+	got, err := x.render(claude().target(registry.MCP, "/p/.mcp.json", "/p"), entryOf(t, `command="shim"`), ModeAuto, []string{"claude"})
+	if err != nil || got.Launcher || len(x.Notes) != 1 || !strings.Contains(x.Notes[0], "--project --mode launcher") {
+		t.Errorf("got %v, %v and the notes %q", got, err, x.Notes)
+	}
+}

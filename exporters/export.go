@@ -189,6 +189,10 @@ func (x *Exporter) render(target Target, entry *registry.Entry, mode Mode, agent
 		x.note("%s does not get %q: %v", target.Agent.Name, entry.Name, err)
 		return nil, nil
 	}
+	if isShim := x.Launcher.IsShim; rendered != nil && !rendered.Launcher && isShim != nil && isShim(entry.Command) {
+		x.note("%s is a batch file on Windows, which some agents cannot start; have the project use the launcher, with toolctl export %s --project --mode launcher",
+			entry.Command, target.Agent.ID)
+	}
 	return rendered, err
 }
 

@@ -119,7 +119,7 @@ func (x *Exporter) StillOn(entry *registry.Entry) (statuses []Status) {
 		if slot, err := x.compare(target, entry.Name, entry); err == nil && slot.present && !launches(slot.actual, entry.Name) {
 			statuses = append(statuses, Status{
 				Name: entry.Name, Agent: target.Agent.ID, Scope: target.Scope(), File: target.Path, State: StillOn,
-				Detail: fmt.Sprintf("%s starts %s by itself, although this workspace has it off; switch it off in the agent, or run toolctl export %s --only %[2]s --mode launcher",
+				Detail: fmt.Sprintf("%s starts %s by itself, although this workspace has it off; unless you switched it off in the agent too, run toolctl export %s --only %[2]s --mode launcher",
 					target.Agent.Name, entry.Name, target.Agent.ID),
 			})
 		}

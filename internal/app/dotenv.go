@@ -11,7 +11,14 @@ import (
 // dotenvLine matches what is blank, a comment, or a key with a value: in single quotes, in double quotes, or bare.
 // A bare value runs to a # that follows a blank, as in a shell, so a password or a piece of JSON stays whole.
 var dotenvLine = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(?:(?:export\s+)?([\w./-]+)\s*=(?:\s*'([^']*)'\s*(?:#.*)?|\s*("(?:[^"\\]|\\.)*")\s*(?:#.*)?|\s+#.*|\s*([^\s'"].*?)(?:\s+#.*)?)?|#.*)?$`)
+	const (
+		blank  = `[\s\pZ]`
+		key    = `(?:export` + blank + `+)?([\w./-]+)` + blank + `*`
+		quoted = blank + `*(?:'([^']*)'|("(?:[^"\\]|\\.)*"))` + blank + `*(?:#.*)?`
+		remark = blank + `+#.*`
+		bare   = blank + `*([^\s\pZ'"].*?)(?:` + remark + `)?`
+	)
+	return regexp.MustCompile(`^(?:` + key + `=(?:` + quoted + `|` + remark + `|` + bare + `)?|#.*)?$`)
 })
 
 // ParseDotenv reads KEY=VALUE lines and expands nothing. A key may be a secret's own name, in any letter case.

@@ -22,6 +22,7 @@ func TestDotenvValuesAreTakenLiterally(t *testing.T) {
 		`A=C:\new\$B`:            `C:\new\$B`,
 		`export a = "x\n\"y #"#`: "x\n\"y #",
 		"\tA\t=\t' x '\t":        ` x `,
+		"A\u00a0=\u00a0b":        `b`,
 		`A=b==`:                  `b==`,
 		`A=` + long:              long,
 	} {
