@@ -109,6 +109,9 @@ func (c *check) examine(ctx context.Context) (Stage, *plugins.Fault) {
 		return StageStart, c.noDriver()
 	}
 	if len(c.entry.References(registry.SecretRef)) > 0 {
+		if host, isHosted := driver.(*plugins.Host); isHosted {
+			go host.Start(ctx) //nolint:errcheck // it starts while the store answers, and Open repeats a failure
+		}
 		c.prefetch()
 	}
 	var err error

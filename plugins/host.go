@@ -44,6 +44,13 @@ func NewHost(name, path string, args ...string) *Host {
 	return &Host{name: name, process: &process{spec: proc.Spec{Command: path, Args: args}}, started: make(chan struct{})}
 }
 
+// NewOwnHost is NewHost for toolctl's own program, whose watchdog ends whatever it starts.
+func NewOwnHost(name, path string, args ...string) *Host {
+	host := NewHost(name, path, args...)
+	host.process.spec.Tidy = true
+	return host
+}
+
 // Group returns the hosts as drivers, with a function that closes them all.
 func Group(hosts map[string]*Host) (drivers map[string]Driver, stop func()) {
 	drivers = map[string]Driver{}

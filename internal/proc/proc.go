@@ -26,6 +26,9 @@ type Spec struct {
 	Env []string
 	// Dir is the working folder; empty means ours.
 	Dir string
+	// Tidy vouches that the program starts nothing outside its process group that it does not guard itself.
+	// That spares a reading of the whole process table when it has exited.
+	Tidy bool
 }
 
 // Process is a running tree. The caller must read Stdout and Stderr, and call Close.

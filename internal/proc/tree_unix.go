@@ -38,6 +38,7 @@ var forest struct {
 type tree struct {
 	pid     int
 	mark    string
+	tidy    bool
 	command *exec.Cmd
 }
 
@@ -62,7 +63,7 @@ func startTree(path string, spec Spec, files [3]*os.File) (*tree, error) {
 	forest.Lock()
 	defer forest.Unlock()
 	forest.watchdog.guard(command.Process.Pid)
-	return &tree{pid: command.Process.Pid, mark: mark, command: command}, nil
+	return &tree{pid: command.Process.Pid, mark: mark, tidy: spec.Tidy, command: command}, nil
 }
 
 // plant counts a tree that is about to start, and makes sure that the watchdog is there first.
@@ -129,6 +130,9 @@ func (t *tree) wait() int {
 
 func (t *tree) end() {
 	if syscall.Kill(-t.pid, 0) != nil {
+		if t.tidy {
+			t.mark = ""
+		}
 		uproot(t.pid, t.mark)
 		return
 	}

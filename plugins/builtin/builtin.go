@@ -34,7 +34,7 @@ func Hosts() (map[string]*plugins.Host, error) {
 	}
 	hosts := map[string]*plugins.Host{}
 	for name := range Drivers() {
-		hosts[name] = plugins.NewHost(name, self, Command, name)
+		hosts[name] = plugins.NewOwnHost(name, self, Command, name)
 	}
 	return hosts, nil
 }
