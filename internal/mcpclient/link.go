@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -22,6 +23,8 @@ const (
 	maxLineLength = 32 << 10
 	// exitGrace is how long a failed write waits for the exit that explains it.
 	exitGrace = 2 * time.Second
+	// maxQuestions is how many of the server's own requests may await an answer. Further ones get none.
+	maxQuestions = 256
 )
 
 // Evidence is what a server did besides answering. It is not redacted.
@@ -54,6 +57,8 @@ type link struct {
 	// ended is closed when nothing more will be read: by the Closed event, or by close.
 	ended   chan struct{}
 	endOnce sync.Once
+	// questions counts the server's requests that are not yet answered.
+	questions atomic.Int32
 
 	mu       sync.Mutex
 	evidence Evidence
@@ -113,9 +118,14 @@ func (l *link) receive(event plugins.Event) {
 	}
 	if event.Kind == plugins.Message {
 		// The decoded message refers to the bytes, which are the driver's.
-		if message, err := jsonrpc.DecodeMessage(bytes.Clone(event.Data)); err == nil {
-			l.push(message)
+		message, err := jsonrpc.DecodeMessage(bytes.Clone(event.Data))
+		if err == nil {
+			l.admit(message)
 			return
+		}
+		// The request that this was meant to answer need not wait for its timeout.
+		if fields, _ := wire.Fields(event.Data, "id", "result"); fields[1] != nil {
+			l.fail(fields[0], violation("its answer is not valid MCP: %.200v", err))
 		}
 		event.Kind = plugins.Noise
 	}
@@ -124,9 +134,7 @@ func (l *link) receive(event plugins.Event) {
 	case event.Kind == plugins.Closed:
 		l.end()
 	case event.Kind == plugins.Failed && event.Fault != nil:
-		if id, err := jsonrpc.MakeID(gjson.ParseBytes(event.Data).Value()); err == nil && id.IsValid() {
-			go l.fail(id, event.Fault)
-		}
+		l.fail(event.Data, event.Fault)
 	}
 }
 
@@ -143,9 +151,22 @@ func (l *link) record(event plugins.Event) {
 	}
 }
 
-// fail answers a request on behalf of the server that never got it.
-func (l *link) fail(id jsonrpc.ID, fault *plugins.Fault) {
-	l.push(&jsonrpc.Response{ID: id, Error: l.cause(fault)})
+// admit keeps a flood from the SDK, whose queue has no bound. No notification is of use here.
+func (l *link) admit(message jsonrpc.Message) {
+	if request, isRequest := message.(*jsonrpc.Request); isRequest {
+		if !request.IsCall() || l.questions.Load() >= maxQuestions {
+			return
+		}
+		l.questions.Add(1)
+	}
+	l.push(message)
+}
+
+// fail answers, on the server's behalf, the SDK's request with this JSON id. It does not wait.
+func (l *link) fail(rawID []byte, fault *plugins.Fault) {
+	if id, err := jsonrpc.MakeID(gjson.ParseBytes(rawID).Value()); err == nil && id.IsValid() {
+		go func() { l.push(&jsonrpc.Response{ID: id, Error: l.cause(fault)}) }()
+	}
 }
 
 // cause prefers the end of the connection to a failed write, which only follows from it. The fault may be nil.

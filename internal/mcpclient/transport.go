@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"toolctl/internal/wire"
 	"toolctl/plugins"
 )
 
@@ -91,12 +92,15 @@ func (t *transport) Write(ctx context.Context, message jsonrpc.Message) error {
 		time.AfterFunc(t.patience, func() { t.abandon(request.ID) })
 	}
 	err = t.link.conn.Send(ctx, data)
+	if request == nil {
+		t.link.questions.Add(-1)
+	}
 	if err == nil || ctx.Err() != nil {
 		return err
 	}
 	// An error from Write would end the session before the driver has said why.
 	if request != nil && request.IsCall() {
-		go t.link.fail(request.ID, plugins.AsFault(err, plugins.CauseUndelivered))
+		t.link.fail(wire.Peek(data).ID, plugins.AsFault(err, plugins.CauseUndelivered))
 	}
 	return nil
 }
