@@ -77,8 +77,8 @@ func (s *Store) Set(ctx context.Context, values map[string]string) error {
 		if err := registry.CheckSecretName(name); err != nil {
 			return err
 		}
-		if len(value) > MaxValueSize {
-			return fmt.Errorf("secret %s is over the limit of %d MiB; keep it in a file and give the server its path", name, MaxValueSize>>20)
+		if err := CheckSize(name, value); err != nil {
+			return err
 		}
 		s.redactor.Add(value)
 		req.Set[name] = []byte(value)
@@ -99,6 +99,14 @@ func (s *Store) Set(ctx context.Context, values map[string]string) error {
 		s.remember(req.Set)
 		return nil
 	})
+}
+
+// CheckSize refuses a value that Set would.
+func CheckSize(name, value string) error {
+	if len(value) > MaxValueSize {
+		return fmt.Errorf("secret %s is over the limit of %d MiB; keep it in a file and give the server its path", name, MaxValueSize>>20)
+	}
+	return nil
 }
 
 // Remove deletes secrets. A name that is not set is no error.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,7 +59,8 @@ func (p *program) setSecret(ctx context.Context, command *cli.Command) error {
 	return p.printSecretChange(command, []string{name}, "Stored", "Would store", fmt.Sprintf("; refer to it as ${secret:%s}", name))
 }
 
-// readSecret drops the line ending that echo adds, and decodes what PowerShell sends with a byte order mark.
+// readSecret drops the line ending that echo adds and the blank lines after a single line, and decodes
+// what PowerShell sends with a byte order mark.
 func (p *program) readSecret(ctx context.Context, name string) (value string, err error) {
 	if isTerminal(p.stdin) {
 		value, err = p.askHidden(ctx, "Value of "+name+":")
@@ -68,10 +70,20 @@ func (p *program) readSecret(ctx context.Context, name string) (value string, er
 			return string(data), err
 		})
 	}
-	if value = strings.TrimSuffix(strings.TrimSuffix(value, "\n"), "\r"); err == nil && strings.TrimSpace(value) == "" {
-		err = errors.New(`the value is empty; type it at a terminal, or pipe it in: printf %s "$TOKEN" | toolctl secret set ` + name)
+	if err = cmp.Or(err, secrets.CheckSize(name, strings.TrimSuffix(strings.TrimSuffix(value, "\n"), "\r"))); err != nil {
+		return "", err
 	}
-	return value, err
+	if first, rest, _ := strings.Cut(value, "\n"); strings.TrimSpace(rest) == "" {
+		value = first
+	}
+	value = strings.TrimSuffix(strings.TrimSuffix(value, "\n"), "\r")
+	if strings.TrimSpace(value) == "" {
+		return "", errors.New(`the value is empty; type it at a terminal, or pipe it in: printf %s "$TOKEN" | toolctl secret set ` + name)
+	}
+	if strings.Trim(value, " \t") != value { // cmd's echo adds one, but a password may have one too
+		p.notef("Note: the value begins or ends with a space, which was kept.")
+	}
+	return value, nil
 }
 
 func (p *program) listSecrets(ctx context.Context, command *cli.Command) error {
