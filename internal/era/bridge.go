@@ -87,6 +87,8 @@ type bridge struct {
 	events   []plugins.Event
 	emitting bool
 	emitted  sync.Cond
+	// patched is the latest copy among the events, which is recycled once they are out.
+	patched []byte
 
 	outbox  [][]byte
 	sending bool
@@ -114,7 +116,7 @@ func (b *bridge) Send(ctx context.Context, message []byte) (err error) {
 	if b.sendsFreely.Load() {
 		return b.server.Send(ctx, message)
 	}
-	server, ended := plugins.Conn(nil), true
+	server, ended, sendsItself := plugins.Conn(nil), true, false
 	b.do(func() {
 		ended = false
 		switch {
@@ -124,10 +126,16 @@ func (b *bridge) Send(ctx context.Context, message []byte) (err error) {
 		case b.isBackedUp():
 			err = &plugins.Fault{Cause: plugins.CauseUndelivered, Detail: "too many messages are waiting for it to read them", Fix: "wait for its answers, or restart it"}
 		default:
+			// A caller without a deadline would wait for the server in any case, and a hop costs more than the translation.
+			if b.translator != nil && !b.sending && ctx.Done() == nil {
+				b.sending, sendsItself = true, true
+			}
 			b.fromClient(message)
 		}
 	})
 	switch {
+	case sendsItself:
+		b.send(true)
 	case ended:
 		return errEnded
 	case server != nil:
@@ -263,6 +271,7 @@ func (b *bridge) relay(id []byte, answer reply, edits ...wire.Edit) {
 	case edits == nil && bytes.Equal(sentAs, id):
 		b.toClient(answer.message)
 	default:
-		b.toClient(wire.Patch(nil, answer.message, append(edits, wire.Swap(sentAs, id))...))
+		b.patched = wire.Patch(wire.Spare(answer.message), answer.message, append(edits, wire.Swap(sentAs, id))...)
+		b.toClient(b.patched)
 	}
 }

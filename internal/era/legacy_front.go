@@ -69,15 +69,21 @@ func (f *legacyFront) stamp(meta []byte) []byte {
 }
 
 func (f *legacyFront) stamped(request []byte) []byte {
-	return withParam(request, "_meta", f.stamp(metaOf(request)))
+	params := wire.Get(request, "params")
+	if !wire.IsObject(params) {
+		return withParam(request, "_meta", f.stamp(nil))
+	}
+	meta := wire.Get(params, "_meta")
+	edit := wire.Swap(meta, f.stamp(meta))
+	if meta == nil {
+		edit = wire.Extend(params, append([]byte(`"_meta":`), f.stamp(nil)...))
+	}
+	return wire.Patch(wire.Spare(request), request, edit)
 }
 
 // welcome turns a discovery's result into that of the handshake.
 func (f *legacyFront) welcome(discovery []byte) []byte {
-	f.greeting = bytes.Clone(discovery)
-	for _, key := range []string{"supportedVersions", "resultType", "ttlMs", "cacheScope"} {
-		f.greeting = wire.With(f.greeting, key, nil)
-	}
+	f.greeting = wire.Without(discovery, "supportedVersions", "resultType", "ttlMs", "cacheScope")
 	f.greeting = wire.With(f.greeting, "protocolVersion", wire.Quote(f.version))
 	f.greeting = wire.With(f.greeting, "capabilities", WithoutTasks(wire.Get(discovery, "capabilities")))
 	f.greeting = wire.With(f.greeting, "serverInfo", objectOr(wire.Get(discovery, "_meta", keyServerInfo), unnamed(f.target.Name)))
@@ -136,6 +142,7 @@ func (f *legacyFront) attempt(call *rounds) {
 			return
 		}
 		f.finish(call)
+		f.recycle(call.request)
 		f.relay(call.id, answer)
 	})
 }

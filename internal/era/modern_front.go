@@ -86,7 +86,7 @@ func (f *modernFront) fromClient(message []byte, envelope wire.Envelope) {
 }
 
 func (f *modernFront) discovery() []byte {
-	result := wire.With(wire.With(f.greeting, "protocolVersion", nil), "serverInfo", nil)
+	result := wire.Without(f.greeting, "protocolVersion", "serverInfo")
 	result = wire.With(result, "supportedVersions", fmt.Appendf(nil, `[%q]`, FirstModern))
 	result = wire.With(result, "capabilities", WithoutTasks(wire.Get(result, "capabilities")))
 	result = wire.With(result, "_meta", wire.With(wire.Get(result, "_meta"), keyServerInfo, wire.Get(f.greeting, "serverInfo")))
@@ -99,26 +99,19 @@ func completion(result []byte, cacheable bool) wire.Edit {
 	if !cacheable {
 		members = members[:1]
 	}
-	var added []byte
+	var added [][]byte
 	for _, member := range members {
 		if wire.Get(result, member[0]) == nil {
-			added = fmt.Appendf(added, ",%q:%s", member[0], member[1])
+			added = append(added, []byte(`"`+member[0]+`":`+member[1]))
 		}
 	}
-	closer := len(result) - 1
-	if len(bytes.TrimSpace(result[1:closer])) == 0 {
-		added = added[1:]
-	}
-	return wire.Swap(result[closer:], append(added, '}'))
+	return wire.Extend(result, bytes.Join(added, []byte(",")))
 }
 
 func (f *modernFront) start(e *exchange, request []byte) {
 	f.exchanges = append(f.exchanges, e)
-	meta := e.meta
-	for _, key := range []string{KeyVersion, KeyClientInfo, KeyCapabilities, keyLogLevel} {
-		meta = wire.With(meta, key, nil)
-	}
-	request = wire.Patch(nil, request, wire.Swap(metaOf(request), meta), wire.Swap(wire.Peek(request).ID, e.sentAs))
+	meta := wire.Without(e.meta, KeyVersion, KeyClientInfo, KeyCapabilities, keyLogLevel)
+	request = wire.Patch(wire.Spare(request), request, wire.Swap(metaOf(request), meta), wire.Swap(wire.Peek(request).ID, e.sentAs))
 	send := func(reply) {
 		if !slices.Contains(f.exchanges, e) {
 			return
@@ -127,7 +120,10 @@ func (f *modernFront) start(e *exchange, request []byte) {
 			f.rootsOwed = false
 			f.toServer(wire.Request(nil, "notifications/roots/list_changed", nil))
 		}
-		f.await(e.sentAs, request, func(answer reply) { f.answered(e, answer) })
+		f.await(e.sentAs, request, func(answer reply) {
+			f.recycle(request)
+			f.answered(e, answer)
+		})
 		f.ask()
 	}
 	level := wire.String(e.meta, keyLogLevel)

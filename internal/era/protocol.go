@@ -82,7 +82,7 @@ func Covers(subscribed, updated string) bool {
 
 // WithoutTasks takes both eras' tasks out of capabilities. They have different methods, and are not translated.
 func WithoutTasks(capabilities []byte) []byte {
-	return wire.Replace(wire.With(capabilities, "tasks", nil), "extensions", func(extensions []byte) []byte {
-		return wire.With(extensions, "io.modelcontextprotocol/tasks", nil)
+	return wire.Replace(wire.Without(capabilities, "tasks"), "extensions", func(extensions []byte) []byte {
+		return wire.Without(extensions, "io.modelcontextprotocol/tasks")
 	})
 }

@@ -51,7 +51,8 @@ func (b *bridge) flush() {
 		}
 		b.mu.Lock()
 	}
-	b.emitting = false
+	wire.Recycle(b.patched)
+	b.emitting, b.patched = false, nil
 	b.emitted.Broadcast()
 }
 
@@ -61,10 +62,17 @@ func (b *bridge) toServer(message []byte) {
 	b.wakeSender()
 }
 
+// recycle gives up the copy of a request that has been answered. A server may answer before it has read all of it.
+func (b *bridge) recycle(request []byte) {
+	if !b.sending {
+		wire.Recycle(request)
+	}
+}
+
 func (b *bridge) wakeSender() {
 	if !b.sending {
 		b.sending = true
-		go b.send()
+		go b.send(false)
 	}
 }
 
@@ -80,11 +88,16 @@ func (b *bridge) isBackedUp() bool {
 	return len(waiting) >= maxQueued || size >= maxQueuedBytes
 }
 
-func (b *bridge) send() {
-	for {
+// send empties the outbox, or takes one step and leaves the rest to another goroutine. Its caller has set sending.
+func (b *bridge) send(isOneStep bool) {
+	for isFirst := true; ; isFirst = false {
 		b.mu.Lock()
 		server := b.server
 		switch {
+		case isOneStep && !isFirst && (b.restarting || len(b.outbox) > 0):
+			b.mu.Unlock()
+			go b.send(false)
+			return
 		case b.restarting:
 			b.restarting = false
 			b.mu.Unlock()

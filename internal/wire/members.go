@@ -4,14 +4,11 @@ import (
 	"bytes"
 	"iter"
 	"slices"
-	"strings"
-
-	"github.com/tidwall/gjson"
 )
 
 // member locates one member of an object: its key begins at start, and its value is [value:end].
 type member struct {
-	key               string
+	key               []byte
 	start, value, end int
 }
 
@@ -26,7 +23,7 @@ func members(object []byte) iter.Seq[member] {
 			}
 			value := skipSpace(object, skipSpace(object, keyEnd)+1)
 			end := skipValue(object, value)
-			if end < 0 || !yield(member{gjson.ParseBytes(object[start:keyEnd]).Str, start, value, end}) {
+			if end < 0 || !yield(member{unescaped(object[start+1 : keyEnd-1]), start, value, end}) {
 				return
 			}
 			at = skipSpace(object, end)
@@ -39,8 +36,8 @@ func members(object []byte) iter.Seq[member] {
 func Fields(object []byte, keys ...string) (values [][]byte, isClear bool) {
 	values, isClear = make([][]byte, len(keys)), true
 	for m := range members(object) {
-		if i := slices.IndexFunc(keys, func(key string) bool { return strings.EqualFold(key, m.key) }); i >= 0 {
-			isClear = isClear && values[i] == nil && m.key == keys[i]
+		if i := slices.IndexFunc(keys, func(key string) bool { return bytes.EqualFold([]byte(key), m.key) }); i >= 0 {
+			isClear = isClear && values[i] == nil && string(m.key) == keys[i]
 			values[i] = object[m.value:m.end]
 		}
 	}
@@ -51,7 +48,7 @@ func Fields(object []byte, keys ...string) (values [][]byte, isClear bool) {
 func Members(object []byte) iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {
 		for m := range members(object) {
-			if !yield(m.key, object[m.value:m.end]) {
+			if !yield(string(m.key), object[m.value:m.end]) {
 				return
 			}
 		}
@@ -64,7 +61,7 @@ func Get(object []byte, path ...string) []byte {
 		return object
 	}
 	for m := range members(object) {
-		if m.key == path[0] {
+		if string(m.key) == path[0] {
 			return Get(object[m.value:m.end], path[1:]...)
 		}
 	}
@@ -83,7 +80,7 @@ func setParts(object, value []byte, path []string) [][]byte {
 	}
 	opener := []byte("{")
 	for m := range members(object) {
-		if m.key == path[0] {
+		if string(m.key) == path[0] {
 			return slices.Concat([][]byte{object[:m.value]}, setParts(object[m.value:m.end], value, path[1:]), [][]byte{object[m.end:]})
 		}
 		opener = object[:m.end]
@@ -100,7 +97,7 @@ func Replace(object []byte, key string, change func(value []byte) []byte) []byte
 	var changed []byte
 	copied := 0
 	for m := range members(object) {
-		if m.key == key {
+		if string(m.key) == key {
 			changed = append(append(changed, object[copied:m.value]...), change(object[m.value:m.end])...)
 			copied = m.end
 		}
@@ -110,16 +107,25 @@ func Replace(object []byte, key string, change func(value []byte) []byte) []byte
 
 // With returns a copy of the object in which the key, which must need no escapes, has the raw value. Nil removes it.
 func With(object []byte, key string, value []byte) []byte {
-	var kept [][]byte
-	for m := range members(object) {
-		if m.key != key {
-			kept = append(kept, object[m.start:m.end])
-		}
-	}
+	kept := membersBut(object, key)
 	if value != nil {
 		kept = append(kept, append([]byte(`"`+key+`":`), value...))
 	}
 	return enclose("{", kept, "}")
+}
+
+// Without returns a copy of the object that lacks the keys.
+func Without(object []byte, keys ...string) []byte {
+	return enclose("{", membersBut(object, keys...), "}")
+}
+
+func membersBut(object []byte, keys ...string) (kept [][]byte) {
+	for m := range members(object) {
+		if !slices.Contains(keys, string(m.key)) {
+			kept = append(kept, object[m.start:m.end])
+		}
+	}
+	return kept
 }
 
 // Sift passes a message, or each element of an array, through change, which returns nil to drop it.

@@ -5,8 +5,6 @@ package wire
 import (
 	"bytes"
 	"iter"
-
-	"github.com/tidwall/gjson"
 )
 
 // longMessage is the size from which Peek trusts the ends of a message instead of walking through it.
@@ -29,20 +27,12 @@ func (e Envelope) IsRequest() bool { return e.Method != nil && e.ID != nil && st
 func (e Envelope) IsResponse() bool { return e.Method == nil && e.ID != nil }
 
 // Calls reports whether the message's method is the given one, however it is escaped.
-func (e Envelope) Calls(method string) bool {
-	if bytes.IndexByte(e.Method, '\\') < 0 {
-		return string(e.Method) == method
-	}
-	return gjson.Parse(`"`+string(e.Method)+`"`).Str == method
-}
+func (e Envelope) Calls(method string) bool { return string(unescaped(e.Method)) == method }
 
 func (e Envelope) isMessage() bool { return e.versioned && (e.Method != nil || e.ID != nil) }
 
 func (e *Envelope) note(key, value []byte) {
-	if bytes.IndexByte(key, '\\') >= 0 {
-		key = []byte(gjson.Parse(`"` + string(key) + `"`).Str)
-	}
-	switch string(key) {
+	switch string(unescaped(key)) {
 	case "jsonrpc":
 		e.versioned = string(value) == `"2.0"`
 	case "id":

@@ -28,6 +28,14 @@ func Text(value []byte) (string, bool) {
 	return parsed.Str, parsed.Type == gjson.String
 }
 
+// unescaped decodes what stands between a string's quotes, and copies nothing if it has no escapes.
+func unescaped(quoted []byte) []byte {
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted
+	}
+	return []byte(gjson.Parse(`"` + string(quoted) + `"`).Str)
+}
+
 // String returns the string under a path of keys, or "" if there is none.
 func String(object []byte, path ...string) string {
 	text, _ := Text(Get(object, path...))

@@ -52,20 +52,6 @@ func (m *Mux) callsThat(fits func(*call) bool) (calls []*call) {
 	return calls
 }
 
-// takeSpare returns the buffer of an earlier large message, if one is free. A new one for each would double the heap.
-func (m *Mux) takeSpare() []byte {
-	if spare := m.spare.Swap(nil); spare != nil {
-		return (*spare)[:0]
-	}
-	return nil
-}
-
-func (m *Mux) keepSpare(buffer []byte) {
-	if cap(buffer) <= maxSpare {
-		m.spare.Store(&buffer)
-	}
-}
-
 func (m *Mux) callOf(sentAs []byte) *call {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -173,7 +159,7 @@ func (c *call) cancel(reason string) {
 	}
 }
 
-// answered takes the server's response, and the id within it. It runs under the process's receiving.
+// answered takes the server's response, and the id within it.
 func (c *call) answered(p *process, response, id []byte) {
 	if c.client == nil {
 		if c.settle() {
@@ -201,14 +187,9 @@ func (c *call) answered(p *process, response, id []byte) {
 		response = c.followTask(p, response)
 		id = wire.Peek(response).ID
 	}
-	if len(response) > pipeRoom {
-		shown := wire.Patch(c.mux.takeSpare(), response, wire.Swap(id, c.id))
-		c.conclude(shown, outcome)
-		c.mux.keepSpare(shown)
-		return
-	}
-	p.scratch = wire.Patch(p.scratch[:0], response, wire.Swap(id, c.id))
-	c.conclude(p.scratch, outcome)
+	shown := wire.Patch(wire.Spare(response), response, wire.Swap(id, c.id))
+	c.conclude(shown, outcome)
+	wire.Recycle(shown)
 }
 
 // learn notes what later messages are routed by.

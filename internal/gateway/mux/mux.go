@@ -63,7 +63,6 @@ type Mux struct {
 	// running counts the servers' connections and what works on them.
 	running sync.WaitGroup
 	lastID  atomic.Int64
-	spare   atomic.Pointer[[]byte]
 	seed    maphash.Seed
 
 	mu      sync.Mutex

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"toolctl/internal/activity"
@@ -58,9 +57,6 @@ type process struct {
 	// tasks is keyed by the server's ids. taskPrefix does not change.
 	tasks      map[string]*task
 	taskPrefix string
-	// receiving guards scratch, in which small replies are put together.
-	receiving sync.Mutex
-	scratch   []byte
 }
 
 // parcel is a message for the server. Call is nil unless it is a request.
@@ -265,7 +261,7 @@ func (p *process) write(item parcel) {
 	// Closing the connection ends a blocked send.
 	err := p.conn.Send(context.Background(), item.message)
 	if item.call != nil && item.call.ownsRequest {
-		p.mux.keepSpare(item.message)
+		wire.Recycle(item.message)
 	}
 	switch _, isExplained := errors.AsType[*plugins.Fault](err); {
 	case err == nil:

@@ -10,17 +10,12 @@ import (
 	"toolctl/plugins"
 )
 
-// maxSpare is the largest buffer that is kept between messages.
-const maxSpare = 4 << 20
-
 var errMalformed = errors.New("its answer is not valid JSON-RPC; report this to the server's authors")
 
 // receive is the driver's sink. It writes to the client on the driver's goroutine, since a hop would cost more than the rest.
 func (p *process) receive(event plugins.Event) {
 	switch event.Kind {
 	case plugins.Message:
-		p.receiving.Lock()
-		defer p.receiving.Unlock()
 		for message := range wire.Messages(event.Data) {
 			p.fromServer(message)
 		}

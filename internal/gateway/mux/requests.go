@@ -167,8 +167,8 @@ func (c *client) forward(r request, mayWait bool) {
 			rename = wire.Swap(subject, wire.Quote(open.name))
 		}
 		var buffer []byte
-		if l == nil && len(r.message) > pipeRoom && len(r.message) < maxSpare {
-			buffer, open.ownsRequest = m.takeSpare(), true
+		if l == nil {
+			buffer, open.ownsRequest = wire.Spare(r.message), true
 		}
 		if message := wire.Patch(buffer, r.message, wire.Swap(r.id, open.sentAs), wire.Swap(token, open.sentAs), rename, related); l != nil {
 			l.send(message)

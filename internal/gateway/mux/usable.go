@@ -45,7 +45,7 @@ func respelled(item []byte, note func(change string)) []byte {
 	item = withoutNulls(item, note)
 	if output := wire.Get(item, "outputSchema"); output != nil && wire.String(output, "type") != "object" {
 		note(`without its outputSchema of another type than "object"`)
-		item = wire.With(item, "outputSchema", nil)
+		item = wire.Without(item, "outputSchema")
 	}
 	for key, value := range wire.Members(item) {
 		if !slices.Contains([]string{"inputSchema", "outputSchema", "annotations"}, key) {
@@ -74,7 +74,7 @@ func withoutNulls(object []byte, note func(change string)) []byte {
 	for key, value := range wire.Members(object) {
 		if string(value) == "null" && slices.Contains(optionalKeys[:], key) {
 			note("without its " + key + " of null")
-			object = wire.With(object, key, nil)
+			object = wire.Without(object, key)
 		}
 	}
 	return object
