@@ -35,9 +35,6 @@ func (p *program) edit(ctx context.Context, command *cli.Command) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := registry.CheckSize(path, int64(len(before))); err != nil {
-		return err
-	}
 	start := before
 	if len(before) == 0 {
 		start = []byte(registry.Starter)

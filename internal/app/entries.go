@@ -138,13 +138,24 @@ func (c *change) switchHere(request Switch, value *bool) error {
 		default:
 			c.authored[name] = true
 			err = c.put(&registry.Entry{Name: name, Kind: cmp.Or(own, shared).Kind, Enabled: &request.On})
-			if !request.On {
-				c.note("an agent that has a native entry for %s in your own file still starts it here; export with --mode launcher to have it obey", name)
+			if err == nil && !request.On && own != nil {
+				err = c.noteStillOn(own)
 			}
 		}
 		if err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (c *change) noteStillOn(own *registry.Entry) error {
+	exporter, err := c.exports()
+	if err != nil {
+		return err
+	}
+	for _, status := range exporter.StillOn(own) {
+		c.note("%s", status.Detail)
 	}
 	return nil
 }
