@@ -75,6 +75,13 @@ func TestStatusesAreExplained(t *testing.T) {
 	expectFault(t, plugins.Target{Transport: "sse", URL: foreign.URL}, remote.CauseRedirect, 200, other.URL+"/m, which is another origin")
 }
 
+func TestEndlessHeadersAreRefused(t *testing.T) {
+	url := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Filler", strings.Repeat("x", 2<<20))
+	}).URL
+	expectFault(t, plugins.Target{Transport: "http", URL: url}, remote.CauseBadResponse, 0, "more than 1 MiB of headers")
+}
+
 func TestMisplacedServerIsFound(t *testing.T) {
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", sessions.handler(newTools(t).Server))

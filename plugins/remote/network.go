@@ -79,7 +79,9 @@ func (p *Peer) networkFault(err error) *plugins.Fault {
 		return &plugins.Fault{Cause: CauseRefused, Detail: host + " refused the connection: nothing listens there", Fix: "start the server, or " + p.edit("correct the port in the url")}
 	case isOperation && operation.Op == "dial", isNetwork && network.Timeout() && !isOperation:
 		return &plugins.Fault{Cause: CauseUnreachable, Detail: fmt.Sprintf("could not reach %s: %s", host, reason), Fix: "check the network, any VPN and the firewall; behind a proxy, set HTTPS_PROXY"}
-	case strings.Contains(err.Error(), "malformed HTTP"): // net/http has no type for it.
+	case strings.Contains(err.Error(), "response headers exceeded"): // net/http has no type for this, or the next.
+		return &plugins.Fault{Cause: CauseBadResponse, Detail: fmt.Sprintf("%s sent more than %d MiB of headers", host, maxHeaderSize>>20), Fix: "report it to the server's operator"}
+	case strings.Contains(err.Error(), "malformed HTTP"):
 		return &plugins.Fault{Cause: CauseBadResponse, Detail: host + " does not answer in HTTP", Fix: p.edit("correct the scheme and port in the url")}
 	}
 	return p.Broken(err)
