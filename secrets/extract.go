@@ -14,16 +14,25 @@ import (
 func Extract(entry *registry.Entry, taken func(name, value string) bool) map[string]string {
 	values := map[string]string{}
 	args := slices.Clone(entry.Args)
-	referenced := entry.References(registry.SecretRef)
+	referenced := map[string]bool{}
+	for _, name := range entry.References(registry.SecretRef) {
+		referenced[name] = true
+	}
+	// Each label remembers its values and its next suffix, so that many credentials under one do not cost their square.
+	named, suffix := map[[2]string]string{}, map[string]int{}
 	reserve := func(label, value string) string {
 		base := secretName(entry.Name, label)
-		for name, n := base, 2; ; name, n = base+"-"+strconv.Itoa(n), n+1 {
-			held, used := values[name]
-			if used && held == value || !used && !slices.Contains(referenced, name) && (taken == nil || !taken(name, value)) {
-				values[name] = value
-				return name
+		key := [2]string{base, value}
+		for named[key] == "" {
+			name := base
+			if suffix[base]++; suffix[base] > 1 {
+				name += "-" + strconv.Itoa(suffix[base])
+			}
+			if held, used := values[name]; used && held == value || !used && !referenced[name] && (taken == nil || !taken(name, value)) {
+				values[name], named[key] = value, name
 			}
 		}
+		return named[key]
 	}
 	entry.Rewrite(func(field registry.Field, value string) string {
 		if field.Key == "command" || field.Key == "cwd" {

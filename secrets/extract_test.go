@@ -2,6 +2,7 @@ package secrets
 
 import (
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -36,6 +37,15 @@ func TestExtract(t *testing.T) {
 func TestExtractTakesAWholeArgument(t *testing.T) {
 	entry := &registry.Entry{Name: "db", Args: []string{`--password=a b"c`, "API_KEY=d'e", "-token", "f g", "--print-token", "stdio"}}
 	equal(t, Extract(entry, nil), map[string]string{"db-password": `a b"c`, "db-api-key": "d'e", "db-token": "f g"})
+}
+
+func TestExtractTriesEachNameOnce(t *testing.T) {
+	entry, tries := &registry.Entry{Name: "db"}, 0
+	for i := range 1000 {
+		entry.Args = append(entry.Args, "--token=value-"+strconv.Itoa(i))
+	}
+	values := Extract(entry, func(name, _ string) bool { tries++; return name == "db-token" })
+	equal(t, []int{len(values), tries}, []int{1000, 1001})
 }
 
 func TestExtractThenResolveGivesTheOriginal(t *testing.T) {

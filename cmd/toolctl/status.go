@@ -61,7 +61,7 @@ func (p *program) printStatus(statuses []exporters.Status) error {
 	repairs := app.Repairs(statuses)
 	switch {
 	case len(statuses) == 0:
-		p.notef("Neither the registry nor an installed agent has a server. Add one with toolctl add")
+		p.notef("There is nothing to compare: no agent was found, or no server. See toolctl agents and toolctl list")
 	case len(repairs) > 0:
 		p.notef("To repair the drift:\n  %s", strings.Join(repairs, "\n  "))
 	}

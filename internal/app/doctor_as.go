@@ -87,7 +87,7 @@ func (c *Checkup) skip(name, why, fix string) {
 func (a *App) asStartedBy(ctx context.Context, found *exporters.Found, name string) *registry.Entry {
 	found.Entry.Name = found.Name
 	entry := found.Entry.Clone()
-	a.Secrets.Redactor().Add(slices.Collect(maps.Values(literalCredentials(entry)))...)
+	a.Secrets.Redactor().Add(slices.Collect(maps.Values(exporters.LiteralCredentials(entry)))...)
 	resolver := a.Preparer().Resolver
 	if launch, err := resolver.Resolve(ctx, entry); err == nil { // else doctor meets the same fault, and explains it
 		entry = launch.Entry

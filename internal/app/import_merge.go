@@ -26,7 +26,9 @@ type importer struct {
 // index opens the secret store only if a found credential could equal a stored one.
 func (in *importer) index(found []*exporters.Found) error {
 	var values map[string]string
-	if slices.ContainsFunc(found, func(f *exporters.Found) bool { return f.Reading != nil && len(literalCredentials(f.Entry)) > 0 }) {
+	if slices.ContainsFunc(found, func(f *exporters.Found) bool {
+		return f.Reading != nil && len(exporters.LiteralCredentials(f.Entry)) > 0
+	}) {
 		var err error
 		if values, err = in.Secrets.Get(in.ctx, slices.Collect(maps.Keys(usersOf(in.editor.File)))...); err != nil {
 			return err
@@ -41,8 +43,6 @@ func (in *importer) index(found []*exporters.Found) error {
 	}
 	return nil
 }
-
-var literalCredentials = exporters.LiteralCredentials
 
 // identity is equal for entries that start or dial the same thing with the same credentials.
 func identity(entry *registry.Entry, secretValues map[string]registry.Part) string {
@@ -227,7 +227,7 @@ func (in *importer) noteCopies() {
 	adopted := map[string]bool{}
 	for _, sources := range in.sources {
 		for _, source := range sources {
-			for _, value := range literalCredentials(source.Entry) {
+			for _, value := range exporters.LiteralCredentials(source.Entry) {
 				values = append(values, value)
 				adopted[source.Target.Path] = source.Target.Agent != nil
 			}

@@ -66,7 +66,7 @@ func (c *change) problems(agents []string) ([]exporters.Problem, error) {
 
 func (c *change) entryProblems() (problems []exporters.Problem) {
 	for _, entry := range c.editor.Entries() {
-		if len(literalCredentials(entry)) > 0 {
+		if len(exporters.LiteralCredentials(entry)) > 0 {
 			problems = append(problems, exporters.Problem{
 				Agent: partRegistry, Cause: "plaintext-credential", Summary: "a credential in plain text: " + entry.Name,
 				Detail: "it is in " + c.editor.Path, Fix: "run toolctl doctor --fix to move it to the secret store",
