@@ -4,6 +4,7 @@ package main
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/textproto"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"toolctl/internal/lsp"
 	"toolctl/internal/testkit"
 )
 
@@ -164,7 +166,7 @@ type bareClient struct {
 
 func startBareClient(home *testkit.Home, server languageServer, text string) (*bareClient, error) {
 	root := home.Path("bare")
-	c := &bareClient{server: home.Command(server.command, "--stdio"), uri: "file://" + filepath.Join(root, server.file)}
+	c := &bareClient{server: home.Command(server.command, "--stdio"), uri: lsp.URI(filepath.Join(root, server.file))}
 	c.server.Dir, c.server.Stderr = root, os.Stderr
 	out, err := c.server.StdoutPipe()
 	if err != nil {
@@ -177,9 +179,9 @@ func startBareClient(home *testkit.Home, server languageServer, text string) (*b
 	if err := c.server.Start(); err != nil {
 		return nil, err
 	}
+	options, _ := json.Marshal(lsp.TypeScriptOptions()) // pyright has no use for them
 	c.send(`"id":0,"method":"initialize","params":{"processId":%d,"rootUri":%[2]q,"workspaceFolders":[{"uri":%[2]q,"name":"bare"}],
-		"initializationOptions":{"disableAutomaticTypingAcquisition":true,"tsserver":{"useSyntaxServer":"never"}},
-		"capabilities":{"textDocument":{"diagnostic":{"dynamicRegistration":true}}}}`, os.Getpid(), "file://"+root)
+		"initializationOptions":%s,"capabilities":{"textDocument":{"diagnostic":{"dynamicRegistration":true}}}}`, os.Getpid(), lsp.URI(root), options)
 	if _, err := c.responses(1); err != nil {
 		c.close()
 		return nil, err

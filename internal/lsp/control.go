@@ -49,7 +49,7 @@ func (p *Pool) live(ctx context.Context, r *run, profile Profile, root string) {
 	close(r.ready)
 	failure := r.err
 	if r.err == nil {
-		p.options.Recorder.State(profile.Name, activity.Running, "")
+		p.options.Recorder.State(profile.Name, activity.Running, "in "+root)
 		select {
 		case <-ctx.Done():
 		case <-r.session.ended:

@@ -14,9 +14,11 @@ const (
 	// reportLife bounds how long a report hides what a server saw by itself, outside the watched folders.
 	reportLife = 3 * time.Second
 	// A server of which nothing is known may push again for the same version, and nothing marks the last push.
-	// Its word counts after settleTime of silence, and its "clean" only once it has run for warmUpTime.
+	// Its word counts after settleTime of silence. Without an error in it, it must also have had the file for half
+	// as long again as its last errors took, and for between leastDoubt and mostDoubt.
 	settleTime = 300 * time.Millisecond
-	warmUpTime = 4 * time.Second
+	leastDoubt = 4 * time.Second
+	mostDoubt  = 20 * time.Second
 	// skipTime is the silence after which a server that gives no versions is taken to have skipped one.
 	skipTime   = 10 * time.Second
 	retryPause = 20 * time.Millisecond
@@ -52,6 +54,15 @@ func (s *session) diagnose(ctx context.Context, d *document) ([]Diagnostic, erro
 	}
 	d.pulled = &report{found, s.epoch, refreshes, time.Now()}
 	return found, nil
+}
+
+// marksItsLastWord reports whether anything tells when the server's diagnostics are complete.
+func (s *session) marksItsLastWord() bool {
+	return s.habits.isFinal || s.habits.diagnose != nil || s.has("diagnosticProvider")
+}
+
+func hasError(found []Diagnostic) bool {
+	return slices.ContainsFunc(found, func(d Diagnostic) bool { return d.Severity == 1 })
 }
 
 func (s *session) complaint(d *document) error {
@@ -164,8 +175,8 @@ func (s *session) awaitPush(ctx context.Context, d *document) ([]Diagnostic, err
 			delete(s.unanswered, d.path)
 		}
 		unsettled := settleTime - time.Since(latest.at)
-		if len(found) == 0 {
-			unsettled = max(unsettled, warmUpTime-time.Since(s.started))
+		if !hasError(found) {
+			unsettled = max(unsettled, min(max(leastDoubt, s.errorLag*3/2), mostDoubt)-time.Since(latest.sent))
 		}
 		if !s.habits.isFinal && unsettled > 0 {
 			return "is still reporting on the file", unsettled
@@ -196,10 +207,4 @@ func (s *session) decodeDiagnostics(list gjson.Result) []Diagnostic {
 		})
 	}
 	return found
-}
-
-func sortDiagnostics(found []Diagnostic) {
-	slices.SortStableFunc(found, func(a, b Diagnostic) int {
-		return cmp.Or(a.Severity-b.Severity, a.Range.Start.Line-b.Range.Start.Line, a.Range.Start.Character-b.Range.Start.Character)
-	})
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 // maxOpenDocuments bounds the files that one server has open. The least recently used is closed.
@@ -87,11 +88,14 @@ func (s *session) advance(d *document) {
 	s.state.Lock()
 	defer s.state.Unlock()
 	s.unanswered[d.path]++
-	s.pushed[d.path] = &publication{version: d.version}
+	s.pushed[d.path] = &publication{version: d.version, sent: time.Now()}
 }
 
 func (s *session) openDocument(d *document) {
 	s.documents[d.path], d.opened = d, d.content
+	if s.firstOpened.IsZero() {
+		s.firstOpened = time.Now()
+	}
 	s.included.search(s.root, d.path, s.habits.extensible)
 	s.advance(d)
 	s.notify("textDocument/didOpen", object{"textDocument": object{

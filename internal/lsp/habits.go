@@ -75,7 +75,7 @@ func knownHabits() []*habits {
 		},
 		{
 			program: "biome", title: "biome", listen: listenToBiome, loaded: awaitMilestone, diagnose: diagnoseBiome, onlyLints: true, isFinal: true,
-			configs: append(biomeConfigs(), ".editorconfig", ".gitignore", "package.json"), extensible: biomeConfigs(),
+			configs: append(BiomeConfigs(), ".editorconfig", ".gitignore", "package.json"), extensible: BiomeConfigs(),
 		},
 		{
 			program: "clangd", title: "clangd", isFinal: true, catchUp: catchUpClangd,
@@ -150,10 +150,6 @@ func listenToGopls(h *heard, method string, params gjson.Result) bool {
 	return isProgress(method)
 }
 
-func biomeConfigs() []string {
-	return []string{"biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc"}
-}
-
 // listenToBiome notes a configuration that it cannot use, after which it stays silent. Its milestone is the
 // log line that follows the loading of the configuration: a file opened sooner is checked by the default rules.
 func listenToBiome(h *heard, method string, params gjson.Result) bool {
@@ -182,7 +178,7 @@ func diagnoseBiome(ctx context.Context, s *session, d *document) ([]Diagnostic, 
 		}
 		home := s.root
 		for folder := d.path; folder != s.root; {
-			if folder = filepath.Dir(folder); hasAny(folder, biomeConfigs()) {
+			if folder = filepath.Dir(folder); hasAny(folder, BiomeConfigs()) {
 				home = folder
 			}
 		}
@@ -212,7 +208,7 @@ func catchUpPyright(_ context.Context, s *session, changes []change, _ string) e
 
 // eslintSettings adds the other fields that VS Code always sends.
 func eslintSettings(s *session) object {
-	return overlay(ESLintSettings(), object{
+	return Overlay(ESLintSettings(), object{
 		"options": object{}, "workspaceFolder": s.folder(),
 		"codeAction":       object{"disableRuleComment": object{"enable": false}, "showDocumentation": object{"enable": false}},
 		"codeActionOnSave": object{"enable": false, "mode": "all"},

@@ -23,6 +23,8 @@ type heard struct {
 	// pushed has an entry for each open file.
 	pushed        map[string]*publication
 	givesVersions bool
+	// errorLag is how long its last errors took to come, when no progress announced them.
+	errorLag time.Duration
 	// unanswered counts by path the versions that were sent, less the pushes that came.
 	unanswered map[string]int
 	// checked has by path the last findings of a check of the whole project.
@@ -53,6 +55,7 @@ type registration struct {
 // publication is what a server pushed about a file since the version that it was last sent.
 type publication struct {
 	version int
+	sent    time.Time
 	// at is zero until something arrives.
 	at    time.Time
 	found []Diagnostic
@@ -129,7 +132,11 @@ func (s *session) takePublication(params gjson.Result) {
 		return
 	}
 	s.unanswered[path] = max(0, s.unanswered[path]-1)
-	current.at, current.found = time.Now(), s.decodeDiagnostics(list)
+	found := s.decodeDiagnostics(list)
+	if hasError(found) && !hasError(current.found) && len(s.working) == 0 {
+		s.errorLag = time.Since(current.sent)
+	}
+	current.at, current.found = time.Now(), found
 }
 
 // setting finds a section such as "python.analysis", whether the profile nests it or writes it with dots.
@@ -144,14 +151,14 @@ func (s *session) setting(section string) any {
 		for i := len(names) - 1; i > 0; i-- {
 			value = object{names[i]: value}
 		}
-		nested = overlay(nested, object{names[0]: value})
+		nested = Overlay(nested, object{names[0]: value})
 	}
 	if section == "" {
 		// A server that asks for no section may still have its settings under its name.
 		own, _ := nested[s.habits.section].(object)
-		return overlay(defaults, overlay(nested, own))
+		return Overlay(defaults, Overlay(nested, own))
 	}
-	var value any = overlay(defaults, nested)
+	var value any = Overlay(defaults, nested)
 	for name := range strings.SplitSeq(section, ".") {
 		parent, _ := value.(object)
 		value = parent[name]
@@ -222,10 +229,13 @@ func (s *session) await(ctx context.Context, obstacle func() (what string, passe
 	}
 }
 
-// busy is the obstacle of work in progress.
+// busy is the obstacle of work in progress. A server of which nothing is known gets a moment to announce its first.
 func (s *session) busy() (string, time.Duration) {
 	for _, title := range s.working {
 		return "is still busy (" + title + ")", 0
+	}
+	if left := settleTime - time.Since(s.firstOpened); s.habits.program == "" && left > 0 {
+		return "is still starting", left
 	}
 	return "", 0
 }

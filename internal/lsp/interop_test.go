@@ -142,12 +142,12 @@ func (w workspace) write(contents files, round int) {
 // problems leaves out hints.
 func (w workspace) problems(file string) string {
 	w.t.Helper()
-	found, _, err := w.Diagnostics(w.t.Context(), file)
+	found, err := w.Diagnostics(w.t.Context(), file)
 	if err != nil {
 		w.t.Fatal(err)
 	}
 	var messages []string
-	for _, d := range found {
+	for _, d := range found.Diagnostics {
 		if d.Severity <= 2 {
 			messages = append(messages, d.Message)
 		}
@@ -168,8 +168,11 @@ func loadCPU() (stop func()) {
 	return func() { isDone.Store(true) }
 }
 
-func TestAnswersAreNeverStale(t *testing.T) {
-	for _, p := range projects() {
+func TestAnswersAreNeverStale(t *testing.T) { breakAndMend(t, projects()) }
+
+func breakAndMend(t *testing.T, projects []project) {
+	t.Helper()
+	for _, p := range projects {
 		t.Run(p.server, func(t *testing.T) {
 			t.Parallel()
 			w := newWorkspace(t, p.server, p.start)
@@ -239,7 +242,7 @@ func TestBrokenConfigurationIsNotClean(t *testing.T) {
 			t.Parallel()
 			w := newWorkspace(t, server, files{"package.json": "{}", configuration: "{ not ( valid", "a.js": "debugger; gone();\n"})
 			for range 2 {
-				if found, _, err := w.Diagnostics(t.Context(), "a.js"); err == nil && len(found) == 0 {
+				if found, err := w.Diagnostics(t.Context(), "a.js"); err == nil && len(found.Diagnostics) == 0 {
 					t.Error("a file that was not examined is called clean")
 				} else {
 					t.Log(found, err)
@@ -274,6 +277,19 @@ func TestExtendedConfigurationIsFollowed(t *testing.T) {
 				t.Errorf("before: %q, after: %q", before, after)
 			}
 		})
+	}
+}
+
+func TestEditToAnInstalledPackageIsSeen(t *testing.T) {
+	const types = "node_modules/dep/lib/types.d.ts"
+	w := newWorkspace(t, "typescript", files{
+		"tsconfig.json": "{}", "a.ts": "import { n } from 'dep';\nexport const m: number = n;\n",
+		"node_modules/dep/index.d.ts": "export * from './lib/types';", types: "export const n: number;",
+	})
+	before := w.problems("a.ts")
+	w.write(files{types: "export const n: string;"}, 0)
+	if after := w.problems("a.ts"); before != "" || !strings.Contains(after, "not assignable") {
+		t.Errorf("before: %q, after: %q", before, after)
 	}
 }
 

@@ -64,19 +64,19 @@ type Diagnostic struct {
 	Code, Source, Message, Profile string
 }
 
+// Findings are what a file's servers say of it.
+type Findings struct {
+	Diagnostics []Diagnostic
+	// Notes say which servers did not answer, and why.
+	Notes []string
+	// Unconfirmed names the servers that have reported no error so far, but never say that they are done.
+	Unconfirmed []string
+}
+
 // Caller sends requests to a server that is in step with the disk.
 type Caller interface {
 	// Call decodes the answer into result, which may be nil.
 	Call(ctx context.Context, method string, params, result any) error
-}
-
-// Status describes a running server.
-type Status struct {
-	Profile string `json:"profile"`
-	Root    string `json:"root"`
-	// State is starting, indexing or ready.
-	State string    `json:"state"`
-	Since time.Time `json:"since"`
 }
 
 // object is a JSON object on its way to a server.
@@ -96,22 +96,28 @@ func URI(path string) string {
 
 // PathOf decodes a file URI. Servers spell URIs in their own ways, so only paths can be compared.
 func PathOf(uri string) (string, bool) {
+	path, ok := slashPathOf(uri, runtime.GOOS == "windows")
+	if !ok {
+		return "", false
+	}
+	return filepath.Clean(filepath.FromSlash(path)), true
+}
+
+func slashPathOf(uri string, isWindows bool) (string, bool) {
 	address, err := url.Parse(uri)
 	if err != nil || address.Scheme != "file" || address.Path == "" {
 		return "", false
 	}
 	path, isRemote := address.Path, address.Host != "" && address.Host != "localhost"
 	switch {
-	case runtime.GOOS != "windows":
-		if isRemote {
-			return "", false
-		}
+	case !isWindows:
+		return path, !isRemote
 	case isRemote:
 		path = "//" + address.Host + path
 	case len(path) > 2 && path[2] == ':':
 		path = strings.ToUpper(path[1:2]) + path[2:]
 	}
-	return filepath.Clean(filepath.FromSlash(path)), true
+	return path, true
 }
 
 // within reports whether path is folder or lies under it. Both are clean and absolute.

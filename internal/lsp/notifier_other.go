@@ -10,6 +10,7 @@ type notifier struct{}
 func newNotifier(string) *notifier { return nil }
 
 func (*notifier) watch(string) bool              { return false }
+func (*notifier) watchPart(_, _ string) bool     { return false }
 func (*notifier) unwatch(string)                 {}
 func (*notifier) drain() (map[string]bool, bool) { return nil, true }
 func (*notifier) close()                         {}

@@ -1,7 +1,6 @@
 package lsp
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -75,30 +74,6 @@ func (p *Pool) Confine(file string) (string, error) {
 		return "", errorf(CodeInput, "%q is not a regular file; name a source file", file)
 	}
 	return path, nil
-}
-
-// Running lists the servers that have a process, by profile and root.
-func (p *Pool) Running() []Status {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	var running []Status
-	for _, srv := range p.servers {
-		s := srv.run.started()
-		if srv.run == nil || s != nil && s.hasEnded() {
-			continue
-		}
-		status := Status{Profile: srv.profile, Root: srv.root, State: "starting", Since: srv.run.since}
-		if s != nil {
-			s.state.Lock()
-			if status.State = "ready"; len(s.working) > 0 {
-				status.State = "indexing"
-			}
-			s.state.Unlock()
-		}
-		running = append(running, status)
-	}
-	slices.SortFunc(running, func(a, b Status) int { return cmp.Or(cmp.Compare(a.Profile, b.Profile), cmp.Compare(a.Root, b.Root)) })
-	return running
 }
 
 // rootOf gives the outermost folder above a file, inside the workspace, that has one of the profile's markers.

@@ -64,6 +64,8 @@ func (c *faultyConn) Send(_ context.Context, data []byte) error {
 		switch c.fault {
 		case "pull-clean":
 			c.say(`"id":%s,"result":{"items":[]}`, id)
+		case "pull-warning":
+			c.say(`"id":%s,"result":{"items":[{"severity":2}]}`, id)
 		case "pull-null":
 			c.say(`"id":%s,"result":null`, id)
 		case "pull-garbled":
@@ -155,9 +157,9 @@ func TestNoFaultReadsAsClean(t *testing.T) {
 		t.Run(faults, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				pool, driver := faultyPool(t, strings.Fields(faults)...)
-				found, notes, err := pool.Diagnostics(t.Context(), "a.lua")
-				if codeOf(err) != want.code || len(found) != want.found || len(notes) != want.notes {
-					t.Errorf("got %v, %q, %v (%s); want %+v", found, notes, err, codeOf(err), want)
+				found, err := pool.Diagnostics(t.Context(), "a.lua")
+				if codeOf(err) != want.code || len(found.Diagnostics) != want.found || len(found.Notes) != want.notes {
+					t.Errorf("got %+v, %v (%s); want %+v", found, err, codeOf(err), want)
 				}
 				if synctest.Wait(); strings.Contains(faults, "hang") && driver.cancelled.Load() != 1 {
 					t.Error("the request was not cancelled")
@@ -182,9 +184,9 @@ func TestPushAboutAnEarlierVersionIsNoAnswer(t *testing.T) {
 				pool, _ := faultyPool(t, fault)
 				ctx, cancel := context.WithTimeout(t.Context(), want.patience)
 				defer cancel()
-				_, _, _ = pool.Diagnostics(ctx, "a.lua")
+				_, _ = pool.Diagnostics(ctx, "a.lua")
 				write(t, filepath.Join(pool.root, want.edited), "wrong")
-				if found, _, err := pool.Diagnostics(t.Context(), "a.lua"); codeOf(err) != want.code || len(found) != want.found {
+				if found, err := pool.Diagnostics(t.Context(), "a.lua"); codeOf(err) != want.code || len(found.Diagnostics) != want.found {
 					t.Errorf("got %v, %v; want %+v", found, err, want)
 				}
 			})
@@ -196,13 +198,13 @@ func TestRestartsAreCapped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		pool, driver := faultyPool(t, "pull-crash")
 		for range 10 {
-			_, _, _ = pool.Diagnostics(t.Context(), "a.lua")
+			_, _ = pool.Diagnostics(t.Context(), "a.lua")
 		}
 		if got := driver.started.Load(); got != maxCrashes {
 			t.Errorf("started %d times", got)
 		}
 		time.Sleep(crashMemory + time.Second)
-		if _, _, _ = pool.Diagnostics(t.Context(), "a.lua"); driver.started.Load() == maxCrashes {
+		if _, _ = pool.Diagnostics(t.Context(), "a.lua"); driver.started.Load() == maxCrashes {
 			t.Error("never started again")
 		}
 	})
@@ -210,11 +212,11 @@ func TestRestartsAreCapped(t *testing.T) {
 
 func TestCloseEndsAServerThatIsStarting(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		pool, _ := faultyPool(t, "mute")
+		pool, driver := faultyPool(t, "mute")
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		if _, _, err := pool.Diagnostics(ctx, "a.lua"); codeOf(err) != CodeNotReady || pool.Running()[0].State != "starting" {
-			t.Errorf("got %v with %v", err, pool.Running())
+		if _, err := pool.Diagnostics(ctx, "a.lua"); codeOf(err) != CodeNotReady || driver.running.Load() != 1 {
+			t.Errorf("got %v with %d running", err, driver.running.Load())
 		}
 	})
 }
@@ -227,7 +229,7 @@ func TestServersAreSharedCappedAndStoppedWhenIdle(t *testing.T) {
 			for _, folder := range []string{fmt.Sprint(i), fmt.Sprint(i, "/member")} {
 				write(t, filepath.Join(pool.root, folder, "mark"), "")
 				write(t, filepath.Join(pool.root, folder, "a.lua"), "")
-				if _, _, err := pool.Diagnostics(t.Context(), folder+"/a.lua"); err != nil {
+				if _, err := pool.Diagnostics(t.Context(), folder+"/a.lua"); err != nil {
 					t.Fatal(err)
 				}
 			}
@@ -236,8 +238,8 @@ func TestServersAreSharedCappedAndStoppedWhenIdle(t *testing.T) {
 			t.Errorf("started %d, of which %d run", driver.started.Load(), driver.running.Load())
 		}
 		time.Sleep(11 * time.Minute)
-		if driver.running.Load() != 0 || len(pool.Running()) != 0 {
-			t.Errorf("still running: %v", pool.Running())
+		if driver.running.Load() != 0 {
+			t.Errorf("%d still run", driver.running.Load())
 		}
 	})
 }

@@ -36,14 +36,14 @@ func (p *Pool) profilesOf(file string) (path string, matching []Profile, err err
 	return path, matching, nil
 }
 
-// Diagnostics merges the findings of all of a file's servers, the gravest first. A server that could not answer
-// is a note beside the findings of others, and an error if there are none. A withheld one is only a note.
-func (p *Pool) Diagnostics(ctx context.Context, path string) (found []Diagnostic, notes []string, err error) {
+// Diagnostics merges the findings of all of a file's servers. A server that could not answer is a note beside
+// the errors that others found, and a failure if they found none. A withheld one is only a note.
+func (p *Pool) Diagnostics(ctx context.Context, path string) (Findings, error) {
 	path, profiles, err := p.profilesOf(path)
 	if err != nil {
-		return nil, nil, err
+		return Findings{}, err
 	}
-	lists, failures := make([][]Diagnostic, len(profiles)), make([]error, len(profiles))
+	lists, failures, isSure := make([][]Diagnostic, len(profiles)), make([]error, len(profiles)), make([]bool, len(profiles))
 	var asking sync.WaitGroup
 	for i, profile := range profiles {
 		asking.Go(func() {
@@ -51,28 +51,32 @@ func (p *Pool) Diagnostics(ctx context.Context, path string) (found []Diagnostic
 				d, err := s.show(path)
 				if err == nil {
 					lists[i], err = s.diagnose(ctx, d)
+					isSure[i] = s.marksItsLastWord()
 				}
 				return err
 			})
 		})
 	}
 	asking.Wait()
+	var merged Findings
 	var failure error
 	for i, profile := range profiles {
-		if failures[i] == nil {
-			found = append(found, lists[i]...)
+		if failures[i] != nil {
+			merged.Notes = append(merged.Notes, failures[i].Error())
+			if profile.Withheld == nil {
+				failure = cmp.Or(failure, failures[i])
+			}
 			continue
 		}
-		notes = append(notes, failures[i].Error())
-		if profile.Withheld == nil {
-			failure = cmp.Or(failure, failures[i])
+		merged.Diagnostics = append(merged.Diagnostics, lists[i]...)
+		if !isSure[i] && !hasError(lists[i]) {
+			merged.Unconfirmed = append(merged.Unconfirmed, profile.Name)
 		}
 	}
-	if len(notes) == len(profiles) || len(found) == 0 && failure != nil {
-		return nil, nil, cmp.Or(failure, failures[0])
+	if len(merged.Notes) == len(profiles) || !hasError(merged.Diagnostics) && failure != nil {
+		return Findings{}, cmp.Or(failure, failures[0])
 	}
-	sortDiagnostics(found)
-	return found, notes, nil
+	return merged, nil
 }
 
 // offer runs use if the server has the capability, with the file open and no work in progress.

@@ -91,7 +91,7 @@ func (s *session) joinCargoCheck(d *document, found []Diagnostic) ([]Diagnostic,
 	defer s.state.Unlock()
 	found = append(found, s.decodeDiagnostics(s.checked[d.path])...)
 	switch {
-	case slices.ContainsFunc(found, func(d Diagnostic) bool { return d.Severity == 1 }):
+	case hasError(found):
 		return found, nil
 	case complaint != nil:
 		return nil, complaint

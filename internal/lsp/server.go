@@ -47,7 +47,6 @@ type server struct {
 
 // run is a process from before its handshake. It goes on starting when the call that needed it gives up.
 type run struct {
-	since  time.Time
 	cancel context.CancelFunc
 	// ready is closed when session or err is set.
 	ready   chan struct{}
@@ -212,7 +211,7 @@ func (p *Pool) launch(srv *server, profile Profile) (*run, error) {
 	}
 	p.standings[profile.Name] = now
 	ctx, cancel := context.WithCancel(context.Background())
-	r := &run{since: time.Now(), cancel: cancel, ready: make(chan struct{})}
+	r := &run{cancel: cancel, ready: make(chan struct{})}
 	srv.run, srv.pending, srv.isBehind = r, nil, false
 	p.processes.Go(func() { p.live(ctx, r, profile, srv.root) })
 	return r, nil

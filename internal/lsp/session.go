@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,11 +29,10 @@ const shutdownPatience = 500 * time.Millisecond
 // session is one run of a server.
 type session struct {
 	*link
-	entry   *registry.Entry
-	root    string
-	habits  *habits
-	types   map[string]string
-	started time.Time
+	entry  *registry.Entry
+	root   string
+	habits *habits
+	types  map[string]string
 	// hello is the result of initialize.
 	hello gjson.Result
 
@@ -45,6 +43,8 @@ type session struct {
 	// epoch counts the changes on disk that the server was told of.
 	epoch    int
 	included includes
+	// firstOpened is when it got its first file, which is when many servers begin to load the project.
+	firstOpened time.Time
 	// configFaults holds, by source file and by tsconfig.json, what is wrong with a TypeScript project.
 	configFaults map[string][]Diagnostic
 
@@ -53,7 +53,7 @@ type session struct {
 }
 
 func newSession(entry *registry.Entry, root string, habits *habits, log func(string)) *session {
-	s := &session{entry: entry, root: root, habits: habits, types: entry.FileTypes(), started: time.Now(), documents: map[string]*document{}, heard: newHeard()}
+	s := &session{entry: entry, root: root, habits: habits, types: entry.FileTypes(), documents: map[string]*document{}, heard: newHeard()}
 	s.link = newLink(s.answer, log)
 	return s
 }
@@ -63,6 +63,7 @@ func (s *session) start(ctx context.Context, driver plugins.Driver, target plugi
 	ctx, cancel := context.WithTimeout(ctx, s.entry.StartupLimit())
 	defer cancel()
 	target.Dir = s.root
+	began := time.Now()
 	if err := s.open(ctx, driver, target); err != nil {
 		return err
 	}
@@ -76,7 +77,7 @@ func (s *session) start(ctx context.Context, driver plugins.Driver, target plugi
 		return err
 	case errors.Is(err, context.DeadlineExceeded):
 		return &plugins.Fault{
-			Cause: CauseTimeout, Detail: fmt.Sprintf("did not answer initialize within %s", time.Since(s.started).Round(100*time.Millisecond)),
+			Cause: CauseTimeout, Detail: fmt.Sprintf("did not answer initialize within %s", time.Since(began).Round(100*time.Millisecond)),
 			Fix: "check that its arguments select stdio (often --stdio), or raise startup_timeout",
 		}
 	}
@@ -90,8 +91,8 @@ func (s *session) initialize(ctx context.Context) (err error) {
 		"rootUri":               URI(s.root),
 		"rootPath":              s.root,
 		"workspaceFolders":      []object{s.folder()},
-		"initializationOptions": overlay(s.habits.options, s.entry.InitializationOptions),
-		"capabilities":          overlay(clientCapabilities(), s.habits.capabilities),
+		"initializationOptions": Overlay(s.habits.options, s.entry.InitializationOptions),
+		"capabilities":          Overlay(clientCapabilities(), s.habits.capabilities),
 	})
 	if err != nil {
 		return err
@@ -132,22 +133,6 @@ func clientCapabilities() object {
 			"definition":         object{}, "references": object{}, "implementation": object{}, "callHierarchy": object{}, "rename": object{},
 		},
 	}
-}
-
-// overlay merges objects at every depth, changing neither. Top wins, and its nil removes a key.
-func overlay(base, top object) object {
-	merged := object{}
-	maps.Copy(merged, base)
-	for key, value := range top {
-		under, _ := merged[key].(object)
-		if over, isObject := value.(object); isObject {
-			value = overlay(under, over)
-		}
-		if merged[key] = value; value == nil {
-			delete(merged, key)
-		}
-	}
-	return merged
 }
 
 // has reports whether the server announced or registered a capability, such as "definitionProvider".

@@ -144,10 +144,26 @@ func (t *tree) add(path string, kind fs.FileMode) {
 	}
 	entries[name] = isFolder
 	if packagesFor(parent) != "" && packagesFor(path) == "" {
+		t.watchPackage(path)
 		t.record(path, created)
 		return
 	}
 	t.addFolder(path)
+}
+
+// watchPackage has the kernel name a package when anything in it changes. Its files are too many to keep.
+func (t *tree) watchPackage(top string) {
+	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || !entry.IsDir():
+			return nil
+		case isIgnored(filepath.Dir(path), entry.Name()):
+			return fs.SkipDir
+		case !t.kernel.watchPart(path, top):
+			return fs.SkipAll
+		}
+		return nil
+	})
 }
 
 func (t *tree) addFolder(folder string) {
@@ -201,7 +217,7 @@ func (t *tree) record(path string, kind changeKind) {
 func (t *tree) covers(path string) bool { return t.folders[filepath.Dir(path)] != nil }
 
 // packagesFor gives the extension of the files that import from a folder of installed packages, or "" for
-// any other folder. Such a folder is watched one level deep, which shows every install and removal.
+// any other folder. Each package in it counts as one entry.
 func packagesFor(folder string) string {
 	switch name := filepath.Base(folder); {
 	case name == "node_modules", strings.HasPrefix(name, "@") && filepath.Base(filepath.Dir(folder)) == "node_modules":
@@ -216,7 +232,7 @@ func isIgnored(folder, name string) bool {
 	switch name {
 	case ".git", ".hg", ".svn", ".jj", "__pycache__", ".cache":
 		return true
-	case ".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml":
+	case ".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml", ".pnpm", ".bun", ".store", ".prisma":
 		return false
 	}
 	// Build tools keep their scratch folders among the packages.

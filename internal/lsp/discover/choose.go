@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolctl/internal/lsp"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
@@ -106,8 +107,8 @@ func Registered(root string, options Options, profile *registry.Entry) Server {
 	}
 	row := rowOf(entry)
 	if row != nil {
-		entry.Settings = over(row.Settings, entry.Settings)
-		entry.InitializationOptions = over(row.InitializationOptions, entry.InitializationOptions)
+		entry.Settings = lsp.Overlay(row.Settings, entry.Settings)
+		entry.InitializationOptions = lsp.Overlay(row.InitializationOptions, entry.InitializationOptions)
 		if row.complete != nil {
 			server.Problem = row.complete(s, entry, server.Path)
 		}
@@ -125,22 +126,6 @@ func Registered(root string, options Options, profile *registry.Entry) Server {
 		server.Problem = untrusted(CauseRunsProject, "it may run the project's code")
 	}
 	return server
-}
-
-// over lays a profile's values over a row's, table by table.
-func over(defaults, values object) object {
-	if len(defaults) == 0 {
-		return values
-	}
-	merged := maps.Clone(defaults)
-	for key, value := range values {
-		below, _ := defaults[key].(object)
-		if table, isTable := value.(object); isTable {
-			value = over(below, table)
-		}
-		merged[key] = value
-	}
-	return merged
 }
 
 // mentionedPath returns a file of the workspace that a profile's arguments, variables or settings name, or "".

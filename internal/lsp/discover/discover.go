@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolctl/internal/lsp"
 	"toolctl/internal/proc"
 	"toolctl/plugins"
 	"toolctl/registry"
@@ -151,7 +152,10 @@ func (s *search) virtualEnvironments() (folders []string) {
 // useVirtualEnvironment makes the workspace's Python the one that the server asks for its packages.
 func (s *search) useVirtualEnvironment(entry *registry.Entry, _ string) *plugins.Fault {
 	if folders := s.virtualEnvironments(); s.Trusted && len(folders) > 0 && entry.Env["PATH"] == "" {
-		entry.Env = with(entry.Env, "PATH", registry.Escape(strings.Join(append(folders[:1], s.path()...), string(os.PathListSeparator))))
+		if entry.Env == nil {
+			entry.Env = map[string]string{}
+		}
+		entry.Env["PATH"] = registry.Escape(strings.Join(append(folders[:1], s.path()...), string(os.PathListSeparator)))
 	}
 	return nil
 }
@@ -165,7 +169,7 @@ func (s *search) pinTypeScript(entry *registry.Entry, program string) *plugins.F
 	}
 	compiler, problem := s.module("typescript/lib/tsserver.js", program, notInstalled("TypeScript's lib/tsserver.js", installTypeScript))
 	if problem == nil {
-		entry.InitializationOptions = with[any](entry.InitializationOptions, "tsserver", with[any](options, "path", compiler))
+		entry.InitializationOptions = lsp.Overlay(entry.InitializationOptions, object{"tsserver": object{"path": compiler}})
 	}
 	return problem
 }
@@ -177,7 +181,7 @@ func (s *search) pinESLint(entry *registry.Entry, program string) *plugins.Fault
 	}
 	manifest, problem := s.module("eslint/package.json", program, notInstalled("the eslint package", "npm install -D eslint"))
 	if _, isOwn := within(s.root, manifest); problem == nil && !isOwn {
-		entry.Settings = with[any](entry.Settings, "nodePath", filepath.Dir(filepath.Dir(manifest)))
+		entry.Settings = lsp.Overlay(entry.Settings, object{"nodePath": filepath.Dir(filepath.Dir(manifest))})
 	}
 	return problem
 }

@@ -30,7 +30,6 @@ const installTypeScript = "npm install -g typescript-language-server typescript@
 // table returns fresh rows, so that an entry's maps are its own.
 func table() []row {
 	scripts := []string{"typescript", "typescriptreact", "javascript", "javascriptreact"}
-	biomeFiles := []string{"biome.json", "biome.jsonc", ".biome.json", ".biome.jsonc"}
 	return []row{{
 		Entry: registry.Entry{
 			Name: "typescript", Command: "typescript-language-server", Args: []string{"--stdio"}, Languages: scripts,
@@ -41,9 +40,9 @@ func table() []row {
 	}, {
 		Entry: registry.Entry{
 			Name: "biome", Command: "biome", Args: []string{"lsp-proxy"}, Languages: append(slices.Clone(scripts), "json", "jsonc", "css"),
-			RootStrategy: registry.ProjectRoot, RootMarkers: biomeFiles,
+			RootStrategy: registry.ProjectRoot, RootMarkers: lsp.BiomeConfigs(),
 		},
-		install: "npm install -D @biomejs/biome", usedWith: append(slices.Clone(biomeFiles), "node_modules/.bin/biome"),
+		install: "npm install -D @biomejs/biome", usedWith: append(lsp.BiomeConfigs(), "node_modules/.bin/biome"),
 	}, {
 		Entry: registry.Entry{
 			Name: "eslint", Command: "vscode-eslint-language-server", Args: []string{"--stdio"}, Languages: scripts,

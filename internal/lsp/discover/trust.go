@@ -1,7 +1,6 @@
 package discover
 
 import (
-	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -157,12 +156,4 @@ func resolved(path string) string {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-// with returns a copy of the map that has the key.
-func with[V any](values map[string]V, key string, value V) map[string]V {
-	changed := map[string]V{}
-	maps.Copy(changed, values)
-	changed[key] = value
-	return changed
 }

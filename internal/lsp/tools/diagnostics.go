@@ -50,15 +50,20 @@ func (d diagnostic) String() string {
 
 func (q *inquiry) diagnostics(ctx context.Context) (Answer, error) {
 	var (
-		problems []problem
-		checked  []string
-		failures []Answer
+		problems                    []problem
+		clean, doubted, unconfirmed []string
+		failures                    []Answer
 	)
 	for _, name := range append([]string{q.File}, q.MoreFiles...) {
-		in, found, err := q.problemsOf(ctx, name)
+		in, found, err := q.findingsOf(ctx, name)
+		for _, d := range found.Diagnostics {
+			problems = append(problems, problem{in, d})
+		}
 		switch {
+		case len(found.Unconfirmed) > 0:
+			doubted, unconfirmed = append(doubted, in.name), append(unconfirmed, found.Unconfirmed...)
 		case err == nil:
-			problems, checked = append(problems, found...), append(checked, in.name)
+			clean = append(clean, in.name)
 		case len(q.MoreFiles) == 0 || ctx.Err() != nil:
 			return Answer{}, err
 		default:
@@ -77,11 +82,17 @@ func (q *inquiry) diagnostics(ctx context.Context) (Answer, error) {
 			Message:  excerpt(q.engine.Redact(p.Message), 0, proseWidth), Code: p.Code, Source: cmp.Or(p.Source, p.Profile),
 		}
 	}
-	text := lines(shown)
-	if len(shown) == 0 && len(checked) > 0 {
-		text = "No diagnostics in " + strings.Join(checked, ", ") + "."
+	text, data := lines(shown), map[string]any{"diagnostics": shown}
+	if len(shown) == 0 && len(clean) > 0 {
+		text = "No diagnostics in " + strings.Join(clean, ", ") + "."
 	}
-	answer := q.answer(text, map[string]any{"diagnostics": shown}, len(shown), len(problems))
+	if len(doubted) > 0 {
+		unconfirmed = slices.Compact(slices.Sorted(slices.Values(unconfirmed)))
+		data["unconfirmed"] = unconfirmed
+		text = strings.TrimLeft(fmt.Sprintf("%s\nUnconfirmed: no error in %s so far from %s, which never says when it is done.",
+			text, strings.Join(doubted, ", "), strings.Join(unconfirmed, ", ")), "\n")
+	}
+	answer := q.answer(text, data, len(shown), len(problems))
 	answer.HasErrors = len(problems) > 0 && problems[0].Severity == severityError
 	if len(failures) > 0 {
 		answer.Failure = lines(failures)
@@ -90,19 +101,12 @@ func (q *inquiry) diagnostics(ctx context.Context) (Answer, error) {
 	return answer, nil
 }
 
-func (q *inquiry) problemsOf(ctx context.Context, name string) (*file, []problem, error) {
+func (q *inquiry) findingsOf(ctx context.Context, name string) (*file, lsp.Findings, error) {
 	in, err := q.open(name)
 	if err != nil {
-		return nil, nil, err
+		return nil, lsp.Findings{}, err
 	}
-	found, notes, err := q.engine.Diagnostics(ctx, in.path)
-	q.addNotes(notes)
-	problems := make([]problem, len(found))
-	for i, d := range found {
-		if d.Severity < severityError || d.Severity > 4 { // the protocol leaves this to the client
-			d.Severity = severityError
-		}
-		problems[i] = problem{in, d}
-	}
-	return in, problems, err
+	found, err := q.engine.Diagnostics(ctx, in.path)
+	q.addNotes(found.Notes)
+	return in, found, err
 }

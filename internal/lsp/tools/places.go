@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -85,13 +86,8 @@ func trueFirst(a, b bool) int {
 
 // params are those of a request about the spot, with more members if need be.
 func (s spot) params(more map[string]any) map[string]any {
-	params := map[string]any{
-		"textDocument": map[string]string{"uri": lsp.URI(s.file.path)},
-		"position":     map[string]int{"line": s.at.Line, "character": s.at.Character},
-	}
-	for key, value := range more {
-		params[key] = value
-	}
+	params := map[string]any{"textDocument": map[string]string{"uri": lsp.URI(s.file.path)}, "position": s.at}
+	maps.Copy(params, more)
 	return params
 }
 

@@ -12,7 +12,8 @@ func NewServer(engine Engine, version string) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "toolctl-lsp", Version: version}, &mcp.ServerOptions{
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 		Instructions: "These tools read files as they are on disk. Call lsp_diagnostics after an edit. " +
-			"LSP_NOT_READY and LSP_TIMEOUT mean that there is no answer yet, not that the file is clean: ask again.",
+			"LSP_NOT_READY and LSP_TIMEOUT mean that there is no answer yet, not that the file is clean: ask again. " +
+			"An unconfirmed answer does not prove a file clean either.",
 	})
 	for _, tool := range All() {
 		description := strings.ToUpper(tool.Summary[:1]) + tool.Summary[1:] + "."

@@ -14,7 +14,7 @@ type Engine interface {
 	Root() string
 	Redact(text string) string
 	Confine(file string) (string, error)
-	Diagnostics(ctx context.Context, path string) ([]lsp.Diagnostic, []string, error)
+	Diagnostics(ctx context.Context, path string) (lsp.Findings, error)
 	Do(ctx context.Context, path, capability string, use func(lsp.Caller) error) error
 	Each(ctx context.Context, capability string, use func(lsp.Caller) error) ([]string, error)
 }

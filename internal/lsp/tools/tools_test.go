@@ -19,9 +19,10 @@ import (
 // the real ones do not show. ROOT in a reply stands for the root's URI.
 type scripted struct {
 	*Pool
-	replies  map[string]string
-	found    []lsp.Diagnostic
-	diagnose func(context.Context) error
+	replies     map[string]string
+	found       []lsp.Diagnostic
+	unconfirmed []string
+	diagnose    func(context.Context) error
 }
 
 func newScripted(t *testing.T, files, replies map[string]string) *scripted {
@@ -58,11 +59,11 @@ func (s *scripted) Each(_ context.Context, _ string, use func(lsp.Caller) error)
 	return nil, use(s)
 }
 
-func (s *scripted) Diagnostics(ctx context.Context, _ string) ([]lsp.Diagnostic, []string, error) {
+func (s *scripted) Diagnostics(ctx context.Context, _ string) (lsp.Findings, error) {
 	if s.diagnose != nil {
-		return nil, nil, s.diagnose(ctx)
+		return lsp.Findings{}, s.diagnose(ctx)
 	}
-	return s.found, nil, nil
+	return lsp.Findings{Diagnostics: s.found, Unconfirmed: s.unconfirmed}, nil
 }
 
 func (s *scripted) ask(t *testing.T, name, arguments string) Answer {
@@ -150,7 +151,7 @@ func TestSecretsStayOutOfResults(t *testing.T) {
 		"textDocument/documentSymbol": `[{"name":"hunter2","containerName":"hunter2"}]`,
 		"textDocument/rename":         `{"changes":{"ROOT/a.go":[{"range":` + span(0, 0, 1) + `,"newText":"m"}]}}`,
 	})
-	engine.found = []lsp.Diagnostic{{Message: "hunter2"}}
+	engine.found = []lsp.Diagnostic{{Severity: 1, Message: "hunter2"}}
 	const at = `,"line":1,"character":1`
 	for tool, more := range map[string]string{"diagnostics": "", "document-symbols": "", "hover": at, "rename-preview": at + `,"newName":"m"`} {
 		all, _ := json.Marshal(engine.ask(t, tool, `{"file":"a.go"`+more+`}`))
@@ -172,13 +173,22 @@ func TestRenameKeepsTheByteOrderMarkAndCutsWholeHunks(t *testing.T) {
 
 func TestTheLimitKeepsErrorsAndLongLinesAreClipped(t *testing.T) {
 	engine := newScripted(t, map[string]string{"a.js": strings.Repeat("é", 5000) + "HERE" + strings.Repeat("é", 5000)}, nil)
-	broken := lsp.Diagnostic{Range: lsp.Range{Start: lsp.Position{Character: 5000}}, Message: "broken", Profile: "one"}
+	broken := lsp.Diagnostic{Severity: 1, Range: lsp.Range{Start: lsp.Position{Character: 5000}}, Message: "broken", Profile: "one"}
 	engine.found = []lsp.Diagnostic{{Severity: 4, Message: "hint"}, broken, broken}
 	answer := engine.ask(t, "diagnostics", `{"file":"a.js","limit":1}`)
 	data, _ := json.Marshal(answer.Data)
 	want := `[2,true,"error",5001,"…` + strings.Repeat("é", 80) + "HERE" + strings.Repeat("é", 76) + `…"]`
 	if got := gjson.GetBytes(data, "[total,truncated,diagnostics.0.severity,diagnostics.0.character,diagnostics.0.text]").Raw; got != want || !answer.HasErrors {
 		t.Errorf("got %s", data)
+	}
+}
+
+func TestUnconfirmedIsNotCalledClean(t *testing.T) {
+	engine := newScripted(t, map[string]string{"a.lua": ""}, nil)
+	engine.unconfirmed = []string{"lua"}
+	answer := engine.ask(t, "diagnostics", `{"file":"a.lua"}`)
+	if answer.String() != "Unconfirmed: no error in a.lua so far from lua, which never says when it is done." || fmt.Sprint(answer.Data["unconfirmed"]) != "[lua]" {
+		t.Errorf("got %+v", answer)
 	}
 }
 
