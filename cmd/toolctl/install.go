@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"toolctl/doctor"
 	"toolctl/internal/app"
 	"toolctl/internal/catalog"
 )
@@ -45,7 +46,7 @@ func (p *program) install(ctx context.Context, command *cli.Command) error {
 		return err
 	}
 	plan, err := p.agreeOnPlan(ctx, command, "Install it?", func(values map[string]string) (*catalog.Plan, error) {
-		return offer.Plan(cmp.Or(command.String("name"), offer.Record.Name()), values)
+		return offer.Plan(cmp.Or(command.String("name"), offer.Record.Name()), p.AnchorInputs(values, writeOptions(command).Layer))
 	})
 	if err != nil {
 		return err
@@ -60,7 +61,7 @@ func (p *program) install(ctx context.Context, command *cli.Command) error {
 // checked names the server with what its check found.
 func checked(plan *catalog.Plan, outcome *app.Outcome) string {
 	text := plan.Entry.Name + " " + plan.Record.Version
-	if outcome.Check == nil {
+	if outcome.Check == nil || outcome.Check.Status == doctor.Error { // it wants a login, which a note says
 		return text
 	}
 	text += ": " + outcome.Check.Summary
@@ -109,7 +110,9 @@ func (p *program) agreeOnPlan(ctx context.Context, command *cli.Command, questio
 	if err := p.confirm(ctx, command, question); err != nil {
 		return nil, err
 	}
-	p.notef("Checking %s; its first start may download it.", plan.Entry.Name)
+	if !plan.Remote {
+		p.notef("Checking %s; its first start may download it.", plan.Entry.Name)
+	}
 	return plan, nil
 }
 

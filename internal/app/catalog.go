@@ -57,7 +57,7 @@ func (a *App) Search(ctx context.Context, term string) (records []catalog.Record
 		return nil, nil, err
 	}
 	records, more, err := client.Search(ctx, term)
-	return append([]catalog.Record{}, records...), append(notes, more...), err
+	return records, append(notes, more...), err
 }
 
 // Pick names a record. Only ID is needed.
@@ -79,6 +79,20 @@ func (a *App) Offer(ctx context.Context, pick Pick) (offer *catalog.Offer, notes
 	}
 	offer, err = record.Offer(pick.Way)
 	return offer, notes, err
+}
+
+// AnchorInputs makes the relative paths among a user's values absolute, by the rule for a command's arguments.
+func (a *App) AnchorInputs(values map[string]string, layer registry.Layer) map[string]string {
+	workspace, anchored := "", map[string]string{}
+	if layer == registry.Workspace {
+		workspace = a.Workspace
+	}
+	for key, value := range values {
+		line := &registry.Entry{Args: []string{value}}
+		AnchorPaths(line, workspace)
+		anchored[key] = line.Args[0]
+	}
+	return anchored
 }
 
 // Disclose lists, with labels, what a user must see before agreeing to a plan.
@@ -118,12 +132,14 @@ type Update struct {
 	ID        string `json:"id"`
 	Installed string `json:"installed"`
 	Latest    string `json:"latest"`
-	// Status is that of the latest record: active, deprecated or deleted.
+	// Status is active, deprecated or deleted. It is the latest record's, or the installed one's if none is newer.
 	Status string `json:"status"`
 }
 
 // HasNewer reports whether there is something to upgrade to.
-func (u Update) HasNewer() bool { return u.Status != "deleted" && catalog.Newer(u.Latest, u.Installed) }
+func (u Update) HasNewer() bool {
+	return u.Status != catalog.StatusDeleted && catalog.Newer(u.Latest, u.Installed)
+}
 
 // Outdated lists the installed servers that have a newer version, or whose record is no longer active.
 func (a *App) Outdated(ctx context.Context) (updates []Update, notes []string, err error) {
@@ -144,12 +160,12 @@ func (a *App) Outdated(ctx context.Context) (updates []Update, notes []string, e
 			continue
 		}
 		lookups.Go(func() error {
-			record, more, err := client.Get(ctx, entry.Source.ID, "", entry.Source.Catalog)
+			update, more, err := updateOf(ctx, client, entry)
 			collecting.Lock()
 			defer collecting.Unlock()
 			if notes = append(notes, more...); err != nil {
 				notes = append(notes, fmt.Sprintf("%s could not be looked up: %v", entry.Name, err))
-			} else if update := (Update{entry.Name, record.ID, entry.Source.Version, record.Version, record.Status}); update.HasNewer() || record.Status != "active" {
+			} else if update.HasNewer() || update.Status != catalog.StatusActive {
 				updates = append(updates, update)
 			}
 			return nil
@@ -159,6 +175,22 @@ func (a *App) Outdated(ctx context.Context) (updates []Update, notes []string, e
 	slices.SortFunc(updates, func(a, b Update) int { return strings.Compare(a.Name, b.Name) })
 	slices.Sort(notes)
 	return updates, slices.Compact(notes), ctx.Err()
+}
+
+func updateOf(ctx context.Context, client *catalog.Client, entry *registry.Entry) (Update, []string, error) {
+	source := entry.Source
+	record, notes, err := client.Get(ctx, source.ID, "", source.Catalog)
+	if err != nil {
+		return Update{}, notes, err
+	}
+	update := Update{entry.Name, record.ID, source.Version, record.Version, record.Status}
+	if record.Version != source.Version && !catalog.Newer(record.Version, source.Version) {
+		// When the newest version is withdrawn, an older one becomes the latest.
+		if installed, _, err := client.Get(ctx, source.ID, source.Version, source.Catalog); err == nil {
+			update.Status = installed.Status
+		}
+	}
+	return update, notes, nil
 }
 
 // PlanUpgrade moves an installed server to its latest record. The plan is nil if it is there already.
@@ -179,7 +211,7 @@ func (a *App) PlanUpgrade(ctx context.Context, name string, values map[string]st
 		return nil, notes, err
 	}
 	installed, _, _ := client.Get(ctx, entry.Source.ID, entry.Source.Version, entry.Source.Catalog) // a catalog may have dropped it
-	if plan, err = catalog.Upgrade(entry, installed, latest, values); err == nil {
+	if plan, err = catalog.Upgrade(entry, installed, latest, a.AnchorInputs(values, entry.Layer)); err == nil {
 		plan.Entry.Standing = entry.Standing
 	}
 	return plan, notes, err

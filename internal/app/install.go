@@ -88,7 +88,8 @@ func (a *App) adopt(ctx context.Context, verb string, plan *catalog.Plan, option
 	outcome.Check = result
 	if result.Status == doctor.Error {
 		outcome.Notes = append(outcome.Notes, fmt.Sprintf("%s needs you to log in; run toolctl login %[1]s", saved.Name))
-	} else if checkup, err := a.Checkup(saved.Name); err == nil {
+	}
+	if checkup, err := a.Checkup(saved.Name); err == nil {
 		checkup.Accept = true
 		_, _ = a.Examine(ctx, checkup, func(doctor.Result) {}) // for list, the gateway's cache and the accepted tools
 	}
@@ -129,6 +130,9 @@ func (a *App) try(ctx context.Context, plan *catalog.Plan, layer registry.Layer)
 	result := results[0]
 	wantsLogin := result.Cause == remote.CauseUnauthorized && len(plan.Entry.References(registry.SecretRef)) == 0
 	if result.Status == doctor.Error && !wantsLogin {
+		if strings.Contains(result.Fix, "toolctl ") { // those commands work on what is registered, and this is not
+			result.Fix = "check the inputs that you gave, and the server's own instructions"
+		}
 		return nil, &CheckError{result}
 	}
 	return &result, nil

@@ -3,6 +3,8 @@ package catalog
 import (
 	_ "embed" // for the built-in list
 	"encoding/json"
+	"runtime"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -11,7 +13,7 @@ import (
 const Builtin = "built-in"
 
 //go:embed builtin.json
-var builtinJSON []byte
+var builtinJSON string
 
 var builtinRecords = sync.OnceValue(func() []Record {
 	var specs []struct {
@@ -20,7 +22,11 @@ var builtinRecords = sync.OnceValue(func() []Record {
 			Listing struct{ Category, Publisher, Caution string } `json:"toolctl/listing"`
 		} `json:"_meta"`
 	}
-	if err := json.Unmarshal(builtinJSON, &specs); err != nil {
+	text := builtinJSON
+	if runtime.GOOS == "windows" {
+		text = strings.ReplaceAll(text, "${env:HOME}", "${env:USERPROFILE}")
+	}
+	if err := json.Unmarshal([]byte(text), &specs); err != nil {
 		panic("the built-in list is not valid JSON: " + err.Error())
 	}
 	records := make([]Record, len(specs))
@@ -31,6 +37,12 @@ var builtinRecords = sync.OnceValue(func() []Record {
 	}
 	return records
 })
+
+// SearchBuiltin is the part of a search that needs no network. It is never nil.
+func SearchBuiltin(term string) []Record {
+	words := strings.Fields(strings.ToLower(term))
+	return slices.DeleteFunc(slices.Clone(builtinRecords()), func(r Record) bool { return !r.matches(words) })
+}
 
 // findBuiltin takes an ID or a short name.
 func findBuiltin(id string) *Record {

@@ -14,8 +14,11 @@ import (
 	"toolctl/internal/suggest"
 )
 
-// PublicURL is the base address of the public MCP registry.
-const PublicURL = "https://registry.modelcontextprotocol.io"
+// The name and the base address of the public MCP registry.
+const (
+	Public    = "public"
+	PublicURL = "https://registry.modelcontextprotocol.io"
+)
 
 const (
 	searchDeadline = 5 * time.Second
@@ -68,10 +71,8 @@ func (c *Client) Search(ctx context.Context, term string) (records []Record, not
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return nil, nil, ctx.Err()
 	}
-	records = slices.DeleteFunc(slices.Concat(builtinRecords(), found.records), func(r Record) bool {
-		return r.Status == StatusDeleted || !r.matches(words)
-	})
-	return records, found.notes, nil
+	records = slices.DeleteFunc(found.records, func(r Record) bool { return r.Status == StatusDeleted || !r.matches(words) })
+	return append(SearchBuiltin(term), records...), found.notes, nil
 }
 
 // Get fetches one record, with notes about the sources that failed. An empty version is the latest,

@@ -50,6 +50,9 @@ func TestSearchPages(t *testing.T) {
 	wantSearch(t, client, "", len(builtinRecords())+pageSize, "longer search term")
 	swap(fixed(`{"servers":[7,` + string(notesAt("1", "active")) + `],"metadata":{"nextCursor":"same"}}`))
 	wantSearch(t, client, "example notes", 1, "")
+	unpaged, _ := json.Marshal(map[string]any{"servers": records})
+	swap(fixed(string(unpaged)))
+	wantSearch(t, client, "example/zq", pageSize*maxPages, "longer search term")
 }
 
 func TestSearchFallsBackOnTheCache(t *testing.T) {
@@ -116,6 +119,15 @@ func TestNewer(t *testing.T) {
 	} {
 		if Newer(pair[0], pair[1]) != want {
 			t.Errorf("%v: want %v", pair, want)
+		}
+	}
+}
+
+func TestUnmarkedCredentialIsAskedAsASecret(t *testing.T) {
+	for name, want := range map[string]bool{"GITHUB_PAT": true, "OPENAI_KEY": true, "DB_PASS": true, "NOTES_TOKEN": true, "TOKEN_FILE": false, "MODE": false} {
+		offer, err := notesRecord(t, npm(`,"environmentVariables":[{"name":"`+name+`"}]`)).Offer("")
+		if err != nil || offer.Inputs[0].Secret != want {
+			t.Errorf("%s: got %+v, %v", name, offer, err)
 		}
 	}
 }

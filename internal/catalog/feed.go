@@ -89,13 +89,20 @@ func (f feed) list(ctx context.Context, word string, pages int) (snapshot, error
 			return result, err
 		}
 		var page struct {
-			Servers  []json.RawMessage
+			// An array, since a source may ignore the limit. What does not fit is skipped.
+			Servers  *[maxPages*pageSize + 1]json.RawMessage
 			Metadata *struct{ NextCursor string }
 		}
 		if json.Unmarshal(body, &page) != nil || page.Servers == nil && page.Metadata == nil {
 			return result, errors.New("its answer is not a list of servers")
 		}
-		result.Records = append(result.Records, page.Servers...)
+		if page.Servers != nil {
+			result.Records = append(result.Records, slices.DeleteFunc(page.Servers[:], func(raw json.RawMessage) bool { return raw == nil })...)
+		}
+		if len(result.Records) > maxPages*pageSize {
+			result.Records = result.Records[:maxPages*pageSize]
+			break
+		}
 		if page.Metadata == nil || seen[page.Metadata.NextCursor] {
 			return result, nil
 		}

@@ -12,6 +12,7 @@ import (
 
 	"toolctl/internal/termtext"
 	"toolctl/registry"
+	"toolctl/secrets"
 )
 
 const (
@@ -247,12 +248,7 @@ func (o *Offer) declare(where place, label string, spec inputSpec) (string, erro
 
 // isCredential catches the secrets that a publisher forgot to mark.
 func isCredential(label string, spec inputSpec) bool {
-	return len(spec.Choices) == 0 && (spec.Format == "" || spec.Format == "string") &&
-		hasAnySuffix(strings.ToLower(strings.ReplaceAll(label, "-", "_")), "token", "secret", "password", "apikey", "api_key", "access_key", "secret_key", "private_key", "authorization")
-}
-
-func hasAnySuffix(text string, suffixes ...string) bool {
-	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(text, suffix) })
+	return len(spec.Choices) == 0 && (spec.Format == "" || spec.Format == "string") && secrets.IsCredentialName(label)
 }
 
 // checkText refuses a record's value that could not be shown truthfully, or that a shell might read.

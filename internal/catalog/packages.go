@@ -204,3 +204,7 @@ func (o *Offer) addArgument(spec inputSpec) error {
 	}
 	return o.add(slot{place: inArgs, name: spec.Name, isSwitch: isSwitch}, spec.Name, spec)
 }
+
+func hasAnySuffix(text string, suffixes ...string) bool {
+	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(text, suffix) })
+}

@@ -178,6 +178,3 @@ func isWord(text, punctuation string) bool {
 func isAlphanumeric(r rune) bool {
 	return r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
 }
-
-// Public is the name of the source at PublicURL.
-const Public = "public"
