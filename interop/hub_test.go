@@ -53,8 +53,14 @@ func TestHubInTmux(t *testing.T) {
 	step("> memory mcp local ready", "t")
 	step("read_graph")
 	wantConnected(t, home, "codex", "memory")
+	step("was not installed from a catalog", "U")
+	step("toolctl upgrade did not finish", "Enter")
 	step("in sync", "3")
-	step("broken mcp local", "1", "e")
+	check(t, home.Write(".cursor/mcp.json", `{"mcpServers":{"theirs":{"command":"true"}}}`))
+	step("[y/N]", "1", "I")
+	step("interrupted", "C-c") // it ends the import, and not the hub
+	step("toolctl import did not finish", "Enter")
+	step("broken mcp local", "e")
 	step("broken mcp local error", "Home", "t")
 	step("cause")
 	if screen := tmux("capture-pane", "-p", "-e"); strings.Contains(screen, "\x1b[31m") || strings.Contains(screen, "\x1b[32m") {

@@ -5,6 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
 
 	"github.com/urfave/cli/v3"
 
@@ -22,16 +28,44 @@ func (p *program) hub(ctx context.Context, command *cli.Command) error {
 	if !isTerminal(p.stdin) || !isTerminal(p.stdout) || os.Getenv("TERM") == "dumb" {
 		return errors.New("the hub needs a terminal; in a script, use toolctl list, search, status and activity, which take --json")
 	}
+	// Ctrl-C during a command that the hub started is for that command alone, so the hub has a context of its own.
+	ctx, end := signal.NotifyContext(context.WithoutCancel(ctx), syscall.SIGTERM, syscall.SIGHUP)
+	defer end()
+	var isAway atomic.Bool
+	interrupts := make(chan os.Signal, 1)
+	signal.Notify(interrupts, os.Interrupt)
+	go func() {
+		for range interrupts {
+			if !isAway.Load() {
+				end()
+			}
+		}
+	}()
 	options := hub.Options{Home: command.String("home"), Root: command.String("root"), Version: buildVersion()}
 	options.Command = func(args ...string) error {
-		code := execute(ctx, append([]string{"toolctl", "--home", options.Home, "--root", options.Root}, args...), p.stdin, p.stdout, p.stderr)
-		if code != 0 || args[0] != "edit" {
+		isAway.Store(true)
+		defer isAway.Store(false)
+		p.notef("\n$ toolctl %s", strings.Join(args, " "))
+		err := p.runSelf(ctx, append([]string{"--home", options.Home, "--root", options.Root}, args...))
+		if err != nil || args[0] != "edit" {
 			_, _ = p.ask(ctx, "\nPress Enter to return to the hub.") // the hub's screen would hide what was printed
 		}
-		if code != 0 {
-			return fmt.Errorf("toolctl %s did not finish", args[0])
+		if err != nil {
+			return fmt.Errorf("toolctl %s did not finish (%w)", args[0], err)
 		}
 		return nil
 	}
 	return hub.Run(ctx, options, p.stdin, p.stdout)
+}
+
+// runSelf runs a command in a process of its own, which leaves no reader on the terminal when it is interrupted.
+func (p *program) runSelf(ctx context.Context, args []string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	child := exec.CommandContext(ctx, self, args...)
+	child.Stdin, child.Stdout, child.Stderr = p.stdin, p.stdout, p.stderr
+	child.Cancel, child.WaitDelay = func() error { return child.Process.Signal(syscall.SIGTERM) }, 5*time.Second
+	return child.Run()
 }

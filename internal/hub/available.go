@@ -2,6 +2,7 @@ package hub
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
@@ -37,6 +38,9 @@ func (t *availableTab) load() tea.Cmd {
 
 func (t *availableTab) search() tea.Cmd {
 	term := t.term
+	// The built-in list is there at once. An earlier search that is still under way must not replace it.
+	t.found.asked++
+	t.found.value, t.found.err, t.found.answered = found{records: catalog.SearchBuiltin(term)}, nil, t.found.asked
 	return t.found.fetch(t.model, func() (found, error) {
 		records, notes, err := t.Search(t.ctx, term)
 		return found{records, notes}, err
@@ -58,16 +62,19 @@ func recordKey(record *catalog.Record) string { return record.Catalog + " " + re
 
 func (t *availableTab) sheet() sheet {
 	shown := sheet{
-		heading: []string{"NAME", "CATEGORY", "STATE", "DESCRIPTION"}, sections: t.categories(), searched: true,
+		heading: []string{"NAME", "PUBLISHER", "STATE", "DESCRIPTION"}, sections: t.categories(), searched: true,
 		empty: t.found.placeholder(fact{text: "No catalog has such a server. Press esc to see all, or add your own on the Installed tab."}),
 	}
-	for _, note := range t.found.value.notes {
-		shown.banner = append(shown.banner, fact{text: withoutAside(note), style: yellow})
+	// Only built-in records have a category, so what the registries say is of no concern there.
+	switch shown.section = max(0, slices.Index(shown.sections, t.category)); {
+	case shown.section > 0:
+	case t.found.answered < t.found.asked:
+		shown.banner, shown.empty = []fact{{text: "Searching the registries…", style: faint}}, nil
+	default:
+		for _, note := range t.found.value.notes {
+			shown.banner = append(shown.banner, fact{text: withoutAside(note), style: yellow})
+		}
 	}
-	if t.found.answered > 0 && t.found.answered < t.found.asked {
-		shown.banner = []fact{{text: "Searching…", style: faint}}
-	}
-	shown.section = max(0, slices.Index(shown.sections, t.category))
 	installed := map[string]bool{}
 	for _, listing := range t.installed.listings.value {
 		if source := listing.Definition.Source; source != nil {
@@ -87,7 +94,7 @@ func (t *availableTab) sheet() sheet {
 		}
 		shown.rows = append(shown.rows, row{
 			key: recordKey(record), title: cmp.Or(record.Title, record.Name()), detail: func() []fact { return t.detail(record) },
-			cells: []span{{record.Name(), plain}, {cmp.Or(record.Category, "-"), plain}, state, {record.Description, plain}},
+			cells: []span{{record.Name(), plain}, {record.Publisher, plain}, state, {record.Description, plain}},
 		})
 	}
 	return shown
@@ -102,10 +109,11 @@ func withoutAside(note string) string {
 }
 
 func (t *availableTab) detail(record *catalog.Record) []fact {
+	causes := slices.DeleteFunc(slices.Clone(t.found.value.notes), func(note string) bool { return withoutAside(note) == note })
 	return slices.DeleteFunc([]fact{
 		{"about", record.Description, plain}, {"id", record.ID, plain}, {"version", record.Version, plain},
-		{"publisher", record.Publisher, plain}, {"comes as", strings.Join(record.Ways, ", "), plain}, {"catalog", record.Catalog, plain},
-		{"repository", record.Repository, plain}, {record.Status, record.StatusMessage, yellow}, {"note", strings.Join(t.found.value.notes, "\n"), faint},
+		{"publisher", record.Publisher, plain}, {"comes as", strings.Join(record.Ways, ", "), plain}, {"catalog", record.Catalog, plain}, {"category", record.Category, plain},
+		{"repository", record.Repository, plain}, {record.Status, record.StatusMessage, yellow}, {"note", strings.Join(causes, "\n"), faint},
 	}, func(f fact) bool { return f.text == "" })
 }
 
@@ -133,9 +141,9 @@ func (t *availableTab) chooseWay() tea.Cmd {
 	}
 	record := &records[slices.IndexFunc(records, func(r catalog.Record) bool { return recordKey(&r) == chosen.key })]
 	offer := func(way string) tea.Cmd {
-		return perform(t.model, "Fetching "+record.ID, func() (*catalog.Offer, error) {
-			offer, _, err := t.Offer(t.ctx, app.Pick{ID: record.ID, Version: record.Version, Catalog: record.Catalog, Way: way})
-			return offer, err
+		return perform(t.model, "Fetching "+record.ID, func() (offered, error) {
+			offer, notes, err := t.Offer(t.ctx, app.Pick{ID: record.ID, Version: record.Version, Catalog: record.Catalog, Way: way})
+			return offered{offer, notes}, err
 		}, t.askInputs)
 	}
 	ways := record.Ways
@@ -149,12 +157,21 @@ func (t *availableTab) chooseWay() tea.Cmd {
 	return t.open(menu)
 }
 
-func (t *availableTab) askInputs(offer *catalog.Offer) tea.Cmd {
+// offered has notes when, for one, the record came from the cache.
+type offered struct {
+	*catalog.Offer
+	notes []string
+}
+
+func (t *availableTab) askInputs(offer offered) tea.Cmd {
 	name, to := (&field{label: "Name", help: "What you and your agents will call it."}).with(offer.Record.Name()), newDestination()
-	form := &dialog{title: "Install " + offer.Record.ID, verb: "review", fields: []*field{name}}
+	form := &dialog{title: "Install " + offer.Record.ID, verb: "review", facts: sentences(offer.notes, yellow), fields: []*field{name}}
 	for _, input := range offer.Inputs {
-		f := &field{label: input.Key, help: "Optional. " + input.Description, example: cmp.Or(input.Default, input.Placeholder), secret: input.Secret}
-		if input.Required {
+		f := &field{label: input.Key, help: "Optional. " + input.Description, example: input.Default, secret: input.Secret}
+		if input.Default == "" && input.Placeholder != "" {
+			f.example = "e.g. " + input.Placeholder
+		}
+		if input.Required && input.Default == "" {
 			f.label, f.help = input.Key+" *", "Required. "+input.Description
 		}
 		if len(input.Choices) > 0 {
@@ -172,7 +189,10 @@ func (t *availableTab) askInputs(offer *catalog.Offer) tea.Cmd {
 				}
 			}
 		}
-		plan, err := offer.Plan(name.value(), values)
+		plan, err := offer.Plan(name.value(), t.AnchorInputs(values, to.layer()))
+		if missing, ok := errors.AsType[*catalog.MissingError](err); ok {
+			form.cursor = 1 + slices.IndexFunc(offer.Inputs, func(input catalog.Input) bool { return input.Key == missing.Inputs[0].Key })
+		}
 		if err != nil {
 			form.problem = failure(err)
 			return nil

@@ -24,7 +24,7 @@ type destination struct{ scope, agents *field }
 func newDestination() destination {
 	return destination{
 		scope:  (&field{label: "For", choices: []string{forUser, forWorkspace}, help: "A workspace's servers go in its " + registry.WorkspaceFile + ", to be shared."}).with(forUser),
-		agents: &field{label: "Export to", example: "claude, codex", help: "The agents that get it now. You can leave this empty, and export later with x."},
+		agents: &field{label: "Export to", example: "e.g. claude, codex", help: "The agents that get it now. You can leave this empty, and export later with x."},
 	}
 }
 
@@ -56,12 +56,12 @@ func splitQuoted(f *field) ([]string, error) {
 
 func (t *installedTab) add() tea.Cmd {
 	const credentials = " A credential moves to the secret store; ${secret:NAME} refers to one."
-	command := &field{label: "Command", example: "npx -y some-server", help: "The program and its arguments. Quote an argument that has spaces; no shell runs it."}
+	command := &field{label: "Command", example: "e.g. npx -y some-server", help: "The program and its arguments. Quote an argument that has spaces; no shell runs it."}
 	env := &field{label: "Variables", example: "KEY=VALUE …", help: "Optional." + credentials}
-	url := &field{label: "URL", example: "https://mcp.example.com/mcp", help: "The server's address."}
-	header := &field{label: "Header", example: "Authorization: Bearer …", help: "Optional." + credentials}
+	url := &field{label: "URL", example: "e.g. https://mcp.example.com/mcp", help: "The server's address."}
+	header := &field{label: "Header", example: "e.g. Authorization: Bearer …", help: "Optional." + credentials}
 	transport := (&field{label: "Transport", choices: []string{"http", "sse"}, help: "Older servers use sse."}).with("http")
-	languages := &field{label: "Languages", example: "go", help: "The language identifiers that it serves."}
+	languages := &field{label: "Languages", example: "e.g. go", help: "The language identifiers that it serves."}
 
 	program := func(entry *registry.Entry) error {
 		line, lineErr := splitQuoted(command)
@@ -98,7 +98,7 @@ func (t *installedTab) add() tea.Cmd {
 		{"A local MCP server", "a program on this machine", func() tea.Cmd { return t.addForm("a local MCP server", program, command, env) }},
 		{"A remote MCP server", "an address", func() tea.Cmd { return t.addForm("a remote MCP server", remote, url, header, transport) }},
 		{"A language server", "an LSP profile", func() tea.Cmd {
-			command.example = "gopls"
+			command.example = "e.g. gopls"
 			return t.addForm("a language server", profile, command, languages, env)
 		}},
 	}})

@@ -82,6 +82,7 @@ type model struct {
 	notes chan string
 
 	width, height int
+	isLight       bool
 	installed     *installedTab
 	tabs          []tab
 	places        []place
@@ -122,7 +123,7 @@ func (m *model) close() {
 }
 
 func (m *model) Init() tea.Cmd {
-	return tea.Batch(m.installed.load(), m.installed.loadUpdates(), m.tick())
+	return tea.Batch(tea.RequestBackgroundColor, m.installed.load(), m.installed.loadUpdates(), m.tick())
 }
 
 // tick follows what agents and other commands do. It leaves out the tabs that are costly to load.
@@ -143,6 +144,8 @@ func (m *model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 	switch message := message.(type) {
 	case tea.WindowSizeMsg:
 		m.width, m.height = message.Width, message.Height
+	case tea.BackgroundColorMsg:
+		m.isLight = !message.IsDark()
 	case event:
 		command = message()
 	case tea.PasteMsg:
@@ -170,8 +173,10 @@ func (m *model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
 func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 	name := key.String()
 	switch {
-	case name == "ctrl+c":
+	case name == "ctrl+c", name == "q" && m.isTooSmall():
 		return tea.Quit
+	case m.isTooSmall(): // nobody can see what a key would agree to
+		return nil
 	case m.dialog != nil:
 		return m.pressInDialog(key)
 	case m.filtering:

@@ -210,9 +210,9 @@ func TestFilterAndLongList(t *testing.T) {
 }
 
 func TestCatalogWorksOfflineAndAsksFirst(t *testing.T) {
-	u := newUser(t, "version = 1\n").press("2").sees("Loading")
+	u := newUser(t, "version = 1\n").press("2")
 	u.press("1").sees("No servers") // a search under way holds up no key
-	u.press("2").sees("DESCRIPTION").press("/", "memory knowledge graph", "enter").sees("> memory")
+	u.press("2").sees("is offline").press("/", "memory knowledge graph", "enter").sees("> memory")
 	u.press("i").sees("Name memory").press("up", "enter").sees("let it run?", "server-memory@")
 	u.press("esc").sees("Name memory").press("esc")
 	if got := u.read(registryFile); got != "version = 1\n" {

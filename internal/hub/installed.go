@@ -257,7 +257,7 @@ func (t *installedTab) healthFacts(listing *app.Listing) []fact {
 	case listing.Bar == registry.Untrusted:
 		return []fact{{"state", listing.Unavailable, yellow}, {"fix", "press w to review and trust the workspace", bold}}
 	case !listing.Enabled:
-		return []fact{{"state", cmp.Or(listing.Unavailable, "switched off"), yellow}, {"fix", cmp.Or(listing.Fix, "press space to switch it on"), plain}}
+		return []fact{{"state", listing.Unavailable, yellow}, {"fix", asKeys(listing.Fix, listing.Name), plain}}
 	case health == nil || health.Stale:
 		return []fact{{"health", "not tested as it is now; press t", plain}}
 	}
@@ -265,8 +265,14 @@ func (t *installedTab) healthFacts(listing *app.Listing) []fact {
 	if fresh := t.results[listing.Name]; fresh.Summary == health.Summary {
 		result = fresh
 	}
+	result.Fix = asKeys(result.Fix, listing.Name)
 	result.Summary += fmt.Sprintf(" (%s)", app.Ago(health.CheckedAt))
 	return resultFacts(result)
+}
+
+// asKeys names the hub's key for a fix that is one of its commands and nothing more.
+func asKeys(fix, name string) string {
+	return cmp.Or(map[string]string{"run toolctl enable " + name: "press space to switch it on", "run toolctl login " + name: "press L to log in"}[fix], fix)
 }
 
 func resultFacts(result doctor.Result) []fact {

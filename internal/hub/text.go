@@ -9,7 +9,7 @@ import (
 	"toolctl/internal/termtext"
 )
 
-// style is an SGR parameter. The terminal's own 16 colours suit its background, and no meaning rests on colour alone.
+// style is an SGR parameter. The colours are the terminal's own, and no meaning rests on colour alone.
 type style string
 
 const (
@@ -22,6 +22,12 @@ const (
 	yellow  style = "33"
 	accent  style = "1;36"
 )
+
+// forLightBackground replaces the two colours that many light palettes make hard to read.
+func forLightBackground(screen string) string {
+	const magenta, boldBlue = "\x1b[35m", "\x1b[1;34m"
+	return strings.NewReplacer("\x1b["+string(yellow)+"m", magenta, "\x1b["+string(accent)+"m", boldBlue).Replace(screen)
+}
 
 // span is raw text in one style.
 type span struct {

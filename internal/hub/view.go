@@ -13,6 +13,8 @@ const (
 	minWidth, minHeight = 40, 12
 	maxNoticeLines      = 4
 	columnGap           = 2
+	// Below narrowWidth there is no room for every tab's title, or for every column.
+	narrowWidth = 64
 )
 
 // sheet is what a tab shows: a table, and below it the chosen row's details.
@@ -56,13 +58,19 @@ func (m *model) sheet() sheet {
 }
 
 func (m *model) View() tea.View {
-	view := tea.NewView(m.screen())
+	screen := m.screen()
+	if m.isLight {
+		screen = forLightBackground(screen)
+	}
+	view := tea.NewView(screen)
 	view.AltScreen = true
 	return view
 }
 
+func (m *model) isTooSmall() bool { return m.width < minWidth || m.height < minHeight }
+
 func (m *model) screen() string {
-	if m.width < minWidth || m.height < minHeight {
+	if m.isTooSmall() {
 		return fmt.Sprintf("The hub needs %dx%d.\nPress q to quit.", minWidth, minHeight)
 	}
 	status := m.statusLines()
@@ -84,10 +92,13 @@ func (m *model) screen() string {
 func (m *model) tabLine() string {
 	line := styled(bold, " toolctl ")
 	for i, t := range m.tabs {
-		if i == m.current {
+		switch number := styled(faint, fmt.Sprint(i+1)); {
+		case i == m.current:
 			line += styled(accent, fmt.Sprintf(" [%d %s]", i+1, t.title()))
-		} else {
-			line += fmt.Sprintf("  %s %s ", styled(faint, fmt.Sprint(i+1)), t.title())
+		case m.width < narrowWidth:
+			line += " " + number
+		default:
+			line += fmt.Sprintf("  %s %s ", number, t.title())
 		}
 	}
 	workspace := m.paint(faint, m.Short(m.Workspace))
@@ -184,6 +195,9 @@ func (m *model) tableLines(shown sheet, top, count, cursor int) []string {
 		for _, r := range shown.rows {
 			widths[column] = min(max(widths[column], ansi.StringWidth(r.cells[column].text)), m.width)
 		}
+	}
+	if m.width < narrowWidth && shown.focus == 0 {
+		widths = widths[:min(len(widths), m.width/13)]
 	}
 	columns := fitColumns(widths, shown.focus, m.width-2)
 	heading := "  "
