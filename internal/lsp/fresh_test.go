@@ -44,12 +44,12 @@ func (a *acting) push(uri string, version gjson.Result, list string) {
 	a.say(`"method":"textDocument/publishDiagnostics","params":{"uri":%q,"version":%s,"diagnostics":[%s]}`, uri, version.Raw, list)
 }
 
-func actingPool(t *testing.T, act func(*acting, string, gjson.Result)) *Pool {
+func actingPool(t *testing.T, act func(*acting, string, gjson.Result), commandLine ...string) *Pool {
 	t.Helper()
 	pool := NewPool(Options{Root: t.TempDir(), Driver: &acting{act: act}, Profiles: func() []Profile {
 		return []Profile{{
 			Entry:   &registry.Entry{Name: "lua", Languages: []string{"lua"}},
-			Prepare: func(context.Context) (plugins.Target, error) { return plugins.Target{}, nil },
+			Prepare: func(context.Context) (plugins.Target, error) { return plugins.Target{Args: commandLine}, nil },
 		}}
 	}})
 	t.Cleanup(pool.Close)
@@ -78,6 +78,37 @@ func TestLateErrorsAreAwaitedAndSilenceIsUnconfirmed(t *testing.T) {
 				t.Errorf("%s: got %+v, %v", step.text, found, err)
 			}
 			time.Sleep(time.Minute)
+		}
+	})
+}
+
+func TestCancelledCargoCheckIsNoAnswer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var uri string
+		pool := actingPool(t, func(server *acting, method string, message gjson.Result) {
+			check := func(kind string) {
+				server.say(`"method":"$/progress","params":{"token":"%s0","value":{"kind":%q}}`, cargoCheck, kind)
+			}
+			switch method {
+			case "initialized":
+				server.say(`"method":"experimental/serverStatus","params":{"quiescent":true}`)
+			case "textDocument/didOpen":
+				uri = message.Get("params.textDocument.uri").Str
+			case "textDocument/diagnostic":
+				server.say(`"id":%s,"result":{"items":[]}`, message.Get("id").Raw)
+			case "rust-analyzer/runFlycheck":
+				check("begin")
+				check("end")
+				time.AfterFunc(100*time.Millisecond, func() { check("begin") })
+				time.AfterFunc(5*time.Second, func() {
+					server.push(uri, gjson.Parse("null"), `{"severity":1}`)
+					check("end")
+				})
+			}
+		}, "rust-analyzer")
+		write(t, filepath.Join(pool.root, "a.lua"), "x")
+		if found, err := pool.Diagnostics(t.Context(), "a.lua"); !hasError(found.Diagnostics) {
+			t.Errorf("got %+v, %v", found, err)
 		}
 	})
 }

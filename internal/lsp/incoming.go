@@ -29,6 +29,8 @@ type heard struct {
 	unanswered map[string]int
 	// checked has by path the last findings of a check of the whole project.
 	checked map[string]gjson.Result
+	// checkedAt is when such a check last showed progress.
+	checkedAt time.Time
 	// refreshes counts the times that the server called its earlier answers outdated.
 	refreshes int
 	// complaints say by path why the server does not examine a file. The empty path stands for all.

@@ -34,8 +34,10 @@ func cargoRoot(root, path string) (nearest string) {
 // listenToRustAnalyzer counts as milestones its first quiet moment and each start of cargo check.
 func listenToRustAnalyzer(h *heard, method string, params gjson.Result) bool {
 	switch {
-	case method == "$/progress" && strings.HasPrefix(params.Get("token").Str, cargoCheck) && params.Get("value.kind").Str == "begin":
-		h.milestones++
+	case method == "$/progress" && strings.HasPrefix(params.Get("token").Str, cargoCheck):
+		if h.checkedAt = time.Now(); params.Get("value.kind").Str == "begin" {
+			h.milestones++
+		}
 	case method == "textDocument/publishDiagnostics":
 		path, _ := PathOf(params.Get("uri").Str)
 		if delete(h.checked, path); params.Get("diagnostics.#").Int() > 0 {
@@ -59,17 +61,22 @@ func listenToRustAnalyzer(h *heard, method string, params gjson.Result) bool {
 	return false
 }
 
-// diagnoseRust joins the server's own findings, which are pulled, with those of cargo check, which a save
-// starts and which are pushed, for any file, only when they differ.
+// diagnoseRust joins the server's own findings, which are pulled, with those of cargo check, which
+// are pushed, for any file, only when they differ.
 func diagnoseRust(ctx context.Context, s *session, d *document) ([]Diagnostic, error) {
 	if s.setting("rust-analyzer.checkOnSave") != false {
 		s.state.Lock()
 		before := s.milestones
 		s.state.Unlock()
-		s.notify("textDocument/didSave", object{"textDocument": d.id()})
+		// A save would start it too, unless the server notices another change first.
+		s.notify("rust-analyzer/runFlycheck", object{"textDocument": nil})
 		err := s.await(ctx, func() (string, time.Duration) {
 			if s.milestones == before && s.complaints[""] == "" {
 				return "has not started cargo check", 0
+			}
+			// A check that gives way to another ends just like one that is done.
+			if left := settleTime - time.Since(s.checkedAt); left > 0 {
+				return "is still running cargo check", left
 			}
 			return s.busy()
 		})
