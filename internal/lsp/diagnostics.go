@@ -120,8 +120,8 @@ func (s *session) barrier(ctx context.Context) error {
 	return err
 }
 
-// reopenIfBehind gives a document a version from after the last change on disk. Opening is the one event
-// after which every server pushes, even if nothing differs.
+// reopenIfBehind gives a document a version from after the last change on disk. After opening, most servers
+// push even if nothing differs.
 func (s *session) reopenIfBehind(ctx context.Context, d *document) error {
 	if d.epoch == s.epoch {
 		return nil

@@ -225,6 +225,23 @@ func TestProfileChoosesItsRootAndNothingStartsUnasked(t *testing.T) {
 	}
 }
 
+func TestOversizedFileStartsNoServer(t *testing.T) {
+	pool, driver := faultyPool(t, "pull-clean")
+	write(t, filepath.Join(pool.root, "a.lua"), strings.Repeat("x", MaxFileSize+1))
+	if _, err := pool.Diagnostics(t.Context(), "a.lua"); codeOf(err) != CodeInput || driver.started.Load() != 0 {
+		t.Errorf("started %d servers: %v", driver.started.Load(), err)
+	}
+}
+
+func TestPyrightKeepsTheLogThatTellsItHasLoaded(t *testing.T) {
+	entry := &registry.Entry{Settings: object{"python": object{"analysis": object{"logLevel": "Error", "stubPath": "s"}}}}
+	before := string(encode(entry))
+	s := newSession(entry, "", habitsOfCommand(plugins.Target{Command: "pyright-langserver"}), nil)
+	if got := string(encode(s.setting("python.analysis"))); got != `{"stubPath":"s"}` || string(encode(entry)) != before {
+		t.Errorf("it gets %s, and the profile is now %v", got, entry.Settings)
+	}
+}
+
 func TestEditInsideAPackageIsSeen(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only inotify watches inside packages")

@@ -23,6 +23,8 @@ type habits struct {
 	options, capabilities object
 	settings              func(*session) object
 	section               string
+	// amend changes a copy of the profile's settings.
+	amend func(settings object)
 	// configs are patterns for the names of files that it rereads late or never. A change to one restarts it.
 	configs []string
 	// extensible are patterns for those of its configs that can extend or import other files.
@@ -65,7 +67,7 @@ func knownHabits() []*habits {
 			program: "pyright", title: "pyright",
 			configs:    []string{"pyrightconfig.json", "pyproject.toml", "pyvenv.cfg"},
 			extensible: []string{"pyrightconfig.json", "pyproject.toml"},
-			listen:     listenToPyright, loaded: awaitMilestone, catchUp: catchUpPyright,
+			listen:     listenToPyright, loaded: awaitMilestone, catchUp: catchUpPyright, amend: keepPyrightsLog,
 		},
 		{
 			program: "eslint", title: "eslint.applyAllFixes", section: "eslint", onlyLints: true,
@@ -131,6 +133,16 @@ func listenToPyright(h *heard, method string, params gjson.Result) bool {
 		h.milestones++
 	}
 	return isProgress(method)
+}
+
+// keepPyrightsLog drops a log level that would hide the line for which listenToPyright waits.
+func keepPyrightsLog(settings object) {
+	for _, section := range settings {
+		table, _ := section.(object)
+		if analysis, _ := table["analysis"].(object); analysis["logLevel"] != "Trace" {
+			delete(analysis, "logLevel")
+		}
+	}
 }
 
 // isProgress serves servers whose requests wait for their own work, and whose progress may never end.

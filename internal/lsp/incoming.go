@@ -155,6 +155,9 @@ func (s *session) setting(section string) any {
 		}
 		nested = Overlay(nested, object{names[0]: value})
 	}
+	if s.habits.amend != nil {
+		s.habits.amend(nested)
+	}
 	if section == "" {
 		// A server that asks for no section may still have its settings under its name.
 		own, _ := nested[s.habits.section].(object)

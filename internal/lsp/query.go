@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,6 +29,9 @@ func (p *Pool) profiles() []Profile {
 func (p *Pool) profilesOf(file string) (path string, matching []Profile, err error) {
 	if path, err = p.Confine(file); err != nil {
 		return "", nil, err
+	}
+	if info, err := os.Stat(path); err == nil && info.Size() > MaxFileSize { // before a server is started for it
+		return "", nil, errTooLarge(path)
 	}
 	matching = slices.DeleteFunc(p.profiles(), func(profile Profile) bool { return profile.FileTypes()[extensionOf(path)] == "" })
 	if len(matching) == 0 {

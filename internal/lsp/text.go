@@ -56,7 +56,7 @@ func readSource(path string) (string, error) {
 	defer func() { _ = file.Close() }()
 	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
 	if len(data) > MaxFileSize {
-		return "", errorf(CodeInput, "%s is over the limit of %d MiB for a source file", path, MaxFileSize>>20)
+		return "", errTooLarge(path)
 	}
 	if err == nil {
 		data, _, err = transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), unicode.UTF8.NewDecoder()), data)
@@ -65,6 +65,10 @@ func readSource(path string) (string, error) {
 		return "", errorf(CodeInput, "%s: %v", path, err)
 	}
 	return string(data), nil
+}
+
+func errTooLarge(path string) error {
+	return errorf(CodeInput, "%s is over the limit of %d MiB for a source file", path, MaxFileSize>>20)
 }
 
 func newText(content string) *Text {

@@ -25,7 +25,7 @@ type scripted struct {
 	diagnose    func(context.Context) error
 }
 
-func newScripted(t *testing.T, files, replies map[string]string) *scripted {
+func newScripted(t testing.TB, files, replies map[string]string) *scripted {
 	t.Helper()
 	root := filepath.Join(t.TempDir(), "root")
 	for name, content := range files {
