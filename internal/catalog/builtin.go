@@ -31,7 +31,7 @@ var builtinRecords = sync.OnceValue(func() []Record {
 	}
 	records := make([]Record, len(specs))
 	for i, spec := range specs {
-		record, listing := newRecord(spec.serverSpec, Builtin), spec.Meta.Listing
+		record, listing := newRecord(func() serverSpec { return spec.serverSpec }, Builtin), spec.Meta.Listing
 		record.Category, record.Publisher, record.caution = listing.Category, listing.Publisher, listing.Caution
 		records[i] = *record
 	}

@@ -46,13 +46,18 @@ func TestSearchPages(t *testing.T) {
 	}
 	client, swap := serve(t, catalogtest.Handler(records...))
 	wantSearch(t, client, "ZQ1", 250, "")
-	wantSearch(t, client, "zq", pageSize*maxPages, "longer search term")
-	wantSearch(t, client, "", len(builtinRecords())+pageSize, "longer search term")
+	wantSearch(t, client, "zq", pageSize*maxPages, "narrow the search")
+	wantSearch(t, client, "", len(builtinRecords())+pageSize, "narrow the search")
 	swap(fixed(`{"servers":[7,` + string(notesAt("1", "active")) + `],"metadata":{"nextCursor":"same"}}`))
 	wantSearch(t, client, "example notes", 1, "")
 	unpaged, _ := json.Marshal(map[string]any{"servers": records})
 	swap(fixed(string(unpaged)))
-	wantSearch(t, client, "example/zq", pageSize*maxPages, "longer search term")
+	wantSearch(t, client, "example/zq", pageSize*maxPages, "narrow the search")
+	swap(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		cursor := r.FormValue("cursor") + "x"
+		fmt.Fprintf(w, `{"servers":[%s],"metadata":{"nextCursor":%q}}%s`, records[len(cursor)], cursor, strings.Repeat(" ", maxResponseBytes*2/5))
+	}))
+	wantSearch(t, client, "com.example/zq", 2, "narrow the search")
 }
 
 func TestSearchFallsBackOnTheCache(t *testing.T) {

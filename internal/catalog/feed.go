@@ -76,17 +76,20 @@ func (f feed) fetch(ctx context.Context, path string, query url.Values) ([]byte,
 	return body, err
 }
 
-// list reads up to a number of pages. With an error it returns the pages before it.
+// list reads up to a number of pages, and no more in all than one may hold. With an error it returns the pages before it.
 func (f feed) list(ctx context.Context, word string, pages int) (snapshot, error) {
 	query := url.Values{"version": {latest}, "limit": {strconv.Itoa(pageSize)}}
 	if word != "" {
 		query.Set("search", word)
 	}
 	result, seen := snapshot{Latest: true}, map[string]bool{"": true}
-	for range pages {
+	for size := 0; pages > 0; pages-- {
 		body, err := f.fetch(ctx, "", query)
 		if err != nil {
 			return result, err
+		}
+		if size += len(body); size > maxResponseBytes {
+			break
 		}
 		var page struct {
 			// An array, since a source may ignore the limit. What does not fit is skipped.
@@ -135,7 +138,7 @@ func (f feed) search(ctx context.Context, words []string) answer {
 	}
 	found := answer{records: f.records(latest, []snapshot{result})}
 	if result.Capped {
-		found.notes = append(found.notes, fmt.Sprintf("catalog %q has more than the %d servers that were read; give a longer search term", f.Name, len(result.Records)))
+		found.notes = append(found.notes, fmt.Sprintf("catalog %q has more than the %d servers that were read; narrow the search", f.Name, len(result.Records)))
 	}
 	if len(found.records) == 0 && len(result.Records) > 0 {
 		found.notes = append(found.notes, fmt.Sprintf("catalog %q sent no current record that could be read; check that it speaks version 0.1 of the registry API", f.Name))

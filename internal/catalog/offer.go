@@ -100,7 +100,8 @@ func (r *Record) offers(way string) ([]*Offer, error) {
 			offers = append(offers, offer)
 		}
 	}
-	packages := slices.Clone(r.packages)
+	server := r.spec()
+	packages := slices.Clone(server.Packages)
 	slices.SortStableFunc(packages, func(a, b packageSpec) int {
 		return slices.Index(packageWays(), a.RegistryType) - slices.Index(packageWays(), b.RegistryType)
 	})
@@ -108,7 +109,7 @@ func (r *Record) offers(way string) ([]*Offer, error) {
 		try(spec.RegistryType, func(o *Offer) error { return o.usePackage(spec) })
 	}
 	for _, wantsSSE := range []bool{false, true} {
-		for _, spec := range r.remotes {
+		for _, spec := range server.Remotes {
 			if (spec.Type == registry.TransportSSE) == wantsSSE {
 				try(wayRemote, func(o *Offer) error { return o.useRemote(spec) })
 			}

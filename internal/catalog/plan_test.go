@@ -281,6 +281,9 @@ func FuzzRecordToPlan(f *testing.F) {
 		plans := []*Plan{installed}
 		if upgraded, err := Upgrade(installed.Entry, record, record, nil); err == nil {
 			plans = append(plans, upgraded)
+			if summary(upgraded.Entry) != summary(installed.Entry) {
+				t.Fatalf("an upgrade to the same record turns %q into %q", summary(installed.Entry), summary(upgraded.Entry))
+			}
 		}
 		for _, plan := range plans {
 			entry := plan.Entry

@@ -43,8 +43,8 @@ type Record struct {
 	Repository    string   `json:"repository,omitempty"`
 	Ways          []string `json:"ways"`
 
-	packages   []packageSpec
-	remotes    []remoteSpec
+	// spec decodes the record's server.json again. Decoded, it can take a hundred times the room of its text.
+	spec       func() serverSpec
 	superseded bool
 	// caution says what a built-in server can do beyond the usual.
 	caution string
@@ -83,7 +83,7 @@ var errNotRecord = errors.New("the answer is not a server record")
 // parseRecord reads a registry's record: a server.json and its standing.
 func parseRecord(raw json.RawMessage, catalog string) (*Record, error) {
 	var wrapped struct {
-		Server serverSpec
+		Server json.RawMessage
 		Meta   struct {
 			Official struct {
 				Status, StatusMessage string
@@ -91,10 +91,18 @@ func parseRecord(raw json.RawMessage, catalog string) (*Record, error) {
 			} `json:"io.modelcontextprotocol.registry/official"`
 		} `json:"_meta"`
 	}
-	if len(raw) > maxRecordBytes || json.Unmarshal(raw, &wrapped) != nil || !isID(wrapped.Server.Name) || !isLabel(wrapped.Server.Version) {
+	if len(raw) > maxRecordBytes || json.Unmarshal(raw, &wrapped) != nil {
 		return nil, errNotRecord
 	}
-	record, standing := newRecord(wrapped.Server, catalog), wrapped.Meta.Official
+	record, standing := newRecord(func() (spec serverSpec) {
+		if json.Unmarshal(wrapped.Server, &spec) != nil {
+			return serverSpec{}
+		}
+		return spec
+	}, catalog), wrapped.Meta.Official
+	if !isID(record.ID) || !isLabel(record.Version) {
+		return nil, errNotRecord
+	}
 	record.StatusMessage = clean(standing.StatusMessage)
 	record.superseded = standing.IsLatest != nil && !*standing.IsLatest
 	switch status := strings.ToLower(clean(standing.Status)); status {
@@ -107,12 +115,13 @@ func parseRecord(raw json.RawMessage, catalog string) (*Record, error) {
 	return record, nil
 }
 
-func newRecord(spec serverSpec, catalog string) *Record {
+func newRecord(decode func() serverSpec, catalog string) *Record {
+	spec := decode()
 	namespace, _, _ := strings.Cut(spec.Name, "/")
 	record := &Record{
 		ID: spec.Name, Version: spec.Version, Title: clean(spec.Title), Description: clean(spec.Description),
 		Publisher: namespace, Catalog: catalog, Status: StatusActive, Repository: clean(spec.Repository.URL),
-		Ways: []string{}, packages: spec.Packages, remotes: spec.Remotes,
+		Ways: []string{}, spec: decode,
 	}
 	for _, way := range packageWays() {
 		if slices.ContainsFunc(spec.Packages, func(p packageSpec) bool { return p.RegistryType == way }) {

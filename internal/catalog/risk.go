@@ -82,7 +82,7 @@ func listing(entry *registry.Entry) *Record {
 	if record == nil {
 		return nil
 	}
-	if slices.ContainsFunc(record.remotes, func(remote remoteSpec) bool { return remote.URL == entry.URL }) {
+	if slices.ContainsFunc(record.spec().Remotes, func(remote remoteSpec) bool { return remote.URL == entry.URL }) {
 		return record
 	}
 	offer, err := record.Offer(wayOf(entry))
