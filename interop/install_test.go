@@ -40,6 +40,10 @@ func TestInstallAndRevokeTheMemoryServer(t *testing.T) {
 	if shown := toolctl("show", "memory", "--json"); gjson.Get(shown, "health.status").Str != "ready" || gjson.Get(shown, "exportedTo.#").Int() != 2 {
 		t.Errorf("not healthy and exported: %s", shown)
 	}
+	toolctl("call", "memory", "create_entities", `{"entities":[{"name":"kept","entityType":"note","observations":[]}]}`, "--yes")
+	if graph := readIfPresent(t, home, ".mcp-memory.jsonl"); !strings.Contains(graph, "kept") {
+		t.Errorf("the graph in the home folder is %q", graph)
+	}
 	toolctl("revoke", "memory", "--yes")
 	check(t, home.CheckFiles(testkit.HandWrittenFiles))
 	want := []string{"approved", "added", "exported", "exported", "revoked", "removed", "unexported", "unexported"}

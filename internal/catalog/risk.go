@@ -55,7 +55,9 @@ func Assess(entry *registry.Entry) Risk {
 	if secrets := entry.References(registry.SecretRef); len(secrets) > 0 {
 		risk.raise(RiskMedium, "gets your secrets: "+strings.Join(secrets, ", "))
 	}
-	if variables := append(entry.References(registry.EnvRef), entry.PassEnv...); len(variables) > 0 {
+	// Every program knows the home folder.
+	isHome := func(name string) bool { return name == "HOME" || name == "USERPROFILE" }
+	if variables := slices.DeleteFunc(append(entry.References(registry.EnvRef), entry.PassEnv...), isHome); len(variables) > 0 {
 		risk.raise(RiskMedium, "gets your variables: "+strings.Join(variables, ", "))
 	}
 	entry.Rewrite(func(field registry.Field, value string) string {
