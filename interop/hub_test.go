@@ -45,7 +45,7 @@ func TestHubInTmux(t *testing.T) {
 			}
 		}
 	}
-	tmux("new-session", "-d", "-x", "80", "-y", "24", "sh", "-c", `"$0" hub; echo "exit $?"; read line`, testkit.Executable(bin, "toolctl"))
+	tmux("new-session", "-d", "-x", "80", "-y", "24", "sh", "-c", `trap : INT; "$0" hub; echo "exit $?"; read line`, testkit.Executable(bin, "toolctl"))
 	defer tmux("kill-server")
 
 	step("No servers are registered")

@@ -36,6 +36,7 @@ func TestInstallAndRevokeTheMemoryServer(t *testing.T) {
 		return string(output)
 	}
 
+	toolctl("trust", "--yes") // or the check would keep away from the project's node_modules
 	toolctl("install", "memory", "--yes", "--to", "codex,claude")
 	if shown := toolctl("show", "memory", "--json"); gjson.Get(shown, "health.status").Str != "ready" || gjson.Get(shown, "exportedTo.#").Int() != 2 {
 		t.Errorf("not healthy and exported: %s", shown)

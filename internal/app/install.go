@@ -130,7 +130,8 @@ func (a *App) try(ctx context.Context, plan *catalog.Plan, layer registry.Layer)
 	result := results[0]
 	wantsLogin := result.Cause == remote.CauseUnauthorized && len(plan.Entry.References(registry.SecretRef)) == 0
 	if result.Status == doctor.Error && !wantsLogin {
-		if strings.Contains(result.Fix, "toolctl ") { // those commands work on what is registered, and this is not
+		// The other commands that a fix may name work on what is registered, and this is not.
+		if strings.Contains(result.Fix, "toolctl ") && !strings.Contains(result.Fix, "toolctl trust") {
 			result.Fix = "check the inputs that you gave, and the server's own instructions"
 		}
 		return nil, &CheckError{result}

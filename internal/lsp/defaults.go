@@ -24,7 +24,7 @@ func BiomeConfigs() []string {
 }
 
 // Overlay merges objects at every depth, changing neither. Top wins, and its nil removes a key.
-func Overlay(base, top object) object {
+func Overlay(base, top map[string]any) map[string]any {
 	merged := object{}
 	maps.Copy(merged, base)
 	for key, value := range top {

@@ -153,9 +153,9 @@ func (t *tree) add(path string, kind fs.FileMode) {
 
 // watchPackage has the kernel name a package when anything in it changes. Its files are too many to keep.
 func (t *tree) watchPackage(top string) {
-	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, _ error) error {
 		switch {
-		case err != nil || !entry.IsDir():
+		case entry == nil || !entry.IsDir(): // what cannot be read cannot be imported either
 			return nil
 		case isIgnored(filepath.Dir(path), entry.Name()):
 			return fs.SkipDir
