@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
@@ -121,6 +122,15 @@ func (p toolsProject) test(t *testing.T) {
 
 	// The search comes first, while no file is open.
 	wantPlace(t, ask("workspace_symbol", object{"query": "double"}).Get("symbols.0"), declaration)
+	for deadline := time.Now().Add(patience); ; time.Sleep(20 * time.Millisecond) {
+		listed, err := home.Run("", toolctl, "ps")
+		if strings.Contains(listed, "in "+home.Project) {
+			break
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("ps does not show the server's root: %s, %v", listed, err)
+		}
+	}
 	wantPlace(t, ask("diagnostics", object{"file": p.user}).Get(`diagnostics.#(severity=="error")`), p.at(p.user, "missing"))
 	for _, arguments := range []object{use, {"symbol": "double"}, {"symbol": "double", "file": p.user}, {"symbol": "double", "file": p.user, "line": use["line"]}} {
 		wantPlace(t, ask("definition", arguments).Get("locations"), declaration)
