@@ -68,8 +68,6 @@ func (p *program) run(ctx context.Context, command *cli.Command) error {
 		stop = stopNext
 		return p.enforced(command, settling{driver}, entry), target, nil
 	}
-	// Starting the server and the record touches much code that a call never needs.
-	defer time.AfterFunc(time.Second, resident.Settle).Stop()
 	if err := gateway.Run(ctx, options); err != nil {
 		return fmt.Errorf("server %q: %w", target.Name, err)
 	}

@@ -5,6 +5,8 @@ import (
 	"os"
 	"runtime/debug"
 	"slices"
+	"sync/atomic"
+	"time"
 )
 
 // gcPercent is low because a relay's heap is mostly line buffers, which are cheap to mark and largely untouched.
@@ -32,5 +34,16 @@ func Shrink() {
 	}
 }
 
-// Settle gives back more than Shrink, and is for moments when nobody waits.
-func Settle() { releaseProgramPages(narrowStripe) }
+// Settle gives back more than Shrink, and is for moments when nobody waits. It does so again a second later,
+// since the first messages and their record touch much code that a call never needs.
+func Settle() {
+	releaseProgramPages(narrowStripe)
+	if isDue.CompareAndSwap(false, true) {
+		time.AfterFunc(time.Second, func() {
+			isDue.Store(false)
+			releaseProgramPages(narrowStripe)
+		})
+	}
+}
+
+var isDue atomic.Bool
