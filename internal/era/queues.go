@@ -3,7 +3,6 @@ package era
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"toolctl/internal/wire"
@@ -77,15 +76,18 @@ func (b *bridge) wakeSender() {
 }
 
 func (b *bridge) isBackedUp() bool {
-	waiting := b.outbox
+	var held [][]byte
 	if b.opening != nil {
-		waiting = slices.Concat(waiting, b.opening.held)
+		held = b.opening.held
 	}
-	size := 0
-	for _, message := range waiting {
+	return len(b.outbox)+len(held) >= maxQueued || sizeOf(b.outbox)+sizeOf(held) >= maxQueuedBytes
+}
+
+func sizeOf(messages [][]byte) (size int) {
+	for _, message := range messages {
 		size += len(message)
 	}
-	return len(waiting) >= maxQueued || size >= maxQueuedBytes
+	return size
 }
 
 // send empties the outbox, or takes one step and leaves the rest to another goroutine. Its caller has set sending.

@@ -2,10 +2,13 @@ package gateway
 
 import (
 	"cmp"
+	"context"
+	"io"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"toolctl/plugins"
 	"toolctl/registry"
 )
 
@@ -37,4 +40,29 @@ func (p *tap) toClient() []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.client
+}
+
+// slowStarter is a listener that takes two minutes to start.
+type slowStarter struct{ listener }
+
+func (s slowStarter) Open(ctx context.Context, target plugins.Target, sink plugins.Sink) (plugins.Conn, error) {
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case <-time.After(2 * time.Minute):
+		return s.listener.Open(ctx, target, sink)
+	}
+}
+
+func TestARestartMayTakeTheStartupTimeout(t *testing.T) {
+	for limit, starts := range map[time.Duration]bool{0: false, 3 * time.Minute: true} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRelay(t.Context(), Options{Driver: slowStarter{}, Log: io.Discard, StartupTimeout: limit})
+			defer r.log.close()
+			c := &control{relay: r, ctx: r.ctx}
+			if c.start(); (c.current.Load() != nil) != starts {
+				t.Errorf("with a startup_timeout of %v, it should start: %v", limit, starts)
+			}
+		})
+	}
 }
