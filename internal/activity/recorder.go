@@ -122,8 +122,9 @@ func (r *Recorder) Client(agent string) {
 	agent = AgentID(r.clean(agent, maxNameBytes))
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if known := r.process.Agents; !slices.Contains(known, agent) { // Over HTTP, each stateless call is a client.
-		r.process.Agents, r.changed = append(known[max(0, len(known)-maxAgents+1):], agent), true
+	if p := &r.process; !slices.Contains(p.Agents, agent) { // Over HTTP, each stateless call is a client.
+		p.Agents = append(p.Agents[max(0, len(p.Agents)-maxAgents+1):], agent)
+		r.changed = true
 		r.hurry()
 	}
 }
