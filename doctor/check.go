@@ -116,7 +116,7 @@ func (c *check) examine(ctx context.Context) (Stage, *plugins.Fault) {
 	}
 	var err error
 	if c.prepared, err = c.Preparer.Prepare(ctx, cmp.Or(c.language.Entry, c.entry)); err != nil {
-		return StageResolve, unresolved(err)
+		return StageResolve, c.unresolved(err)
 	}
 	c.turn, err = c.pacer.wait(ctx, c.entry.Command != "")
 	if c.admittedAt = time.Now(); err != nil {

@@ -10,13 +10,15 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"toolctl/plugins"
+	"toolctl/plugins/remote"
+	"toolctl/registry"
 	"toolctl/secrets"
 )
 
 // commandNotFound is the exit code of a shell, or of env, that did not find a program.
 const commandNotFound = 127
 
-type patterns struct{ word, variable, lack, program, library *regexp.Regexp }
+type patterns struct{ word, variable, lack, program, library, network *regexp.Regexp }
 
 var clues = sync.OnceValue(func() patterns {
 	return patterns{
@@ -27,6 +29,7 @@ var clues = sync.OnceValue(func() patterns {
 		program: regexp.MustCompile(`command not found: (\S+)|([^\s:]+): (?:command )?not found$|env: ['‘"]?([^\s'’"]+)['’"]?: No such file|` +
 			`'([^']+)' is not recognized as an internal|spawn (\S+) ENOENT|([^\s:]+): bad interpreter`),
 		library: regexp.MustCompile(`No module named '?([\w.]+)|Cannot find (?:module|package) '([^']+)'|loading shared libraries: ([^\s:]+)`),
+		network: regexp.MustCompile(`(?i)\b(EAI_AGAIN|ENOTFOUND|ENETUNREACH|could not resolve host|dns error|failure in name resolution|network is unreachable)\b`),
 	}
 })
 
@@ -49,6 +52,10 @@ func (c *check) rootCause(fault *plugins.Fault) (Concern, bool) {
 	if finding, found := c.withheldIn(lines); found {
 		return finding, true
 	}
+	if strings.HasPrefix(strings.ToLower(c.evidence.FirstNoise), "content-length:") && c.entry.Kind == registry.MCP {
+		return Concern{Cause: remote.CauseWrongTransport, Summary: "it answers like a language server",
+			Fix: fmt.Sprintf("if it is one, add it again with toolctl add %s --force --lsp --language ID -- COMMAND", c.entry.Name)}, true
+	}
 	if fault.Cause == plugins.CauseExited {
 		// Other servers, too, write "x: not found" about things that are no programs.
 		if name := firstCapture(clues().program, lines); name != "" && (fault.ExitCode == commandNotFound || !strings.Contains(strings.Join(lines, "\n"), name+": not found")) {
@@ -69,6 +76,11 @@ func (c *check) rootCause(fault *plugins.Fault) (Concern, bool) {
 	}
 	if fault.Cause == plugins.CauseExited && fault.ExitCode == commandNotFound {
 		return Concern{Cause: plugins.CauseInterpreterMissing, Summary: "a program that it needs was not found", Fix: fault.Fix}, true
+	}
+	// This comes last, since servers also log a failed update check and go on.
+	if sign := firstCapture(clues().network, lines); sign != "" {
+		return Concern{Cause: remote.CauseUnreachable, Summary: "it could not reach the network (" + sign + ")",
+			Fix: "check your connection, and any VPN or proxy; a package runner such as npx needs them for its download"}, true
 	}
 	return Concern{}, false
 }

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"toolctl/internal/mcpclient"
+	"toolctl/internal/suggest"
 	"toolctl/plugins"
 	"toolctl/registry"
 	"toolctl/secrets"
@@ -59,6 +61,9 @@ func (c *check) nextStep(stage Stage, cause plugins.Cause) string {
 	case cause == mcpclient.CauseTimeout && stage != StageList && c.entry.Command == "":
 		return fmt.Sprintf("check its url, and any VPN, proxy or firewall on the way; if it is only slow, run toolctl doctor %s --timeout %s and set its startup_timeout",
 			c.entry.Name, 4*c.limit)
+	case cause == mcpclient.CauseTimeout && stage == StageHandshake && downloads(c.entry.Command) && len(c.evidence.Stderr) == 0:
+		return fmt.Sprintf("%s may still be downloading the server: check your connection and any proxy, then run toolctl doctor %s --timeout %s",
+			filepath.Base(c.entry.Command), c.entry.Name, 4*c.limit)
 	case cause == mcpclient.CauseTimeout && stage == StageHandshake:
 		return fmt.Sprintf("check that its arguments start an MCP server on %s; if it is only slow, run toolctl doctor %s --timeout %s and set its startup_timeout",
 			c.entry.Driver(), c.entry.Name, 4*c.limit)
@@ -70,6 +75,12 @@ func (c *check) nextStep(stage Stage, cause plugins.Cause) string {
 		return "update the server, or report this to its authors"
 	}
 	return "check its settings with toolctl show " + c.entry.Name
+}
+
+// downloads reports whether the command fetches a server before its first start.
+func downloads(command string) bool {
+	name, _, _ := strings.Cut(filepath.Base(command), ".")
+	return slices.Contains([]string{"npx", "pnpx", "bunx", "uvx", "pipx", "dnx", "docker", "podman"}, strings.ToLower(name))
 }
 
 // weighNoise warns of text where messages belong. toolctl copes with it, but an agent that reaches the server itself may not.
@@ -103,7 +114,7 @@ func (c *check) noDriver() *plugins.Fault {
 }
 
 // unresolved describes a failure to fill in references. Such errors read "cause; next step".
-func unresolved(err error) *plugins.Fault {
+func (c *check) unresolved(err error) *plugins.Fault {
 	fault := &plugins.Fault{Cause: CauseUnresolved}
 	parts := []error{err}
 	missing, isMissing := errors.AsType[*secrets.MissingError](err)
@@ -122,6 +133,13 @@ func unresolved(err error) *plugins.Fault {
 	for _, part := range parts {
 		if detail, fix, _ := strings.Cut(part.Error(), "; "); detail != "" {
 			details, fixes = append(details, detail), append(fixes, fix)
+		}
+	}
+	if fault.Cause == CauseSecretMissing {
+		for _, name := range missing.Secrets {
+			if nearest, isClose := suggest.Nearest(name, c.storedSecrets()); isClose {
+				fixes = append(fixes, fmt.Sprintf("or did you mean the stored %s?", nearest))
+			}
 		}
 	}
 	fault.Detail, fault.Fix = strings.Join(details, "; "), strings.Join(fixes, "; ")

@@ -45,7 +45,9 @@ type Doctor struct {
 type round struct {
 	*Doctor
 	prefetch func()
-	pacer    *pacer
+	// storedSecrets lists names, for a suggestion.
+	storedSecrets func() []string
+	pacer         *pacer
 	// asking is held for a call to one of the Doctor's functions, which need not be safe for concurrent use.
 	asking sync.Mutex
 }
@@ -64,7 +66,11 @@ func (d *Doctor) Check(ctx context.Context, entries []*registry.Entry, report fu
 	enabled := slices.DeleteFunc(slices.Clone(entries), func(e *registry.Entry) bool { return !e.IsEnabled() })
 	// One request for all secrets costs one unlock prompt, or one wait for a stalled keyring.
 	prefetch := sync.OnceFunc(func() { _ = d.Preparer.Prefetch(ctx, enabled) }) // Resolve repeats a failure
-	shared := &round{Doctor: d, prefetch: prefetch, pacer: newPacer()}
+	storedSecrets := sync.OnceValue(func() []string {
+		names, _ := d.Preparer.Store.List(ctx) // the fault is clear without them
+		return names
+	})
+	shared := &round{Doctor: d, prefetch: prefetch, storedSecrets: storedSecrets, pacer: newPacer()}
 	pacing, stop := context.WithCancel(ctx)
 	defer stop()
 	go shared.pacer.run(pacing)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"toolctl/internal/termtext"
+	"toolctl/internal/activity"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
@@ -134,10 +134,7 @@ func (r *Result) warn(finding Concern) {
 
 // clean makes every text that a server or driver could have shaped safe to show.
 func (r *Result) clean(redact func(string) string) {
-	// Redaction comes before each step that could alter a secret, and after each that could reveal one.
-	plain := func(text string) string {
-		return redact(strings.ReplaceAll(termtext.ReplaceControls(ansi.Strip(redact(text)), ""), "\t", " "))
-	}
+	plain := func(text string) string { return strings.ReplaceAll(activity.Printable(text, redact), "\t", " ") }
 	texts := []*string{&r.Summary, &r.Detail, &r.Fix, &r.Server, &r.ProtocolVersion, (*string)(&r.Cause)}
 	for i := range r.Capabilities {
 		texts = append(texts, &r.Capabilities[i])

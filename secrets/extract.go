@@ -8,7 +8,7 @@ import (
 	"toolctl/registry"
 )
 
-// Extract moves the literal credentials in an entry's env, headers, url, args and oauth out of it, and
+// Extract moves the literal credentials in an entry's command, env, headers, url, args and oauth out of it, and
 // leaves ${secret:NAME} in their place. It returns the values by name, for the caller to store.
 // taken, which may be nil, reports that a name already holds another value; the name then gets a suffix.
 func Extract(entry *registry.Entry, taken func(name, value string) bool) map[string]string {
@@ -35,7 +35,8 @@ func Extract(entry *registry.Entry, taken func(name, value string) bool) map[str
 		return named[key]
 	}
 	entry.Rewrite(func(field registry.Field, value string) string {
-		if field.Key == "command" || field.Key == "cwd" {
+		// A command is a path, unless a whole line was pasted there.
+		if field.Key == "cwd" || field.Key == "command" && !strings.ContainsAny(value, ` ="`) {
 			return value
 		}
 		label := field.Name

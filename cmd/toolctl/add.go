@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -57,10 +55,12 @@ func (p *program) add(ctx context.Context, command *cli.Command) error {
 		workspace = p.Workspace
 	}
 	app.AnchorPaths(entry, workspace)
+	slips := likelySlips(entry, workspace)
 	outcome, err := p.Add(ctx, entry, app.ExportRequest{Agents: listFlag(command, "to")}, options)
 	if err != nil {
 		return err
 	}
+	outcome.Notes = append(outcome.Notes, slips...)
 	return p.printOutcome(command, outcome, fmt.Sprintf("Added %s to %s", entry.Name, p.Short(p.PathOf(options.Layer))))
 }
 
@@ -106,48 +106,6 @@ func chooseKind(command *cli.Command, entry *registry.Entry) error {
 		if command.IsSet(flag) {
 			return fmt.Errorf("--%s %s", flag, advice)
 		}
-	}
-	return nil
-}
-
-// takeWords fills in whatever the flags left open from the words NAME COMMAND ARG...
-func takeWords(command *cli.Command, entry *registry.Entry) error {
-	words := command.Args().Slice()
-	if entry.Name == "" {
-		if len(words) == 0 {
-			return errors.New("add needs the server's NAME")
-		}
-		entry.Name, words = words[0], words[1:]
-	}
-	isAddress := len(words) == 1 && (strings.HasPrefix(words[0], "https://") || strings.HasPrefix(words[0], "http://"))
-	switch {
-	case entry.Command != "" && len(words) > 0:
-		return errors.New("give the command either with --command and --arg, or after --")
-	case entry.URL == "" && isAddress:
-		entry.URL = words[0]
-	case len(words) > 0:
-		if err := checkCommandWords(words, command.Root().Args().Slice()); err != nil {
-			return err
-		}
-		entry.Command, entry.Args = words[0], words[1:]
-	case entry.Command == "" && entry.URL == "" && entry.Transport == "":
-		return errors.New("add needs a command after --, or --url")
-	}
-	if entry.Args = append(entry.Args, command.StringSlice("arg")...); len(entry.Args) == 0 {
-		entry.Args = nil
-	}
-	return nil
-}
-
-// checkCommandWords refuses a server's command that did not arrive as it was typed. Without --, a flag such
-// as the -y of npx would be taken for toolctl's own.
-func checkCommandWords(words, typed []string) error {
-	if len(words) > len(typed) || !slices.Equal(words, typed[len(typed)-len(words):]) {
-		return errors.New("a flag after the server's command could be toolctl's or the server's; put toolctl's flags first, then -- and the command")
-	}
-	program, _, hasSpace := strings.Cut(words[0], " ")
-	if hasSpace && !strings.ContainsAny(program, `/\$`) && !app.PathExists(words[0]) {
-		return errors.New("the command and its arguments are in one pair of quotes, and no shell will split them; leave the quotes out")
 	}
 	return nil
 }

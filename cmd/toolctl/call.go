@@ -65,7 +65,7 @@ func (p *program) callArguments(ctx context.Context, words []string) (object []b
 		return nil, pairs, err
 	}
 	if len(words) > 1 {
-		return nil, nil, errors.New("JSON or - must be the only argument after the tool; put JSON in single quotes")
+		return nil, nil, errors.New("JSON or - must be the only argument after the tool; put JSON in single quotes, or give arguments as key=value")
 	}
 	text := []byte(words[0])
 	if words[0] == "-" {

@@ -73,7 +73,7 @@ func (p *program) printOutcomeText(outcome *app.Outcome, done string) error {
 	}
 	p.printDiff(outcome.Diff)
 	for _, name := range outcome.Secrets {
-		p.notef("%s a credential in the secret store as %s.", tense(outcome.DryRun, "Put", "Would put"), name)
+		p.notef("%s a credential as the secret %s.", tense(outcome.DryRun, "Stored", "Would store"), name)
 	}
 	p.printDeleted(outcome)
 	p.printNotes(outcome.Notes)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -116,6 +117,14 @@ func usagef(command *cli.Command, format string, args ...any) error {
 	return usageError{fmt.Errorf("%s\nRun %s --help for its usage.", fmt.Sprintf(format, args...), command.FullName())} //nolint:revive,staticcheck // a sentence for the user
 }
 
+// advice is for a word that a command does not take, and says where it probably belongs.
+var advice = map[string]string{
+	"toolctl add":        "put -- before the server's command",
+	"toolctl call":       "give the tool's arguments as key=value",
+	"toolctl edit":       "it opens the whole registry",
+	"toolctl secret set": "type the value at its prompt, or pipe it in",
+}
+
 func flagError(_ context.Context, command *cli.Command, err error, _ bool) error {
 	name, isUnknown := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
 	if !isUnknown {
@@ -125,10 +134,7 @@ func flagError(_ context.Context, command *cli.Command, err error, _ bool) error
 	for _, flag := range flagsOf(command) {
 		known = append(known, "--"+flag.Names()[0])
 	}
-	hint := "check its spelling"
-	if command.Name == "add" {
-		hint = "put -- before the server's command"
-	}
+	hint := cmp.Or(advice[command.FullName()], "check its spelling")
 	if len(name) == 1 {
 		return usagef(command, "unknown flag -%s; %s", name, hint)
 	}
@@ -136,13 +142,19 @@ func flagError(_ context.Context, command *cli.Command, err error, _ bool) error
 }
 
 func chooseSubcommand(_ context.Context, command *cli.Command) error {
-	if !command.Args().Present() {
-		if command.Root() == command {
-			return cli.ShowRootCommandHelp(command)
-		}
+	switch word, isRoot := command.Args().First(), command.Root() == command; {
+	case word == "" && isRoot:
+		return cli.ShowRootCommandHelp(command)
+	case word == "":
 		return cli.ShowSubcommandHelp(command)
+	case word == "version" && isRoot:
+		cli.ShowVersion(command)
+		return nil
+	case word == "mcp" && isRoot: // the agents' own habit
+		return usagef(command, "unknown command %q; leave it out, as in toolctl add", word)
+	default:
+		return unknownCommand(command, word)
 	}
-	return unknownCommand(command, command.Args().First())
 }
 
 func unknownCommand(command *cli.Command, name string) error {
@@ -159,13 +171,14 @@ const many = 1 << 30
 // takes checks the number of arguments. It does not quote a surplus one, which may be a pasted secret.
 func takes(least, most int) cli.ArgValidatorFunc {
 	return func(_ context.Context, command *cli.Command) error {
+		hint := strings.TrimSuffix("; "+advice[command.FullName()], "; ")
 		switch given := command.NArg(); {
 		case given < least:
 			return usagef(command, "%s needs %s", command.Name, command.ArgsUsage)
 		case given > most && most == 0:
-			return usagef(command, "%s takes no arguments", command.Name)
+			return usagef(command, "%s takes no arguments%s", command.Name, hint)
 		case given > most:
-			return usagef(command, "%s takes only %s", command.Name, command.ArgsUsage)
+			return usagef(command, "%s takes only %s%s", command.Name, command.ArgsUsage, hint)
 		}
 		return nil
 	}

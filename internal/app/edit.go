@@ -47,8 +47,38 @@ func (a *App) Save(ctx context.Context, before, after []byte, options Options) (
 				}
 			}
 		}
-		return nil
+		return c.exportRenamed(old)
 	})
+}
+
+// exportRenamed gives an entry that only changed its name to the agents that had it. They lose the old name in turn.
+func (c *change) exportRenamed(old *registry.File) error {
+	if old == nil {
+		return nil
+	}
+	gone := map[string]string{}
+	for _, entry := range old.Entries() {
+		if c.editor.Entry(entry.Name) == nil {
+			gone[entry.Claim().Digest] = entry.Name
+		}
+	}
+	var requests []ExportRequest
+	for _, entry := range c.editor.Entries() {
+		if len(gone) == 0 || old.Entry(entry.Name) != nil {
+			continue
+		}
+		for _, record := range c.exporter.Ledger.Of(gone[entry.Claim().Digest]) {
+			if record.Toolset == "" && record.Shared == entry.IsShared() && (record.Workspace == "" || record.Workspace == c.Workspace) {
+				requests = append(requests, ExportRequest{Agents: record.Agents, Only: []string{entry.Name}, Project: record.Workspace != "", Mode: record.Mode})
+			}
+		}
+	}
+	for _, request := range requests {
+		if err := c.export(request); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // trustTables accepts the secrets' variables and the catalogs that the user has just named.

@@ -101,6 +101,9 @@ func (a *App) SetEnabled(ctx context.Context, request Switch, options Options) (
 			}
 			entry.SetFor(agent, request.On)
 		}
+		if len(request.Agents) == 0 && request.On && entry.Agents != nil {
+			c.note("%[1]s is still only for agents = %[2]q; let another have it with toolctl enable %[1]s --agent AGENT", entry.Name, entry.Agents)
+		}
 		switch {
 		case len(request.Agents) == 0 && entry.IsEnabled() != request.On:
 			entry.Enabled = value
