@@ -46,9 +46,16 @@ func (d bridging) Open(ctx context.Context, target plugins.Target, sink plugins.
 	if err != nil {
 		return nil, err
 	}
-	b.do(func() { b.server = server })
 	b.ctx, b.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	b.adopt(server)
 	return b, nil
+}
+
+// adopt makes server the one that Close closes, even if it ended before its Open returned.
+func (b *bridge) adopt(server plugins.Conn) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.server = server
 }
 
 // translator stands between peers of different eras. It gets single messages, valid only during the call.

@@ -287,3 +287,26 @@ func TestModernClientOfALegacyServer(t *testing.T) {
 		p.serverGets("notifications/roots/list_changed", "tools/call")
 	})
 }
+
+// stillborn is a server that ends before its Open returns.
+type stillborn struct {
+	plugins.Conn
+	closes int
+}
+
+func (s *stillborn) Open(_ context.Context, _ plugins.Target, sink plugins.Sink) (plugins.Conn, error) {
+	sink(plugins.Event{Kind: plugins.Closed, Fault: &plugins.Fault{Cause: plugins.CauseExited, Detail: "exited"}})
+	return s, nil
+}
+
+func (s *stillborn) Close() error { s.closes++; return nil }
+
+func TestAServerThatEndsAtOnceIsStillClosed(t *testing.T) {
+	server := &stillborn{}
+	conn, err := Bridge(server).Open(t.Context(), plugins.Target{}, func(plugins.Event) {})
+	must(t, err)
+	must(t, conn.Close())
+	if server.closes != 1 {
+		t.Errorf("the server was closed %d times", server.closes)
+	}
+}

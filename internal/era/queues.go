@@ -138,17 +138,14 @@ func (b *bridge) sendFailed(server plugins.Conn, batch []byte, err error) {
 func (b *bridge) restart(ended plugins.Conn) {
 	_ = ended.Close() // Its Closed event has said how it went.
 	server, err := b.driver.Open(b.ctx, b.target, b.receive)
-	b.do(func() {
-		switch {
-		case err == nil:
-			b.server = server
-		case b.ctx.Err() != nil:
-			b.end(nil)
-		default:
-			b.end(plugins.AsFault(err, plugins.CauseDriver))
+	switch {
+	case err == nil:
+		if b.adopt(server); b.ctx.Err() != nil {
+			_ = server.Close() // Close may have seen only the first one.
 		}
-	})
-	if err == nil && b.ctx.Err() != nil {
-		_ = server.Close() // Close may have seen only the first one.
+	case b.ctx.Err() != nil:
+		b.do(func() { b.end(nil) })
+	default:
+		b.do(func() { b.end(plugins.AsFault(err, plugins.CauseDriver)) })
 	}
 }
