@@ -20,13 +20,37 @@ type client struct {
 	in     io.WriteCloser
 	out    *bufio.Reader
 	lastID int64
+	// meta ends the params of each call. It is empty after a handshake.
+	meta string
 }
 
+const replySize = 4 << 20
+
 // connect starts a stdio server and shakes hands with it.
-func connect(server *exec.Cmd) (*client, error) { return connectWithBuffer(server, 4<<20) }
+func connect(server *exec.Cmd) (*client, error) { return connectWithBuffer(server, replySize) }
 
 // connectWithBuffer is connect for replies of at most size bytes.
 func connectWithBuffer(server *exec.Cmd, size int) (*client, error) {
+	return start(server, size, func(c *client) error {
+		_, _, err := c.call("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}`)
+		if err == nil {
+			_, err = io.WriteString(c.in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`+"\n")
+		}
+		return err
+	})
+}
+
+// connectStateless is connect for the revision of 2026-07-28, which has no handshake.
+func connectStateless(server *exec.Cmd) (*client, error) {
+	const meta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}`
+	return start(server, replySize, func(c *client) error {
+		c.meta = "," + meta
+		_, _, err := c.call("server/discover", "{"+meta+"}")
+		return err
+	})
+}
+
+func start(server *exec.Cmd, size int, greet func(*client) error) (*client, error) {
 	server.Stderr = os.Stderr
 	in, err := server.StdinPipe()
 	if err != nil {
@@ -40,11 +64,7 @@ func connectWithBuffer(server *exec.Cmd, size int) (*client, error) {
 		return nil, err
 	}
 	c := &client{server: server, in: in, out: bufio.NewReaderSize(out, size)}
-	_, _, err = c.call("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}`)
-	if err == nil {
-		_, err = io.WriteString(in, `{"jsonrpc":"2.0","method":"notifications/initialized"}`+"\n")
-	}
-	if err != nil {
+	if err := greet(c); err != nil {
 		c.close()
 		return nil, err
 	}
@@ -80,7 +100,7 @@ func isNotification(message []byte) bool { return !gjson.GetBytes(message, "id")
 
 // echoTrial times a call of a tool that must return text, which is ASCII.
 func (c *client) echoTrial(tool, text string) trial {
-	params := fmt.Sprintf(`{"name":%q,"arguments":{"text":%q}}`, tool, text)
+	params := fmt.Sprintf(`{"name":%q,"arguments":{"text":%q}%s}`, tool, text, c.meta)
 	return func() (time.Duration, error) {
 		outcome, elapsed, err := c.call("tools/call", params)
 		if err == nil && outcome.Get("content.0.text").Str != text {

@@ -14,7 +14,12 @@ import (
 )
 
 func measureGatewayCall(l *lab) ([]result, error) {
-	return measureRoute(l, route{[]string{"serve"}, "stub_echo"})
+	return measureRoute(l, route{[]string{"serve"}, "stub_echo", "serve", connect})
+}
+
+// measureStatelessCall is measureGatewayCall for an agent of the newer era, whose calls the gateway translates.
+func measureStatelessCall(l *lab) ([]result, error) {
+	return measureRoute(l, route{[]string{"serve"}, "stub_echo", "serve, translated", connectStateless})
 }
 
 // gatewayHome registers server-0, server-1 and so on, and has doctor cache their lists.

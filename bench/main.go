@@ -33,6 +33,7 @@ var rows = []row{
 	{"relay", measureRelay},
 	{"relay-peer", measureRelayPeer},
 	{"serve-call", measureGatewayCall},
+	{"serve-stateless", measureStatelessCall},
 	{"serve-launch", measureGatewayLaunch},
 	{"serve-servers", measureGatewayGrowth},
 	{"serve-load", measureGatewayLoad},

@@ -6,13 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 )
 
 // measureRelay compares a tool call through `toolctl run` with the same call made directly.
 func measureRelay(l *lab) ([]result, error) {
-	return measureRoute(l, route{[]string{"run", "stub"}, "echo"})
+	return measureRoute(l, route{[]string{"run", "stub"}, "echo", "run", connect})
 }
 
 type callSize struct {
@@ -28,6 +29,9 @@ func (s callSize) text() string { return strings.Repeat("0123456789", s.bytes/10
 type route struct {
 	args []string
 	echo string
+	// label names it in the report, and connect greets it.
+	label   string
+	connect func(*exec.Cmd) (*client, error)
 }
 
 func measureRoute(l *lab, via route) ([]result, error) {
@@ -48,7 +52,7 @@ func relayTo(l *lab, via route, label string, server []string, smallTarget, larg
 	if err := l.addServer(home, "stub", server); err != nil {
 		return nil, err
 	}
-	relayed, err := connect(home.Command(l.toolctl, via.args...))
+	relayed, err := via.connect(home.Command(l.toolctl, via.args...))
 	if err != nil {
 		return nil, err
 	}
@@ -66,10 +70,10 @@ func relayTo(l *lab, via route, label string, server []string, smallTarget, larg
 		if err != nil {
 			return nil, err
 		}
-		results = append(results, againstFloor("call of "+size.label+" through "+via.args[0]+", "+label, times[0], times[1], targets[i]))
+		results = append(results, againstFloor("call of "+size.label+" through "+via.label+", "+label, times[0], times[1], targets[i]))
 	}
 	megabytes, err := peakResident(l.toolctl)
-	return append(results, againstMemoryLimit("peak memory of "+via.args[0]+", "+label, megabytes, 20)), err
+	return append(results, againstMemoryLimit("peak memory of "+via.label+", "+label, megabytes, 20)), err
 }
 
 // peakResident adds up the peak resident megabytes of all running processes of executable,
