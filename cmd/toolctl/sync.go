@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"toolctl/exporters"
 	"toolctl/internal/app"
 )
 
@@ -42,6 +44,9 @@ func (p *program) sync(ctx context.Context, command *cli.Command) error {
 	outcome, err := p.confirmed(ctx, command, true, func(options app.Options) (*app.Outcome, error) {
 		return p.Sync(ctx, values, options)
 	})
+	if err == nil && (!outcome.DryRun || !command.Bool("json")) {
+		outcome.Exports = newsOf(outcome.Exports)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -61,6 +66,15 @@ func (p *program) sync(ctx context.Context, command *cli.Command) error {
 	}
 	checkup.Timeout = timeout
 	return p.examine(ctx, command, checkup)
+}
+
+// newsOf leaves out the entries that were in order, and the files in which nothing changed. Sync is run often.
+func newsOf(changes []exporters.Change) []exporters.Change {
+	isChanged := map[string]bool{}
+	for _, change := range changes {
+		isChanged[change.File] = isChanged[change.File] || change.Action != exporters.Unchanged && change.Action != exporters.Skipped
+	}
+	return slices.DeleteFunc(changes, func(c exporters.Change) bool { return !isChanged[c.File] || c.Action == exporters.Unchanged })
 }
 
 // gatherSecrets finds a value for every missing secret, or fails with all that are left.
