@@ -4,6 +4,7 @@ package exporters
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"os/exec"
 	"path/filepath"
@@ -80,7 +81,9 @@ type Format struct {
 	Header splice.Object
 	// Elsewhere lists further containers that the agent reads in the file, given the workspace.
 	Elsewhere func(workspace string) []splice.Path
-	Dialect   Dialect
+	// Projects is the table in which the user's file has, for each project's folder, a container of its own.
+	Projects string
+	Dialect  Dialect
 	// Accepts lists the habits of hand-edited files that the agent itself can load.
 	Accepts splice.Features
 }
@@ -93,6 +96,7 @@ type Dialect interface {
 	Flatten(value map[string]any) map[string]any
 	// Read takes a flattened entry. Its error says why the entry cannot be imported.
 	Read(value map[string]any, host Host) (*Reading, error)
+	keys() entryKeys
 }
 
 // Target is one file of one agent.
@@ -252,7 +256,16 @@ func (as Agents) Find(id string) (*Agent, error) {
 	if i := slices.IndexFunc(as, func(a *Agent) bool { return strings.EqualFold(a.ID, id) }); i >= 0 {
 		return as[i], nil
 	}
+	if !isWord(id) {
+		return nil, fmt.Errorf("unknown agent; choose from %s", strings.Join(as.IDs(), ", "))
+	}
 	return nil, registry.UnknownAgent(id, as.IDs())
+}
+
+// isWord tells a mistyped name from pasted text, which may hold a credential and is not to be repeated.
+func isWord(text string) bool {
+	const longest = 20
+	return len(text) <= longest && !strings.ContainsAny(text, `{}"':=/`)
 }
 
 // IDs lists the agents' ids.

@@ -114,7 +114,11 @@ func (in *inspection) checkLayers() {
 	for _, container := range in.Elsewhere(in.x.Workspace) {
 		for _, written := range in.written {
 			if in.peek(in.Path, in.Syntax, append(slices.Clip(container), written.Key)...) != nil {
-				in.refuse("the entry %q under %s would hide the exported one; import or remove it", written.Key, strings.Join(container, "."))
+				command := in.ImportCommand(written.Key) + " --keep-both"
+				if in.Projects != "" {
+					command += " --local"
+				}
+				in.refuse("the entry %q under %s would hide the exported one; remove it, take it over with %s", written.Key, strings.Join(container, "."), command)
 			}
 		}
 	}

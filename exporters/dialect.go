@@ -85,8 +85,8 @@ func (d *MCPDialect) Render(entry *registry.Entry, mode Mode, launcher Launcher)
 		return nil, nil
 	}
 	why := ""
-	if mode == ModeAuto {
-		rendered, err := d.native(entry, launcher)
+	if mode == ModeAuto || mode == modeAlone || mode == modeRevealed {
+		rendered, err := d.native(entry, mode, launcher)
 		if err == nil {
 			return rendered, nil
 		}
@@ -102,8 +102,8 @@ func (d *MCPDialect) Render(entry *registry.Entry, mode Mode, launcher Launcher)
 }
 
 // native writes the entry for the agent to run by itself. Its error is the reason why that would not be exact.
-func (d *MCPDialect) native(entry *registry.Entry, launcher Launcher) (*Rendered, error) {
-	if err := needsLauncher(entry, launcher); err != nil {
+func (d *MCPDialect) native(entry *registry.Entry, mode Mode, launcher Launcher) (*Rendered, error) {
+	if err := needsLauncher(entry, mode, launcher); err != nil {
 		return nil, err
 	}
 	rendered, err := d.spell(entry)
@@ -119,16 +119,24 @@ func (d *MCPDialect) native(entry *registry.Entry, launcher Launcher) (*Rendered
 	return rendered, d.filters(entry, &rendered.Fields)
 }
 
+// The reasons for the launcher that the user can waive.
+const (
+	needsSecret  = "it needs a secret"
+	holdsLiteral = "its definition holds a credential"
+)
+
 // needsLauncher gives the reasons that hold for every agent.
-func needsLauncher(entry *registry.Entry, launcher Launcher) error {
-	isRelative := func(path string) bool { return !filepath.IsAbs(path) && !strings.HasPrefix(path, "${") }
+func needsLauncher(entry *registry.Entry, mode Mode, launcher Launcher) error {
+	isRelative := func(path string) bool {
+		return mode == ModeAuto && !filepath.IsAbs(path) && !strings.HasPrefix(path, "${")
+	}
 	switch {
 	case entry.Own:
 		return errors.New("the agent has no language servers of its own")
 	case len(entry.References(registry.SecretRef)) > 0:
-		return errors.New("it needs a secret")
-	case len(LiteralCredentials(entry)) > 0:
-		return errors.New("its definition holds a credential")
+		return errors.New(needsSecret)
+	case mode != modeRevealed && len(LiteralCredentials(entry)) > 0:
+		return errors.New(holdsLiteral)
 	case entry.OAuth != nil:
 		return errors.New("toolctl holds its login")
 	case entry.Approval == registry.ApprovalAsk:
@@ -228,18 +236,7 @@ func (d *MCPDialect) filters(entry *registry.Entry, fields *splice.Object) error
 
 // put appends a member unless it is empty.
 func put(object *splice.Object, key string, value any) {
-	isEmpty := false
-	switch value := value.(type) {
-	case string:
-		isEmpty = value == ""
-	case []string:
-		isEmpty = len(value) == 0
-	case map[string]string:
-		isEmpty = len(value) == 0
-	case map[string]any:
-		isEmpty = len(value) == 0
-	}
-	if isEmpty {
+	if isEmpty(value) {
 		return
 	}
 	if outer, inner, nested := strings.Cut(key, "/"); nested {

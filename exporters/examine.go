@@ -2,14 +2,12 @@ package exporters
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
 
 	"toolctl/registry"
-	"toolctl/secrets"
 )
 
 // Problem is something wrong with an agent's file.
@@ -38,7 +36,7 @@ type examination struct {
 // entryOf is itself nil while the registry is broken, and drift is then not looked for.
 func (x *Exporter) Examine(target Target, entryOf func(*Record) *registry.Entry) []Problem {
 	e := &examination{Exporter: x, target: target, managed: x.Manages(target)}
-	found, unreadable := x.Scan(target)
+	found, unreadable := x.ScanEverywhere(target)
 	for _, err := range unreadable {
 		e.add(Problem{Cause: "file-unreadable", Summary: "its file cannot be read", Detail: err.Error(), Fix: "correct the file", Breaks: e.managed})
 	}
@@ -48,10 +46,11 @@ func (x *Exporter) Examine(target Target, entryOf func(*Record) *registry.Entry)
 	for _, in := range target.withSiblings() {
 		e.habits(in)
 		if entryOf != nil {
-			e.drift(in, entryOf)
+			e.drift(in, found, entryOf)
 		}
 	}
-	e.entries(found, entryOf)
+	e.plaintext(found, entryOf)
+	e.entries(slices.DeleteFunc(found, func(f *Found) bool { return f.Project != "" && f.Project != x.Workspace }), entryOf)
 	return e.problems
 }
 
@@ -63,11 +62,26 @@ func (e *examination) add(problem Problem) {
 	e.problems = append(e.problems, problem)
 }
 
-func (e *examination) exportCommand() string {
-	if e.target.Workspace != "" {
-		return "toolctl export " + e.target.Agent.ID + " --project"
+// forceFix replaces entries that differ, or keeps those edits that an import can take.
+func (e *examination) forceFix(records []*Record, found []*Found, entryOf func(*Record) *registry.Entry) string {
+	// A project with a toolctl.toml gets the user's own servers only by name.
+	var named []string
+	var keepable []*Found
+	for _, record := range records {
+		if entry := entryOf(record); record.Workspace != "" && entry != nil && !entry.Own && slices.ContainsFunc(records, func(r *Record) bool { return !r.Shared }) {
+			named = append(named, record.Name)
+		}
 	}
-	return "toolctl export " + e.target.Agent.ID
+	for _, entry := range found {
+		if slices.Contains(records, entry.Record) && canKeep(entry, entryOf) {
+			keepable = append(keepable, entry)
+		}
+	}
+	replace := e.target.command("export", named) + " --force"
+	if len(keepable) == 0 {
+		return "run " + replace + " to replace that"
+	}
+	return fmt.Sprintf("run %s to keep the edit, or %s to drop it", e.keepCommands(keepable), replace)
 }
 
 // habits finds what an editor added that the agent cannot load.
@@ -97,7 +111,7 @@ func (e *examination) habits(in Target) {
 }
 
 // drift looks only at what was exported: a server that never was is no fault.
-func (e *examination) drift(in Target, entryOf func(*Record) *registry.Entry) {
+func (e *examination) drift(in Target, found []*Found, entryOf func(*Record) *registry.Entry) {
 	byState := map[State][]*Record{}
 	for _, record := range e.Ledger.In(in.Path) {
 		if record.Kind != in.Kind || record.Agents[0] != in.Agent.ID {
@@ -122,12 +136,12 @@ func (e *examination) drift(in Target, entryOf func(*Record) *registry.Entry) {
 		}
 		problem := Problem{
 			Cause: "drift", Summary: fmt.Sprintf("%s: %s", state, someOf(names)),
-			Detail: in.Path + " differs from what toolctl exported or would export", Fix: "run " + e.exportCommand() + " --force to replace that",
+			Detail: in.Path + " differs from what toolctl exported or would export",
 		}
 		if state == Missing || state == Outdated {
 			problem.Repair = func() error { return e.followEach(records, entryOf) }
 		} else {
-			e.overwritten = append(e.overwritten, names...)
+			e.overwritten, problem.Fix = append(e.overwritten, names...), e.forceFix(records, found, entryOf)
 		}
 		e.add(problem)
 	}
@@ -143,12 +157,12 @@ func (x *Exporter) followEach(records []*Record, entryOf func(*Record) *registry
 }
 
 func (e *examination) entries(found []*Found, entryOf func(*Record) *registry.Entry) {
-	var dead, plaintext, mangled, hiding []string
-	deadPath, isRepairable := "", entryOf != nil
+	var dead, mangled, hiding []string
+	deadPath, isRepairable, isStray := "", entryOf != nil, false
 	canRun := map[string]bool{}
 	for _, entry := range found {
 		argv := argvOf(entry.value)
-		if len(argv) > 0 && isToolctl(argv[0]) {
+		if entry.RunsToolctl() {
 			if _, known := canRun[argv[0]]; !known {
 				_, err := exec.LookPath(argv[0])
 				canRun[argv[0]] = err == nil
@@ -156,10 +170,8 @@ func (e *examination) entries(found []*Found, entryOf func(*Record) *registry.En
 			if !canRun[argv[0]] {
 				dead, deadPath = append(dead, entry.Name), argv[0]
 				isRepairable = isRepairable && e.Holds(entry.Target, entry.Name)
+				isStray = isStray || !e.isExported(entry, entryOf)
 			}
-		}
-		if text, _ := json.Marshal(without(entry.value, []string{"oauth"})); len(secrets.FindCredentials(string(text))) > 0 {
-			plaintext = append(plaintext, entry.Name)
 		}
 		if HasMangledSwitch(argv) {
 			mangled = append(mangled, entry.Name)
@@ -170,10 +182,12 @@ func (e *examination) entries(found []*Found, entryOf func(*Record) *registry.En
 	}
 	path := e.target.Path
 	if len(dead) > 0 {
-		fix := "run " + e.exportCommand()
+		fix := "run " + e.target.command("export", nil)
 		switch {
 		case deadPath == programName:
 			fix = "put toolctl on your PATH"
+		case isStray:
+			fix = "correct that path in the file, or delete the entry"
 		case slices.ContainsFunc(dead, func(name string) bool { return slices.Contains(e.overwritten, name) }):
 			fix += " --force"
 		case isRepairable:
@@ -181,18 +195,22 @@ func (e *examination) entries(found []*Found, entryOf func(*Record) *registry.En
 		}
 		e.add(Problem{Cause: "launcher-missing", Summary: "cannot start " + someOf(dead), Detail: fmt.Sprintf("%s names %s, which is not there", path, deadPath), Fix: fix, Breaks: true})
 	}
-	if len(plaintext) > 0 {
-		e.add(Problem{
-			Cause: "plaintext-credential", Summary: "a credential in plain text: " + someOf(plaintext), Detail: "it is in " + path,
-			Fix: fmt.Sprintf("run %s && %s", strings.Replace(e.exportCommand(), " export ", " import ", 1), e.exportCommand()),
-		})
-	}
 	if len(mangled) > 0 {
 		e.add(Problem{Cause: "mangled-switch", Summary: "cmd's /c became a drive: " + someOf(mangled), Detail: "Git Bash rewrote it on its way to " + path, Fix: "change that argument back to /c"})
 	}
 	if len(hiding) > 0 {
 		e.add(Problem{Cause: "hidden", Summary: "hidden in this workspace: " + someOf(hiding), Detail: path + " has an entry of the same name that comes first", Fix: "rename or remove one of the two"})
 	}
+}
+
+// isExported reports whether an export would write the entry, which runs toolctl.
+func (e *examination) isExported(entry *Found, entryOf func(*Record) *registry.Entry) bool {
+	if entryOf == nil || entry.Record != nil {
+		return entryOf != nil
+	}
+	record := newRecord(entry.Target, entry.Name, ModeAuto)
+	record.Agents = []string{e.target.Agent.ID}
+	return entry.Name != registry.GatewayName && launches(entry.value, entry.Name) && entryOf(record) != nil
 }
 
 // hidesOurs reports whether a project's or a local entry stands in front of one exported for the user.

@@ -2,7 +2,6 @@ package exporters
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -11,7 +10,6 @@ import (
 	"toolctl/internal/splice"
 	"toolctl/internal/txn"
 	"toolctl/registry"
-	"toolctl/secrets"
 )
 
 // Action is what an export did to one entry.
@@ -66,6 +64,8 @@ type Exporter struct {
 	reported  map[[3]string]bool
 	infos     map[string]os.FileInfo
 	versions  map[string][]*registry.File
+	// removedGateways are the records of the gateways that this plan took out.
+	removedGateways []*Record
 }
 
 // New starts an export within the plan. Finish completes it.
@@ -90,6 +90,7 @@ func (x *Exporter) Export(target Target, entries []*registry.Entry, mode Mode, t
 			staying = append(staying, entry)
 		}
 	}
+	replaced := x.Replaced(target)
 	for _, entry := range append(moving, staying...) {
 		target := x.placeOf(target, entry.Name)
 		record := newRecord(target, entry.Name, cmp.Or(mode, ModeAuto))
@@ -102,6 +103,9 @@ func (x *Exporter) Export(target Target, entries []*registry.Entry, mode Mode, t
 		record.Shared, record.Toolset = entry.IsShared(), toolset
 		if old := x.Ledger.get(target.Path, entry.Name); old != nil {
 			record.Agents, record.Mode = old.Agents, cmp.Or(mode, old.Mode)
+			record.Imported, record.Replaced = old.isImported(), old.Replaced
+		} else {
+			record.Imported = slices.Contains(replaced, entry.Name)
 		}
 		if !slices.Contains(record.Agents, target.Agent.ID) {
 			record.Agents = append(slices.Clip(record.Agents), target.Agent.ID)
@@ -149,6 +153,7 @@ func (x *Exporter) Follow(old *Record, entry *registry.Entry) error {
 		return err
 	}
 	record := *cmp.Or(x.Ledger.get(old.File, old.Name), old)
+	record.Imported = record.isImported()
 	return x.sync(target, entry, &record)
 }
 
@@ -218,12 +223,16 @@ func (x *Exporter) sync(target Target, entry *registry.Entry, record *Record) er
 	if twin != nil && slot.record == nil {
 		file.scaffold = twin.Before
 	}
+	if state == Edited && x.Force && want != nil && holdsCredential(slot.actual) && !holdsCredential(slot.updated()) {
+		x.note("%s: the edit of %q is dropped, and the credential in it; to keep both, run toolctl rollback, then %s --force",
+			file.Path, slot.name, target.ImportCommand(slot.name))
+	}
 	switch {
 	case state == NotOurs && want == nil:
 		x.report(target, slot.name, Skipped, nil, "the entry of that name is not ours")
 		return x.Ledger.drop(slot.record)
 	case (state == NotOurs || state == Edited) && !x.Force:
-		x.conflicts = append(x.conflicts, file.conflict(slot.name, state))
+		x.conflicts = append(x.conflicts, file.conflict(slot, state))
 		return nil
 	case want == nil:
 		return x.takeOut(file, slot, entry, record)
@@ -240,7 +249,10 @@ func (x *Exporter) sync(target Target, entry *registry.Entry, record *Record) er
 func (x *Exporter) putIn(file *agentFile, slot *slot, state State, record *Record) error {
 	value := slot.updated()
 	record.Fields, record.Parked, record.At, record.Before = fieldsOf(plain(slot.want.Fields)), nil, nil, file.scaffold
-	record.Digest = digest(value, record.Fields)
+	record.Digest, record.Repeats = digest(value, record.Fields), nil
+	if project := file.projectOf(slot.misplaced); project != "" {
+		x.note("%s had %q only in %s, and now has it in every project", file.Agent.Name, slot.name, project)
+	}
 	action := Unchanged
 	if state != InSync {
 		if action = Updated; state == Missing {
@@ -269,17 +281,29 @@ func (x *Exporter) takeOut(file *agentFile, slot *slot, entry *registry.Entry, r
 			return err
 		}
 		x.report(file.Target, slot.name, Removed, nil, why)
+		if entry == nil && slot.record.InFile() {
+			x.noteAdded(file, slot)
+		}
 	} else if entry != nil {
 		x.report(file.Target, slot.name, Skipped, nil, why)
 	}
 	if entry == nil {
 		return x.Ledger.drop(slot.record)
 	}
-	record.Fields, record.Digest, record.At, record.Before, record.Parked = nil, "", nil, nil, nil
+	record.Fields, record.Digest, record.At, record.Repeats, record.Before, record.Parked = nil, "", nil, nil, nil, nil
 	if slot.record != nil {
 		record.Parked = x.park(file, slot)
 	}
 	return x.Ledger.put(record)
+}
+
+// noteAdded names what somebody else put into an entry that is gone for good. The file is then theirs too.
+func (x *Exporter) noteAdded(file *agentFile, slot *slot) {
+	added := slot.keys.chosen(slot.added())
+	if len(added) > 0 {
+		x.note("%s: what was added to %q left with the entry (%s); toolctl rollback restores it", file.Path, slot.name, someOf(added))
+	}
+	file.isLivedIn = file.isLivedIn || len(added) > 0 || slot.state() == Edited
 }
 
 // park keeps the fields that the user added, less credentials, which our state may not hold.
@@ -287,8 +311,7 @@ func (x *Exporter) park(file *agentFile, slot *slot) map[string]any {
 	added := slot.added()
 	var credentials []string
 	for _, field := range fieldsOf(added) {
-		rest := without(added, slices.DeleteFunc(fieldsOf(added), func(other string) bool { return other == field }))
-		if text, _ := json.Marshal(rest); len(secrets.FindCredentials(string(text))) > 0 {
+		if isCredential(added, field) {
 			credentials = append(credentials, field)
 			x.note("%s: the credential %s that was added to %q left with the entry; toolctl rollback restores it", file.Path, field, slot.name)
 		}

@@ -44,6 +44,15 @@ func lookup(value map[string]any, field string) any {
 	return lookup(inner, rest)
 }
 
+// only returns the part of value that is the one field.
+func only(value map[string]any, field string) map[string]any {
+	key, rest, nested := firstKey(field)
+	if inner, ok := value[key].(map[string]any); ok && nested {
+		return map[string]any{key: only(inner, rest)}
+	}
+	return map[string]any{key: value[key]}
+}
+
 // without returns a copy of value that lacks the fields, and the tables that this leaves empty.
 func without(value map[string]any, fields []string) map[string]any {
 	result := maps.Clone(value)

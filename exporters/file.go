@@ -17,6 +17,8 @@ type agentFile struct {
 	scaffold *Scaffold
 	written  splice.Object
 	deleted  bool
+	// isLivedIn means that somebody else wrote to an entry that is gone, and isRevealed that secrets were written on request.
+	isLivedIn, isRevealed bool
 }
 
 func (x *Exporter) open(target Target) (*agentFile, error) {
@@ -99,7 +101,7 @@ func (f *agentFile) Get(at splice.Path) (any, bool, error) {
 }
 
 func (f *agentFile) slot(name string, want *Rendered, record *Record) (*slot, error) {
-	s := &slot{name: name, want: want, record: record}
+	s := &slot{name: name, want: want, record: record, keys: f.Dialect.keys()}
 	value, present, err := f.Get(f.at(name))
 	if record != nil && record.At != nil && err == nil {
 		var imported any
@@ -125,6 +127,9 @@ func (f *agentFile) set(slot *slot, value map[string]any) error {
 		if err := f.remove(slot.misplaced); err != nil {
 			return err
 		}
+	}
+	if err := f.removeRepeats(slot); err != nil {
+		return err
 	}
 	object := ordered(without(value, []string{annexKey}), slot.want.Fields)
 	f.written = append(f.written, splice.Member{Key: slot.name, Value: object})
@@ -156,10 +161,29 @@ func (f *agentFile) prepare() error {
 
 func (f *agentFile) delete(slot *slot) error {
 	f.deleted = true
+	if err := f.removeRepeats(slot); err != nil {
+		return err
+	}
 	if slot.misplaced != nil {
 		return f.remove(slot.misplaced)
 	}
 	return f.remove(f.at(slot.name))
+}
+
+// removeRepeats leaves one that has changed since the import: it is the user's again.
+func (f *agentFile) removeRepeats(slot *slot) error {
+	if slot.record == nil {
+		return nil
+	}
+	for _, repeat := range slot.record.Repeats {
+		value, _, _ := f.Get(repeat.At)
+		if table, ok := value.(map[string]any); ok && repeat.holds(f.Dialect.Flatten(table)) {
+			if err := f.remove(repeat.At); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (f *agentFile) remove(at splice.Path) error {
@@ -171,6 +195,9 @@ func (f *agentFile) remove(at splice.Path) error {
 
 // tidy takes away what was made only to hold our entries.
 func (f *agentFile) tidy() error {
+	if f.scaffold.NewFile && f.isLivedIn {
+		return nil
+	}
 	if f.scaffold.NewFile {
 		keys, _ := f.text.Keys(nil)
 		entries, _ := f.text.Keys(f.Container)
@@ -191,20 +218,16 @@ func (f *agentFile) tidy() error {
 	return f.text.Vacate(f.Container, f.scaffold.Container)
 }
 
-func (f *agentFile) conflict(name string, state State) error {
-	problem := "is not toolctl's; take it over with toolctl " + f.importCommand() + ", or replace it with --force"
+func (f *agentFile) conflict(slot *slot, state State) error {
+	name := slot.name
+	problem := "is not toolctl's; take it over with " + f.ImportCommand() + " --keep-both, or replace it with --force"
 	if state == Edited {
 		problem = "was edited by hand since toolctl wrote it; go ahead with --force, which rollback can undo"
+		if slot.want != nil && slot.record.InFile() && isKeepable(slot.actual, slot.record, slot.keys) {
+			problem += ", or keep the edit with " + f.ImportCommand(name) + " --force"
+		}
 	}
 	return fmt.Errorf("%s:%d: the entry %q %s", f.Path, f.text.Line(f.at(name)), name, problem)
-}
-
-// importCommand takes over the file's entries, whether or not they equal the registry's.
-func (t Target) importCommand() string {
-	if t.Workspace != "" {
-		return "import " + t.Agent.ID + " --project --keep-both"
-	}
-	return "import " + t.Agent.ID + " --keep-both"
 }
 
 // snippet is the text of a file that holds only these entries.

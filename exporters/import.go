@@ -23,6 +23,10 @@ type Found struct {
 	Name string
 	// Ours is set for an entry that toolctl exported or adopted, or that runs toolctl.
 	Ours bool
+	// Record is set for an entry that toolctl exported or adopted.
+	Record *Record
+	// Project is the folder that an entry of the user's file is limited to, as in Claude Code's local scope.
+	Project string
 
 	at    splice.Path
 	value map[string]any
@@ -30,6 +34,15 @@ type Found struct {
 
 // Scan reads every entry that the agent finds through the target. It goes on past a file that it cannot read.
 func (x *Exporter) Scan(target Target) (found []*Found, unreadable []error) {
+	return x.scanFiles(target, false)
+}
+
+// ScanEverywhere also reads the entries that the file holds for other projects.
+func (x *Exporter) ScanEverywhere(target Target) (found []*Found, unreadable []error) {
+	return x.scanFiles(target, true)
+}
+
+func (x *Exporter) scanFiles(target Target, everywhere bool) (found []*Found, unreadable []error) {
 	for _, target := range target.withSiblings() {
 		if !exists(target.Path) {
 			continue
@@ -39,26 +52,59 @@ func (x *Exporter) Scan(target Target) (found []*Found, unreadable []error) {
 			unreadable = append(unreadable, err)
 			continue
 		}
-		ours := map[string]bool{}
-		for _, record := range x.Ledger.In(target.Path) {
-			ours[strings.Join(record.place(target), "\x00")] = record.InFile()
-		}
 		containers := []splice.Path{target.Container}
 		if target.Elsewhere != nil {
 			containers = append(containers, target.Elsewhere(x.Workspace)...)
 		}
+		first := len(found)
 		for _, container := range containers {
 			entries, err := scan(file, target, container, x.Host)
 			if err != nil {
 				unreadable = append(unreadable, err)
 			}
-			for _, entry := range entries {
-				entry.Ours = entry.Ours || ours[strings.Join(entry.at, "\x00")]
-			}
 			found = append(found, entries...)
 		}
+		if everywhere && target.Projects != "" {
+			folders, _ := file.Keys(splice.Path{target.Projects})
+			for _, folder := range slices.DeleteFunc(folders, func(folder string) bool { return folder == filepath.ToSlash(x.Workspace) }) {
+				entries, _ := scan(file, target, target.projectContainer(folder), x.Host) // another project's fault is none here
+				found = append(found, entries...)
+			}
+		}
+		x.claim(target, found[first:])
 	}
 	return found, unreadable
+}
+
+// claim marks the entries of one file that the ledger knows.
+func (x *Exporter) claim(target Target, found []*Found) {
+	key := func(at splice.Path) string { return strings.Join(at, "\x00") }
+	records, repeats := map[string]*Record{}, map[string]Repeat{}
+	for _, record := range x.Ledger.In(target.Path) {
+		if record.InFile() {
+			records[key(record.place(target))] = record
+		}
+		for _, repeat := range record.Repeats {
+			repeats[key(repeat.At)] = repeat
+		}
+	}
+	for _, entry := range found {
+		repeat, isRepeat := repeats[key(entry.at)]
+		entry.Record = records[key(entry.at)]
+		entry.Ours = entry.Ours || entry.Record != nil || isRepeat && repeat.holds(entry.value)
+	}
+}
+
+func (f Format) projectContainer(folder string) splice.Path {
+	return append(splice.Path{f.Projects, folder}, f.Container...)
+}
+
+// projectOf is the folder that the entry at that path is limited to, or empty.
+func (f Format) projectOf(at splice.Path) string {
+	if f.Projects == "" || len(at) < 2 || at[0] != f.Projects {
+		return ""
+	}
+	return filepath.FromSlash(at[1])
 }
 
 // readable is what scanning needs of a file in a plan, or of a pasted snippet.
@@ -91,8 +137,7 @@ func scan(text readable, target Target, container splice.Path, host Host) ([]*Fo
 		if found.Problem != nil {
 			found.Reading = nil
 		}
-		argv := argvOf(found.value)
-		found.Ours = len(argv) > 0 && isToolctl(argv[0])
+		found.Ours, found.Project = found.RunsToolctl(), target.projectOf(found.at)
 		entries = append(entries, found)
 	}
 	return entries, nil
@@ -102,22 +147,33 @@ func scan(text readable, target Target, container splice.Path, host Host) ([]*Fo
 // A setting in which the two differ stays the agent's own.
 func (x *Exporter) Adopt(found *Found, entry *registry.Entry) error {
 	target := found.Target
-	if target.Agent == nil || entry.IsShared() && target.Workspace == "" || x.Holds(target, entry.Name) {
+	if target.Agent == nil || entry.IsShared() && target.Workspace == "" {
 		return nil
 	}
-	keys := slices.Clone(found.launch)
+	if held := x.Ledger.get(target.Path, entry.Name); held.InFile() && found.Record == nil {
+		if found.Project == "" {
+			return nil
+		}
+		record := *held
+		record.Imported, record.Repeats = true, append(slices.Clip(held.Repeats), repeatOf(found.at, found.value))
+		return x.Ledger.put(&record)
+	}
+	record := newRecord(target, entry.Name, ModeAuto)
+	record.Agents, record.Imported = []string{target.Agent.ID}, true
+	if found.Record != nil {
+		*record = *found.Record
+		record.Imported = record.isImported()
+	}
+	known := target.Dialect.keys()
+	keys := slices.Concat(found.launch, known.route, known.tables, record.Fields)
 	theirs, ours := plain(found.Entry.Table()), plain(entry.Table())
 	for setting, key := range found.settings {
 		if theirs[setting] != nil && splice.Equal(theirs[setting], ours[setting]) {
 			keys = append(keys, key)
 		}
 	}
-	record := newRecord(target, entry.Name, ModeAuto)
-	record.Agents, record.Shared = []string{target.Agent.ID}, entry.IsShared()
-	record.Fields = slices.DeleteFunc(fieldsOf(found.value), func(field string) bool {
-		return !slices.ContainsFunc(keys, func(key string) bool { return field == key || strings.HasPrefix(field, key+"/") })
-	})
-	record.Digest = digest(found.value, record.Fields)
+	record.Fields = slices.DeleteFunc(fieldsOf(found.value), func(field string) bool { return !isUnder(field, keys) })
+	record.Shared, record.Digest = entry.IsShared(), digest(found.value, record.Fields)
 	if !slices.Equal(found.at, target.at(entry.Name)) {
 		record.At = found.at
 	}
@@ -194,7 +250,8 @@ func (x *Exporter) Holds(target Target, name string) bool {
 	return x.Ledger.get(target.Path, name).InFile()
 }
 
-// Copies lists the agents' files, and the backups beside them, that hold one of the values.
+// Copies lists the agents' files, and the backups beside them, that hold one of the values
+// without the user having just asked for that.
 func (x *Exporter) Copies(values []string) []string {
 	if len(values) == 0 {
 		return nil
@@ -210,10 +267,20 @@ func (x *Exporter) Copies(values []string) []string {
 	slices.Sort(paths)
 	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool {
 		info, err := os.Stat(path)
-		if err != nil || !info.Mode().IsRegular() || info.Size() > splice.MaxSize {
+		isRevealed := slices.ContainsFunc(x.files, func(f *agentFile) bool { return f.Path == path && f.isRevealed })
+		if isRevealed || err != nil || !info.Mode().IsRegular() || info.Size() > splice.MaxSize {
 			return true
 		}
 		data, _ := os.ReadFile(path)
 		return !known.Knows(string(data))
 	})
+}
+
+// Names lists a few of the entries' names, and counts the rest.
+func Names(found []*Found) string {
+	names := make([]string, len(found))
+	for i, entry := range found {
+		names[i] = entry.Name
+	}
+	return someOf(names)
 }

@@ -22,6 +22,10 @@ const (
 	ModeGateway  Mode = "gateway"
 	// ModeSearch is the gateway with its tool search. It is chosen by a flag of its own, not by name.
 	ModeSearch Mode = "search"
+	// modeAlone is auto for an entry that goes back to the user, whose relative paths mean what they did before.
+	// modeRevealed also spells out its credentials. Neither is ever recorded.
+	modeAlone    Mode = "alone"
+	modeRevealed Mode = "revealed"
 )
 
 // IsGateway reports whether the mode gives an agent one entry for all servers.

@@ -38,6 +38,11 @@ type Record struct {
 	Like string `json:"like,omitempty"`
 	// At is where an imported entry stands until the next export, if not under its name in the container.
 	At splice.Path `json:"at,omitempty"`
+	// Repeats are equal entries in single projects' containers, which the next export takes out.
+	Repeats []Repeat `json:"repeats,omitempty"`
+	// Imported means that the agent had the server before toolctl did. Replaced names such servers in the gateway's record.
+	Imported bool     `json:"imported,omitempty"`
+	Replaced []string `json:"replaced,omitempty"`
 	// Fields are the fields that we wrote, and Digest is their meaning at the time.
 	// Both are empty while the entry is switched off in an agent that has no switch.
 	Fields []string `json:"fields,omitempty"`
@@ -45,6 +50,23 @@ type Record struct {
 	// Parked holds what the user had added to such an entry.
 	Parked map[string]any `json:"parked,omitempty"`
 	Before *Scaffold      `json:"before,omitempty"`
+}
+
+// Repeat is where an imported entry stands once more, and the digest of all its fields there.
+type Repeat struct {
+	At     splice.Path `json:"at"`
+	Digest string      `json:"digest"`
+}
+
+func repeatOf(at splice.Path, value map[string]any) Repeat {
+	return Repeat{at, digest(value, slices.Sorted(maps.Keys(value)))}
+}
+
+func (r Repeat) holds(value map[string]any) bool { return repeatOf(r.At, value).Digest == r.Digest }
+
+// isImported also knows an entry that was adopted without the mark: no export has given it a scaffold.
+func (r *Record) isImported() bool {
+	return r != nil && (r.Imported || r.InFile() && r.Before == nil && !r.Shared)
 }
 
 func newRecord(target Target, name string, mode Mode) *Record {

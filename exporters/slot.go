@@ -31,6 +31,7 @@ type slot struct {
 	present bool
 	actual  map[string]any
 	record  *Record
+	keys    entryKeys
 	// misplaced is where actual stands, if it was imported under another name.
 	misplaced splice.Path
 	// blocked is set if it cannot move to its name, because another entry has that.
@@ -45,14 +46,25 @@ func (s *slot) state() State {
 		return Missing
 	case s.blocked && s.want != nil:
 		return NotOurs
-	case s.want != nil && s.misplaced == nil && splice.Equal(s.updated(), s.actual):
+	case s.want != nil && s.misplaced == nil && (s.record == nil || s.record.Repeats == nil) && splice.Equal(s.updated(), s.actual):
 		return InSync
 	case !s.record.InFile() && !launches(s.actual, s.name):
 		return NotOurs
-	case s.record.InFile() && digest(s.actual, s.record.Fields) != s.record.Digest:
+	case s.record.InFile() && digest(s.actual, s.record.Fields) != s.record.Digest, s.hasAddedEdit():
 		return Edited
 	}
 	return Outdated
+}
+
+// hasAddedEdit reports whether an added field makes the entry another server than the one that we wrote.
+func (s *slot) hasAddedEdit() bool {
+	switch {
+	case s.record.InFile():
+		return len(s.keys.edits(s.added())) > 0
+	case s.want != nil: // a launcher that we have no record of
+		return len(s.keys.edits(without(s.added(), fieldsOf(plain(s.want.Fields))))) > 0
+	}
+	return false
 }
 
 // added is what the user or the agent put into the entry.
@@ -73,6 +85,7 @@ func (s *slot) updated() map[string]any {
 	ours := plain(s.want.Fields)
 	clears := slices.DeleteFunc(slices.Clone(s.want.Clears), func(key string) bool { return key == "" })
 	added := without(s.added(), clears)
+	added = without(added, s.keys.edits(added))
 	// A type that the user spelled out stays, as long as the transport does.
 	if wasLocal := len(argvOf(s.actual)) > 0; s.actual != nil && wasLocal != (len(argvOf(ours)) > 0) {
 		added = without(added, []string{"type"})

@@ -21,6 +21,14 @@ type Status struct {
 	Detail string `json:"detail,omitempty"`
 }
 
+// Label is the state as people read it. An entry that nobody asked for is not missing.
+func (s Status) Label() string {
+	if s.State == Missing && !s.Drift {
+		return "not exported"
+	}
+	return string(s.State)
+}
+
 // SameFile reports whether two targets hold the same entries.
 func (t Target) SameFile(other Target) bool { return t.Path == other.Path && t.Kind == other.Kind }
 

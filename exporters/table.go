@@ -76,8 +76,9 @@ func claude() *Agent {
 		Expands:     bracedVariables,
 		RemoteOnly:  []string{"headersHelper", "oauth"}, Private: []string{"headersHelper"},
 	})
+	format.Projects = "projects"
 	format.Elsewhere = func(workspace string) []splice.Path {
-		return []splice.Path{{"projects", filepath.ToSlash(workspace), "mcpServers"}}
+		return []splice.Path{format.projectContainer(filepath.ToSlash(workspace))}
 	}
 	return &Agent{ID: "claude", Name: "Claude Code", Evidence: Connected, Program: "claude", Folder: ".claude", Runtime: Runtime{StartLimit: 30 * time.Second}, LSP: claudeLSP(), MCP: &Home{
 		Format: format, User: inFolder("CLAUDE_CONFIG_DIR", "", ".claude.json"), UserLock: txn.LockMkdir,

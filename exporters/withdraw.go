@@ -1,6 +1,7 @@
 package exporters
 
 import (
+	"errors"
 	"os"
 	"slices"
 )
@@ -51,7 +52,7 @@ func (x *Exporter) withdraw(target Target, chosen func(name string) bool) error 
 		} else if twin := x.twin(target, old.Name); twin != nil {
 			x.report(target, old.Name, Skipped, nil, "the file is shared, and it is still exported to "+twin.Agents[0])
 			err = x.Ledger.drop(old)
-		} else if err = x.catchUp(target, old.Name, nil); err == nil {
+		} else if err = errors.Join(x.catchUp(target, old.Name, nil), x.noteReplaced(target, old)); err == nil {
 			err = x.sync(target, nil, &record)
 		}
 		if err != nil {

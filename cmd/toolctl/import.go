@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v3"
 
@@ -18,14 +19,17 @@ import (
 func (p *program) importCommand() *cli.Command {
 	return &cli.Command{
 		Name: "import", Category: groupAgents, Usage: "take over the servers that agents already have",
-		ArgsUsage: "[AGENT...]",
+		ArgsUsage: "[AGENT... | FILE | -]",
 		Description: "With no AGENT it reads every installed agent. Plaintext credentials move to the secret store.\n" +
 			"No agent's file changes until the next export, which replaces the imported entries.\n\n" +
-			examples("import", "import claude cursor", "import --file mcp.json", "pbpaste | toolctl import --file -"),
+			examples("import", "import claude cursor", "import mcp.json", "pbpaste | toolctl import -", "import codex --only github --force"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "file", Usage: "read `FILE` in any agent's format, or a README's snippet; - is stdin", TakesFile: true},
 			&cli.BoolFlag{Name: "project", Usage: "read the project's files, and write the workspace's toolctl.toml"},
 			&cli.BoolFlag{Name: "keep-both", Usage: "import a different server of a name that is taken as NAME-AGENT"},
+			&cli.StringSliceFlag{Name: "only", Usage: "import only the server `NAME`"},
+			&cli.BoolFlag{Name: "local", Usage: "also take Claude Code's one-project servers, which an export then gives to every project"},
+			&cli.BoolFlag{Name: "force", Usage: "replace the registry's server with one that differs, or was edited by hand"},
 			dryRunFlag(), jsonFlag(),
 		},
 		Action: p.importServers,
@@ -33,15 +37,17 @@ func (p *program) importCommand() *cli.Command {
 }
 
 func (p *program) importServers(ctx context.Context, command *cli.Command) error {
-	request := app.ImportRequest{Agents: splitWords(command.Args().Slice()), KeepBoth: command.Bool("keep-both")}
-	if command.IsSet("file") {
-		if len(request.Agents) > 0 {
-			return usagef(command, "import takes either agents or --file")
+	request := app.ImportRequest{KeepBoth: command.Bool("keep-both"), Only: listFlag(command, "only"), Local: command.Bool("local")}
+	path, err := p.importedFile(command)
+	if err != nil {
+		return err
+	}
+	if path == "" {
+		if request.Agents = splitWords(command.Args().Slice()); len(request.Agents) == 0 && isRedirected(p.stdin) {
+			p.notef("Reading the agents' files, not stdin. For piped text, run toolctl import -")
 		}
-		var err error
-		if request.FileName, request.Text, err = p.readInput(ctx, command.String("file"), splice.MaxSize); err != nil {
-			return err
-		}
+	} else if request.FileName, request.Text, err = p.readInput(ctx, path, splice.MaxSize); err != nil {
+		return err
 	}
 	outcome, err := p.confirmed(ctx, command, len(request.Agents) == 0 && request.FileName == "", func(options app.Options) (*app.Outcome, error) {
 		return p.Import(ctx, request, options)
@@ -63,6 +69,60 @@ func (p *program) importServers(ctx context.Context, command *cli.Command) error
 		return exitCode(1)
 	}
 	return nil
+}
+
+// importedFile is the file that the command line names, or empty if it names agents. Pasted text is never repeated.
+func (p *program) importedFile(command *cli.Command) (string, error) {
+	args := command.Args().Slice()
+	var paths []string
+	if command.IsSet("file") {
+		paths = append(paths, command.String("file"))
+	}
+	for _, arg := range args {
+		if (arg == "-" || isFile(arg) || strings.ContainsAny(arg, pathMarks+textMarks)) && !p.areAgents(arg) {
+			paths = append(paths, arg)
+		}
+	}
+	switch {
+	case len(paths) == 0:
+		return "", nil
+	case slices.ContainsFunc(paths, func(path string) bool {
+		return !isFile(path) && (strings.ContainsAny(path, textMarks) || strings.Contains(path, "://"))
+	}):
+		return "", usagef(command, "that is neither an agent nor a file; pipe a snippet to toolctl import -, or register a URL with toolctl add")
+	case len(args) > 1 || len(args) > 0 && command.IsSet("file") || paths[0] == "":
+		return "", usagef(command, "import takes either agents or one file")
+	}
+	return paths[0], nil
+}
+
+// The characters that show an argument to be a path, or pasted text.
+const (
+	pathMarks = `./\`
+	textMarks = "{\"=\n"
+)
+
+// areAgents lets an agent's name come before a file of that name.
+func (p *program) areAgents(arg string) bool {
+	agents, _ := p.Agents() // the import reports a broken registry
+	return !slices.ContainsFunc(splitWords([]string{arg}), func(word string) bool {
+		return !slices.ContainsFunc(agents, func(agent app.AgentListing) bool { return strings.EqualFold(agent.ID, word) })
+	})
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
+}
+
+// isRedirected reports whether a stream is a pipe or a file. It is not read: under a script it may never end.
+func isRedirected(stream io.Reader) bool {
+	file, ok := stream.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && (info.Mode().IsRegular() || info.Mode()&os.ModeNamedPipe != 0)
 }
 
 // readInput reads the file that a flag names, or stdin for -, and refuses more than limit bytes.
@@ -99,7 +159,7 @@ func (p *program) readInput(ctx context.Context, path string, limit int64) (name
 }
 
 func (p *program) printImports(imports []app.Import) error {
-	colours := map[app.ImportResult]colour{app.Imported: green, app.Merged: grey, app.Differs: yellow, app.Skipped: yellow}
+	colours := map[app.ImportResult]colour{app.Imported: green, app.Replaced: green, app.Merged: grey, app.Differs: yellow, app.Skipped: yellow}
 	var rows [][]any
 	for _, one := range imports {
 		if one.Result == app.Unreadable {

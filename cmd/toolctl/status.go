@@ -65,6 +65,9 @@ func (p *program) printStatus(statuses []exporters.Status) error {
 	case len(repairs) > 0:
 		p.notef("To repair the drift:\n  %s", strings.Join(repairs, "\n  "))
 	}
+	if slices.ContainsFunc(statuses, func(s exporters.Status) bool { return s.State == exporters.Edited }) {
+		p.notef("That drops an edit by hand. To keep one, first run toolctl import AGENT --only NAME --force")
+	}
 	return nil
 }
 
@@ -77,5 +80,5 @@ func statusCell(status exporters.Status) cell {
 	case status.Drift, status.State == exporters.StillOn:
 		return cell{yellow, string(status.State)}
 	}
-	return cell{grey, string(status.State)}
+	return cell{grey, status.Label()}
 }

@@ -23,6 +23,8 @@ type ExportRequest struct {
 	Mode    exporters.Mode
 	// Remove takes our entries out instead.
 	Remove bool
+	// WithSecrets lets Remove write the values of secrets into the imported entries that it hands back.
+	WithSecrets bool
 }
 
 // Export brings the agents' files in line with the registry.
@@ -61,6 +63,9 @@ func (c *change) targets(request ExportRequest) ([]exporters.Target, error) {
 	for _, id := range request.Agents {
 		agent, err := exporter.Agents.Find(id)
 		if err != nil {
+			if view, broken := c.view(c.Workspace); broken == nil && view.Entry(id) != nil {
+				err = fmt.Errorf("%q is a server, not an agent; to export it alone, run toolctl export AGENT --only %[1]s", id)
+			}
 			return nil, err
 		}
 		found := agent.Targets(c.Host, workspace)
@@ -142,7 +147,7 @@ func (c *change) export(request ExportRequest) error {
 	case !request.Project && len(request.Only) == 0 && PathExists(c.PathOf(registry.Workspace)):
 		c.note("the servers of %s go to the project's files, with toolctl sync", registry.WorkspaceFile)
 	case len(entries) == 0:
-		c.note("there is no server to export; add one with toolctl add")
+		c.note("there is no server to export; add one with toolctl add, or register the language servers on this machine with toolctl lsp detect --save")
 	}
 	_, all, err := c.exportable(request.Project, nil)
 	if err != nil {
@@ -239,12 +244,54 @@ func (c *change) withdraw(request ExportRequest) error {
 		}
 	}
 	for _, target := range targets {
-		err := c.exporter.Withdraw(target, func(name string) bool { return len(request.Only) == 0 || slices.Contains(request.Only, name) })
-		if err != nil {
+		if err := c.withdrawFrom(target, request); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// withdrawFrom hands back the servers that the agent had before toolctl, and takes out the rest and those that are named.
+func (c *change) withdrawFrom(target exporters.Target, request ExportRequest) error {
+	isChosen := func(name string) bool { return len(request.Only) == 0 || slices.Contains(request.Only, name) }
+	stays := map[string]bool{}
+	var names []string
+	switch {
+	case len(request.Only) == 0 || request.WithSecrets && !isChosen(registry.GatewayName):
+		names = slices.DeleteFunc(c.exporter.Imported(target), func(name string) bool { return !isChosen(name) })
+	case isChosen(registry.GatewayName):
+		names = c.exporter.Replaced(target)
+	}
+	for _, name := range names {
+		stays[name] = true
+		err := c.exporter.HandBack(target, name, request.WithSecrets, func(record *exporters.Record) (*registry.Entry, error) {
+			entry := c.definitionOf(record) // without a registry the entry stays as it is
+			if entry == nil || !request.WithSecrets {
+				return entry, nil
+			}
+			return c.revealed(entry)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return c.exporter.Withdraw(target, func(name string) bool { return isChosen(name) && !stays[name] })
+}
+
+// revealed is the entry with the values of its secrets.
+func (c *change) revealed(entry *registry.Entry) (*registry.Entry, error) {
+	names := entry.References(registry.SecretRef)
+	values, err := c.Secrets.Get(c.ctx, names...)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if _, isSet := values[name]; !isSet {
+			return nil, fmt.Errorf("server %q: secret %s is not set; run toolctl secret set %[2]s", entry.Name, name)
+		}
+	}
+	c.gained = append(c.gained, names...) // so that the journal knows them by value
+	return entry.WithSecrets(literalParts(values)), nil
 }
 
 // Printed is the text that an export would give a file that held nothing else.

@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,6 +19,10 @@ type ImportRequest struct {
 	Text     []byte
 	// KeepBoth imports a different server of a name that is taken as NAME-AGENT.
 	KeepBoth bool
+	// Only limits the import to the entries of these names.
+	Only []string
+	// Local also takes the entries that an agent has for one project only, although an export then widens them to all.
+	Local bool
 }
 
 // Stdin is the FileName of text that was piped in.
@@ -31,7 +36,9 @@ const (
 	Imported ImportResult = "imported"
 	// Merged means that the registry had the same server.
 	Merged ImportResult = "merged"
-	// Differs means that the registry has another server of that name.
+	// Replaced means that the entry took the place of the registry's, as Force allows.
+	Replaced ImportResult = "replaced"
+	// Differs means that the registry has another server of that name, or that ours was edited by hand.
 	Differs    ImportResult = "differs"
 	Skipped    ImportResult = "skipped"
 	Unreadable ImportResult = "unreadable"
@@ -64,14 +71,23 @@ func (c *change) importAll(request ImportRequest) error {
 	if err != nil {
 		return err
 	}
-	in := &importer{change: c, keepBoth: request.KeepBoth, sources: map[string][]*exporters.Found{}, isNew: map[string]bool{}}
+	in := &importer{change: c, keepBoth: request.KeepBoth, local: request.Local, sources: map[string][]*exporters.Found{}, isNew: map[string]bool{}}
 	if err := in.index(found); err != nil {
 		return err
 	}
 	// An entry whose name is already safe keeps it, whatever else would map to that name.
-	isSafe := func(f *exporters.Found) bool { return registry.CheckName(f.Name) == nil }
-	unsafe := slices.DeleteFunc(slices.Clone(found), isSafe)
-	for _, one := range append(slices.DeleteFunc(found, func(f *exporters.Found) bool { return !isSafe(f) }), unsafe...) {
+	// One project's entry comes last, since it may be a copy of any other.
+	turn := func(f *exporters.Found) int {
+		switch {
+		case f.Project != "":
+			return 2
+		case registry.CheckName(f.Name) != nil:
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(found, func(a, b *exporters.Found) int { return turn(a) - turn(b) })
+	for _, one := range found {
 		if err := in.take(one); err != nil {
 			return err
 		}
@@ -79,7 +95,7 @@ func (c *change) importAll(request ImportRequest) error {
 	return in.finish()
 }
 
-// find lists the entries that are not ours yet.
+// find lists the entries that are not ours yet, or were edited by hand since.
 func (c *change) find(request ImportRequest) ([]*exporters.Found, error) {
 	exporter, err := c.exports()
 	if err != nil {
@@ -97,7 +113,7 @@ func (c *change) find(request ImportRequest) ([]*exporters.Found, error) {
 		if slices.ContainsFunc(targets[:i], target.SameFile) {
 			continue
 		}
-		entries, unreadable := exporter.Scan(target)
+		entries, unreadable := exporter.ScanEverywhere(target)
 		found = append(found, entries...)
 		for _, err := range unreadable {
 			if report := (Import{Agent: target.Agent.ID, File: target.Path, Result: Unreadable, Why: err.Error()}); !slices.Contains(c.imports, report) {
@@ -105,7 +121,60 @@ func (c *change) find(request ImportRequest) ([]*exporters.Found, error) {
 			}
 		}
 	}
-	return slices.DeleteFunc(found, func(f *exporters.Found) bool { return f.Ours }), nil
+	if request.FileName == "" && c.Layer != registry.Workspace && len(request.Only) == 0 {
+		c.noteProjectFiles(request, targets)
+	}
+	isNamed := func(f *exporters.Found, name string) bool {
+		return name == f.Name || name == exporters.NameFor(f.Name) || f.Record != nil && name == f.Record.Name
+	}
+	for _, name := range request.Only {
+		if !slices.ContainsFunc(found, func(f *exporters.Found) bool { return isNamed(f, name) }) {
+			return nil, fmt.Errorf("there is no server named %q to import; leave out --only, and see them all with --dry-run", name)
+		}
+	}
+	return slices.DeleteFunc(found, func(f *exporters.Found) bool {
+		isChosen := len(request.Only) == 0 || slices.ContainsFunc(request.Only, func(name string) bool { return isNamed(f, name) })
+		return !isChosen || f.Ours && !c.isEdited(f)
+	}), nil
+}
+
+// isEdited leaves out the entries whose edit does not belong in the layer that is imported to.
+func (c *change) isEdited(found *exporters.Found) bool {
+	record := found.Record
+	if record == nil || record.Shared && c.Layer != registry.Workspace || record.Workspace == "" && c.Layer == registry.Workspace {
+		return false
+	}
+	return c.exporter.IsEdited(found, c.definitionOf)
+}
+
+// definitionOf is entryOf where a broken registry is reported elsewhere.
+func (c *change) definitionOf(record *exporters.Record) *registry.Entry {
+	entry, _ := c.entryOf(record)
+	return entry
+}
+
+// noteProjectFiles names the servers in the project's files, which an import of the user's files passes over.
+func (c *change) noteProjectFiles(request ImportRequest, read []exporters.Target) {
+	for _, agent := range c.exporter.Agents {
+		if len(request.Agents) > 0 && !slices.ContainsFunc(read, func(t exporters.Target) bool { return t.Agent == agent }) {
+			continue
+		}
+		for _, target := range agent.Targets(c.Host, c.Workspace) {
+			if slices.ContainsFunc(read, target.SameFile) {
+				continue
+			}
+			found, _ := c.exporter.Scan(target) // import --project reports what cannot be read
+			if found = slices.DeleteFunc(found, func(f *exporters.Found) bool { return f.Ours || c.isShared(f.Name) }); len(found) > 0 {
+				c.note("%s is the project's, and was not imported (%s); toolctl import --project takes it into %s",
+					c.Short(found[0].Target.Path), exporters.Names(found), registry.WorkspaceFile)
+			}
+		}
+	}
+}
+
+func (c *change) isShared(name string) bool {
+	view, err := c.view(c.Workspace)
+	return err == nil && view.Workspace.Entry(name) != nil
 }
 
 // importTargets also recognises a file that was named by its path as an agent's own.

@@ -2,6 +2,7 @@ package app
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -16,7 +17,7 @@ import (
 // importer merges found entries into the registry.
 type importer struct {
 	*change
-	keepBoth bool
+	keepBoth, local bool
 	// byIdentity lists the names of the entries that reach the same server in the same way.
 	byIdentity map[string][]string
 	sources    map[string][]*exporters.Found
@@ -64,11 +65,14 @@ func (in *importer) take(found *exporters.Found) error {
 		report.Agent = found.Target.Agent.ID
 	}
 	defer func() { in.imports = append(in.imports, report) }()
-	name := found.Name
-	if registry.CheckName(name) != nil {
-		name = registry.SafeName(name)
+	name := exporters.NameFor(found.Name)
+	if found.Record != nil {
+		name = found.Record.Name
 	}
 	problem := found.Problem
+	if problem == nil && found.RunsToolctl() && in.editor.Entry(name) == nil {
+		problem = errLauncherEdit
+	}
 	if problem == nil {
 		found.Entry.Name = name
 		problem = found.Entry.Validate()
@@ -77,8 +81,14 @@ func (in *importer) take(found *exporters.Found) error {
 		report.Result, report.Why = Skipped, problem.Error()
 		return nil
 	}
+	if found.Record != nil && in.editor.Entry(name) != nil {
+		return in.replace(found, name, &report)
+	}
 	key := identity(found.Entry, nil)
 	equal := in.byIdentity[key]
+	if found.Record != nil { // the record keeps its name
+		equal = nil
+	}
 	if len(equal) == 0 && found.Target.Agent == nil {
 		stored := found.Entry.Clone()
 		referToPlaceholders(stored)
@@ -89,10 +99,15 @@ func (in *importer) take(found *exporters.Found) error {
 		in.sources[report.Name] = append(in.sources[report.Name], found)
 		return nil
 	}
+	if found.Project != "" && !in.local {
+		report.Result, report.Why = Skipped, "it is only for "+in.Short(found.Project)
+		in.note("%s has servers that are for one project only; %s --local takes them, and the next export then gives them to every project, with their credentials",
+			found.Target.Agent.Name, found.Target.ImportCommand())
+		return nil
+	}
 	switch taken := in.editor.Entry(name) != nil; {
 	case taken && name == found.Name && !in.hasSibling(found, name) && !in.keepBoth:
-		report.Result, report.Why = Differs, "the registry has another server of this name; import both with --keep-both"
-		return nil
+		return in.replace(found, name, &report)
 	case taken && in.keepBoth && report.Agent != "":
 		name = registry.SafeName(name + "-" + report.Agent)
 	}
@@ -104,6 +119,13 @@ func (in *importer) take(found *exporters.Found) error {
 	report.Name, report.Result = entry.Name, Imported
 	in.byIdentity[key] = append(in.byIdentity[key], entry.Name)
 	in.sources[entry.Name], in.isNew[entry.Name] = []*exporters.Found{found}, true
+	return in.store(found, entry)
+}
+
+func (in *importer) store(found *exporters.Found, entry *registry.Entry) error {
+	if found.Project != "" {
+		in.note("%q was only for %s; the next export gives it to every project, with its credentials", entry.Name, in.Short(found.Project))
+	}
 	if found.Target.Agent == nil {
 		referToPlaceholders(entry)
 	}
@@ -113,12 +135,61 @@ func (in *importer) take(found *exporters.Found) error {
 	return in.editor.Put(entry)
 }
 
+var errLauncherEdit = errors.New("it starts toolctl, and its edit says nothing about the server; export --force restores it")
+
+// replace puts a found entry in the place of the registry's of that name, if that is forced or changes nothing.
+func (in *importer) replace(found *exporters.Found, name string, report *Import) error {
+	old := in.editor.Entry(name)
+	entry := found.Over(old)
+	problem := errLauncherEdit
+	if entry != nil {
+		problem = entry.Validate()
+	}
+	if problem != nil {
+		report.Result, report.Why = Skipped, problem.Error()
+		return nil //nolint:nilerr // The other entries are still imported.
+	}
+	key := identity(entry, nil)
+	if slices.Contains(in.byIdentity[key], name) { // it spells out what the registry refers to
+		entry.Transport, entry.Args, entry.Env, entry.URL, entry.Headers = old.Transport, old.Args, old.Env, old.URL, old.Headers
+	}
+	switch {
+	case entry.Equal(old):
+		report.Result = Merged
+	case in.Force && len(in.sources[name]) > 0:
+		report.Result, report.Why = Differs, "another version was imported just now; name the agent whose version you want"
+	case in.Force:
+		report.Result = Replaced
+	case found.Record != nil:
+		report.Result, report.Why = Differs, "it was edited by hand; take the edit into the registry with --force"
+	default:
+		report.Result, report.Why = Differs, "the registry has another server of this name; import both with --keep-both, or replace that one with --force"
+	}
+	if report.Result == Differs {
+		return nil
+	}
+	if found.RunsToolctl() { // the launcher's own variables are not the server's
+		found.Entry = entry.Clone()
+	}
+	report.Name, in.sources[name] = name, append(in.sources[name], found)
+	if report.Result == Merged {
+		return nil
+	}
+	for other, names := range in.byIdentity {
+		in.byIdentity[other] = slices.DeleteFunc(names, func(n string) bool { return n == name })
+	}
+	in.byIdentity[key], in.released = append(in.byIdentity[key], name), append(in.released, old.References(registry.SecretRef)...)
+	return in.store(found, entry)
+}
+
 // twinOf picks the registry's entry that found is a copy of, preferring the one of its own name.
 func (in *importer) twinOf(found *exporters.Found, name string, equal []string) string {
-	if slices.Contains(equal, name) && !in.hasSibling(found, name) {
+	// A project's copy of a server is no second one.
+	isFree := func(twin string) bool { return found.Project != "" || !in.hasSibling(found, twin) }
+	if slices.Contains(equal, name) && isFree(name) {
 		return name
 	}
-	if i := slices.IndexFunc(equal, func(twin string) bool { return !in.hasSibling(found, twin) }); i >= 0 {
+	if i := slices.IndexFunc(equal, isFree); i >= 0 {
 		return equal[i]
 	}
 	return ""
@@ -165,6 +236,7 @@ func (in *importer) finish() error {
 		}
 	}
 	in.noteCopies()
+	in.noteUnusedSecrets()
 	return nil
 }
 

@@ -49,10 +49,7 @@ func (c *change) problems(agents []string) ([]exporters.Problem, error) {
 		// A registry that is gone must not make every export look stale, for --fix to remove.
 		var entryOf func(*exporters.Record) *registry.Entry
 		if view, err := c.view(target.Workspace); err == nil && (view.User.Exists || view.Workspace.Exists) {
-			entryOf = func(record *exporters.Record) *registry.Entry {
-				entry, _ := c.entryOf(record) // it has only the view's errors
-				return entry
-			}
+			entryOf = c.definitionOf
 		}
 		for _, problem := range c.exporter.Examine(target, entryOf) {
 			// Agents that share a file share its problems.

@@ -1,0 +1,134 @@
+package exporters
+
+import (
+	"cmp"
+	"slices"
+
+	"toolctl/registry"
+)
+
+// A user who stops exporting to an agent keeps the servers that were imported from it.
+
+// Imported names the servers that the target's files had before toolctl, also those that the gateway took the place of.
+func (x *Exporter) Imported(target Target) (names []string) {
+	for _, record := range x.Records(target) {
+		// It stays ours while another agent wants it.
+		if record.isImported() && slices.Equal(record.Agents, []string{target.Agent.ID}) {
+			names = append(names, record.Name)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(append(names, x.Replaced(target)...))))
+}
+
+// Replaced names the imported servers, of either kind, that the agent's gateway took the place of.
+// It still does once this plan has removed the gateway, whose file may come before the target.
+func (x *Exporter) Replaced(target Target) []string {
+	if gateway := gatewayAmong(slices.Concat(x.Ledger.Of(registry.GatewayName), x.removedGateways), target); gateway != nil {
+		return gateway.Replaced
+	}
+	return nil
+}
+
+// HandBack makes an imported entry the user's own again, in a form that runs without toolctl. Where there is
+// no such form it keeps the launcher, and stays ours. definition gives nil if the server is gone, and is called
+// only for an entry that must be written: with withSecrets it fills in their values.
+func (x *Exporter) HandBack(target Target, name string, withSecrets bool, definition func(*Record) (*registry.Entry, error)) error {
+	target = x.placeOf(target, name)
+	file, err := x.open(target)
+	if err != nil {
+		return err
+	}
+	old := x.Ledger.get(target.Path, name)
+	slot, err := file.slot(name, nil, old)
+	switch {
+	case err != nil:
+		return err
+	case slot.present && !launches(slot.actual, name):
+		x.report(target, name, Skipped, nil, "it was yours before the import, and is yours again")
+		return x.Ledger.drop(old)
+	case !slot.present && old.InFile(): // the user took it out
+		return x.Ledger.drop(old)
+	}
+	record := *cmp.Or(old, newRecord(target, name, ModeAuto))
+	record.Agents, record.Imported = []string{target.Agent.ID}, true
+	entry, err := definition(&record)
+	if err != nil {
+		return err
+	}
+	if entry == nil || entry.Kind != target.Kind || entry.Bar == registry.Untrusted {
+		if slot.present {
+			x.report(target, name, Skipped, nil, "it was yours before the import, and its definition cannot be used; --only "+name+" takes it out")
+		}
+		return nil
+	}
+	mode := modeAlone
+	if withSecrets {
+		mode = modeRevealed
+	}
+	if slot.want, err = x.render(target, entry, mode, record.Agents); err != nil {
+		return err
+	}
+	switch state := slot.state(); {
+	case slot.want == nil && !slot.present:
+		x.report(target, name, Skipped, nil, "it was yours before the import, but is switched off; it stays in the registry")
+		return x.Ledger.drop(old)
+	case slot.want == nil || slot.want.Launcher:
+		return x.keepLauncher(file, slot, entry, &record)
+	case state == Edited && !x.Force:
+		x.conflicts = append(x.conflicts, file.conflict(slot, state))
+		return nil
+	}
+	file.isRevealed = file.isRevealed || withSecrets
+	if err := file.set(slot, slot.updated()); err != nil {
+		return err
+	}
+	why := "it was yours before the import, and is yours again"
+	if len(LiteralCredentials(entry)) > 0 {
+		why += ", with its credential in plain text"
+	}
+	x.report(target, name, Updated, slot.want, why)
+	return x.Ledger.drop(old)
+}
+
+func (x *Exporter) keepLauncher(file *agentFile, slot *slot, entry *registry.Entry, record *Record) error {
+	why := "it is switched off"
+	if slot.want != nil {
+		why = slot.want.Why
+	}
+	remove := file.command("export", []string{slot.name}) + " --remove"
+	if (why == needsSecret || why == holdsLiteral) && file.Workspace == "" {
+		x.note("%s takes %s out all the same; add --with-secrets to keep it without toolctl, with its secret in plain text", remove, slot.name)
+	} else {
+		x.note("%s takes %s out all the same", remove, slot.name)
+	}
+	if !slot.present { // the gateway served it
+		return x.sync(file.Target, entry, record)
+	}
+	x.report(file.Target, slot.name, Skipped, nil, "it was yours before the import, so it stays, and still starts through toolctl: "+why)
+	return nil
+}
+
+// noteReplaced has the gateway's record remember an imported entry that goes to make room for it.
+func (x *Exporter) noteReplaced(target Target, old *Record) error {
+	if old.Name == registry.GatewayName {
+		x.removedGateways = append(x.removedGateways, old)
+	}
+	gateway := gatewayAmong(x.Ledger.Of(registry.GatewayName), target)
+	if gateway == nil || !old.isImported() || old.Name == registry.GatewayName || slices.Contains(gateway.Replaced, old.Name) {
+		return nil
+	}
+	record := *gateway
+	record.Replaced = append(slices.Clip(record.Replaced), old.Name)
+	return x.Ledger.put(&record)
+}
+
+// gatewayAmong finds the gateway that serves the target. An agent's language servers may be in another file than that.
+func gatewayAmong(gateways []*Record, target Target) *Record {
+	for _, record := range gateways {
+		isBeside := target.Kind == registry.LSP || record.File == target.Path || slices.Contains(target.siblings, record.File)
+		if isBeside && record.Workspace == target.Workspace && slices.Contains(record.Agents, target.Agent.ID) {
+			return record
+		}
+	}
+	return nil
+}

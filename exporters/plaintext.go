@@ -1,0 +1,110 @@
+package exporters
+
+import (
+	"slices"
+
+	"toolctl/registry"
+)
+
+// remedy is the way in which a credential gets from an agent's file into the store.
+type remedy int
+
+const (
+	takeEdit remedy = iota
+	takeOver
+	takeLocal
+	replaceImported
+	byHand
+)
+
+// plaintext has one problem for each remedy, since no single command serves them all.
+func (e *examination) plaintext(found []*Found, entryOf func(*Record) *registry.Entry) {
+	var groups [byHand + 1][]*Found
+	for _, entry := range found {
+		if holdsCredential(entry.value) {
+			way := e.remedyFor(entry, entryOf)
+			groups[way] = append(groups[way], entry)
+		}
+	}
+	for way, group := range groups {
+		if len(group) == 0 {
+			continue
+		}
+		var names, paths, projects []string
+		for _, entry := range group {
+			names, paths, projects = append(names, entry.Name), append(paths, entry.Target.Path), append(projects, entry.Project)
+		}
+		problem := Problem{Cause: "plaintext-credential", Summary: "a credential in plain text: " + someOf(names), Detail: "it is in " + someOf(slices.Compact(paths))}
+		switch remedy(way) {
+		case takeEdit:
+			problem.Fix = "run " + e.keepCommands(group)
+		case takeOver:
+			problem.Fix = "run " + e.thenExport(e.target.ImportCommand(names...)+" --keep-both", nil)
+		case takeLocal:
+			problem.Detail += ", for the project " + someOf(slices.Compact(projects))
+			problem.Fix = "run " + e.thenExport(e.target.ImportCommand(names...)+" --local --keep-both", nil) +
+				", which gives it to every project; to keep it to its own, write ${VARIABLE} in the credential's place"
+		case replaceImported:
+			problem.Fix = "run " + e.thenExport("", nil)
+			if record := group[0].Record; record != nil && record.Workspace != "" && !record.Shared { // the user's own server
+				problem.Fix = "run " + e.target.command("export", []string{record.Name})
+			}
+		case byHand:
+			problem.Fix = "take it out of the file by hand; toolctl cannot move it to the store"
+		}
+		e.add(problem)
+	}
+}
+
+func (e *examination) remedyFor(entry *Found, entryOf func(*Record) *registry.Entry) remedy {
+	if entry.Reading == nil || len(LiteralCredentials(entry.Entry)) == 0 {
+		return byHand
+	}
+	if entry.Entry.Name = NameFor(entry.Name); entry.Entry.Validate() != nil {
+		return byHand
+	}
+	isEdited := entryOf != nil && e.IsEdited(entry, entryOf)
+	switch {
+	case isEdited && canKeep(entry, entryOf):
+		return takeEdit
+	case isEdited || entry.RunsToolctl():
+		return byHand
+	case entry.Ours:
+		return replaceImported
+	case entry.Project != "":
+		return takeLocal
+	}
+	return takeOver
+}
+
+func canKeep(entry *Found, entryOf func(*Record) *registry.Entry) bool {
+	definition := entryOf(entry.Record)
+	if entry.RunsToolctl() && entry.Record.Workspace != "" && !entry.Record.Shared { // toolctl.toml has no definition to add it to
+		return false
+	}
+	return entry.Reading != nil && (definition == nil && !entry.RunsToolctl() || definition != nil && entry.Over(definition) != nil)
+}
+
+// keepCommands take edited entries into the registry, and export them again.
+func (e *examination) keepCommands(edited []*Found) string {
+	var inFile, inRegistry []string
+	for _, entry := range edited {
+		inFile, inRegistry = append(inFile, entry.Name), append(inRegistry, entry.Record.Name)
+	}
+	return e.thenExport(e.target.ImportCommand(inFile...)+" --force", inRegistry)
+}
+
+// thenExport follows an import, which may be empty, with what replaces the imported entries.
+func (e *examination) thenExport(importCommand string, names []string) string {
+	if e.HasGateway(e.target) { // only a whole export takes single entries out
+		names = nil
+	}
+	commands := e.target.command("export", names)
+	if e.target.Workspace != "" {
+		commands = "toolctl trust && " + commands
+	}
+	if importCommand == "" {
+		return commands
+	}
+	return importCommand + " && " + commands
+}
