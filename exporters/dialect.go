@@ -85,7 +85,7 @@ func (d *MCPDialect) Render(entry *registry.Entry, mode Mode, launcher Launcher)
 		return nil, nil
 	}
 	why := ""
-	if mode == ModeAuto || mode == modeAlone || mode == modeRevealed {
+	if mode == ModeAuto || mode == modeAlone {
 		rendered, err := d.native(entry, mode, launcher)
 		if err == nil {
 			return rendered, nil
@@ -119,12 +119,6 @@ func (d *MCPDialect) native(entry *registry.Entry, mode Mode, launcher Launcher)
 	return rendered, d.filters(entry, &rendered.Fields)
 }
 
-// The reasons for the launcher that the user can waive.
-const (
-	needsSecret  = "it needs a secret"
-	holdsLiteral = "its definition holds a credential"
-)
-
 // needsLauncher gives the reasons that hold for every agent.
 func needsLauncher(entry *registry.Entry, mode Mode, launcher Launcher) error {
 	isRelative := func(path string) bool {
@@ -134,9 +128,9 @@ func needsLauncher(entry *registry.Entry, mode Mode, launcher Launcher) error {
 	case entry.Own:
 		return errors.New("the agent has no language servers of its own")
 	case len(entry.References(registry.SecretRef)) > 0:
-		return errors.New(needsSecret)
-	case mode != modeRevealed && len(LiteralCredentials(entry)) > 0:
-		return errors.New(holdsLiteral)
+		return errors.New("it needs a secret")
+	case len(LiteralCredentials(entry)) > 0:
+		return errors.New("its definition holds a credential")
 	case entry.OAuth != nil:
 		return errors.New("toolctl holds its login")
 	case entry.Approval == registry.ApprovalAsk:

@@ -17,8 +17,8 @@ type agentFile struct {
 	scaffold *Scaffold
 	written  splice.Object
 	deleted  bool
-	// isLivedIn means that somebody else wrote to an entry that is gone, and isRevealed that secrets were written on request.
-	isLivedIn, isRevealed bool
+	// isLivedIn means that somebody else wrote to an entry that is gone.
+	isLivedIn bool
 }
 
 func (x *Exporter) open(target Target) (*agentFile, error) {

@@ -30,9 +30,8 @@ func (x *Exporter) Replaced(target Target) []string {
 }
 
 // HandBack makes an imported entry the user's own again, in a form that runs without toolctl. Where there is
-// no such form it keeps the launcher, and stays ours. definition gives nil if the server is gone, and is called
-// only for an entry that must be written: with withSecrets it fills in their values.
-func (x *Exporter) HandBack(target Target, name string, withSecrets bool, definition func(*Record) (*registry.Entry, error)) error {
+// no such form it keeps the launcher, and stays ours. definition gives nil if the server is gone.
+func (x *Exporter) HandBack(target Target, name string, definition func(*Record) *registry.Entry) error {
 	target = x.placeOf(target, name)
 	file, err := x.open(target)
 	if err != nil {
@@ -51,21 +50,14 @@ func (x *Exporter) HandBack(target Target, name string, withSecrets bool, defini
 	}
 	record := *cmp.Or(old, newRecord(target, name, ModeAuto))
 	record.Agents, record.Imported = []string{target.Agent.ID}, true
-	entry, err := definition(&record)
-	if err != nil {
-		return err
-	}
+	entry := definition(&record)
 	if entry == nil || entry.Kind != target.Kind || entry.Bar == registry.Untrusted {
 		if slot.present {
 			x.report(target, name, Skipped, nil, "it was yours before the import, and its definition cannot be used; --only "+name+" takes it out")
 		}
 		return nil
 	}
-	mode := modeAlone
-	if withSecrets {
-		mode = modeRevealed
-	}
-	if slot.want, err = x.render(target, entry, mode, record.Agents); err != nil {
+	if slot.want, err = x.render(target, entry, modeAlone, record.Agents); err != nil {
 		return err
 	}
 	switch state := slot.state(); {
@@ -78,15 +70,10 @@ func (x *Exporter) HandBack(target Target, name string, withSecrets bool, defini
 		x.conflicts = append(x.conflicts, file.conflict(slot, state))
 		return nil
 	}
-	file.isRevealed = file.isRevealed || withSecrets
 	if err := file.set(slot, slot.updated()); err != nil {
 		return err
 	}
-	why := "it was yours before the import, and is yours again"
-	if len(LiteralCredentials(entry)) > 0 {
-		why += ", with its credential in plain text"
-	}
-	x.report(target, name, Updated, slot.want, why)
+	x.report(target, name, Updated, slot.want, "it was yours before the import, and is yours again")
 	return x.Ledger.drop(old)
 }
 
@@ -95,12 +82,7 @@ func (x *Exporter) keepLauncher(file *agentFile, slot *slot, entry *registry.Ent
 	if slot.want != nil {
 		why = slot.want.Why
 	}
-	remove := file.command("export", []string{slot.name}) + " --remove"
-	if (why == needsSecret || why == holdsLiteral) && file.Workspace == "" {
-		x.note("%s takes %s out all the same; add --with-secrets to keep it without toolctl, with its secret in plain text", remove, slot.name)
-	} else {
-		x.note("%s takes %s out all the same", remove, slot.name)
-	}
+	x.note("%s --remove takes %s out all the same", file.command("export", []string{slot.name}), slot.name)
 	if !slot.present { // the gateway served it
 		return x.sync(file.Target, entry, record)
 	}

@@ -267,8 +267,7 @@ func (x *Exporter) Copies(values []string) []string {
 	slices.Sort(paths)
 	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool {
 		info, err := os.Stat(path)
-		isRevealed := slices.ContainsFunc(x.files, func(f *agentFile) bool { return f.Path == path && f.isRevealed })
-		if isRevealed || err != nil || !info.Mode().IsRegular() || info.Size() > splice.MaxSize {
+		if err != nil || !info.Mode().IsRegular() || info.Size() > splice.MaxSize {
 			return true
 		}
 		data, _ := os.ReadFile(path)

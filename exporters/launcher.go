@@ -23,9 +23,8 @@ const (
 	// ModeSearch is the gateway with its tool search. It is chosen by a flag of its own, not by name.
 	ModeSearch Mode = "search"
 	// modeAlone is auto for an entry that goes back to the user, whose relative paths mean what they did before.
-	// modeRevealed also spells out its credentials. Neither is ever recorded.
-	modeAlone    Mode = "alone"
-	modeRevealed Mode = "revealed"
+	// It is never recorded.
+	modeAlone Mode = "alone"
 )
 
 // IsGateway reports whether the mode gives an agent one entry for all servers.

@@ -19,7 +19,7 @@ import (
 func takeWords(command *cli.Command, entry *registry.Entry) error {
 	words, typed := command.Args().Slice(), command.Root().Args().Slice()
 	if slices.ContainsFunc(words[:min(len(words), 2)], isJSON) {
-		return errors.New("that is JSON, and add takes a command; pipe a snippet to toolctl import --file -")
+		return errors.New("that is JSON, and add takes a command; pipe a snippet to toolctl import -")
 	}
 	if entry.Name == "" {
 		if dashes := slices.Index(typed, "--"); len(words) == 0 || dashes >= 0 && len(typed[dashes+1:]) == len(words) && len(words) == 1 {

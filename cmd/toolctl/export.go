@@ -23,7 +23,6 @@ func (p *program) exportCommand() *cli.Command {
 			&cli.BoolFlag{Name: "search", Usage: "with --mode gateway: have it list only a search tool and a call tool"},
 			p.toolsetFlag(),
 			&cli.BoolFlag{Name: "remove", Usage: "take toolctl's entries out, and hand back those that were imported"},
-			&cli.BoolFlag{Name: "with-secrets", Usage: "with --remove: write secrets in plain text into the entries that are handed back"},
 			&cli.BoolFlag{Name: "print", Usage: "print the entries instead of writing them"},
 		),
 		Action: p.export,
@@ -43,13 +42,10 @@ func (p *program) export(ctx context.Context, command *cli.Command) error {
 	}
 	request := app.ExportRequest{
 		Agents: splitWords(command.Args().Slice()), All: command.Bool("all"), Only: listFlag(command, "only"),
-		Project: command.Bool("project"), Mode: mode, Remove: command.Bool("remove"), WithSecrets: command.Bool("with-secrets"),
+		Project: command.Bool("project"), Mode: mode, Remove: command.Bool("remove"),
 	}
 	if !request.All && len(request.Agents) == 0 {
 		return usagef(command, "export needs an AGENT, or --all")
-	}
-	if request.WithSecrets && (!request.Remove || request.Project) {
-		return usagef(command, "--with-secrets needs --remove, and never writes to a project's files")
 	}
 	if mode.IsGateway() && len(request.Only) > 0 {
 		return usagef(command, "--only does not go with the gateway; select servers with --toolset")

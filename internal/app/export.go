@@ -23,8 +23,6 @@ type ExportRequest struct {
 	Mode    exporters.Mode
 	// Remove takes our entries out instead.
 	Remove bool
-	// WithSecrets lets Remove write the values of secrets into the imported entries that it hands back.
-	WithSecrets bool
 }
 
 // Export brings the agents' files in line with the registry.
@@ -257,41 +255,18 @@ func (c *change) withdrawFrom(target exporters.Target, request ExportRequest) er
 	stays := map[string]bool{}
 	var names []string
 	switch {
-	case len(request.Only) == 0 || request.WithSecrets && !isChosen(registry.GatewayName):
-		names = slices.DeleteFunc(c.exporter.Imported(target), func(name string) bool { return !isChosen(name) })
+	case len(request.Only) == 0:
+		names = c.exporter.Imported(target)
 	case isChosen(registry.GatewayName):
 		names = c.exporter.Replaced(target)
 	}
 	for _, name := range names {
 		stays[name] = true
-		err := c.exporter.HandBack(target, name, request.WithSecrets, func(record *exporters.Record) (*registry.Entry, error) {
-			entry := c.definitionOf(record) // without a registry the entry stays as it is
-			if entry == nil || !request.WithSecrets {
-				return entry, nil
-			}
-			return c.revealed(entry)
-		})
-		if err != nil {
+		if err := c.exporter.HandBack(target, name, c.definitionOf); err != nil { // without a registry the entry stays as it is
 			return err
 		}
 	}
 	return c.exporter.Withdraw(target, func(name string) bool { return isChosen(name) && !stays[name] })
-}
-
-// revealed is the entry with the values of its secrets.
-func (c *change) revealed(entry *registry.Entry) (*registry.Entry, error) {
-	names := entry.References(registry.SecretRef)
-	values, err := c.Secrets.Get(c.ctx, names...)
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range names {
-		if _, isSet := values[name]; !isSet {
-			return nil, fmt.Errorf("server %q: secret %s is not set; run toolctl secret set %[2]s", entry.Name, name)
-		}
-	}
-	c.gained = append(c.gained, names...) // so that the journal knows them by value
-	return entry.WithSecrets(literalParts(values)), nil
 }
 
 // Printed is the text that an export would give a file that held nothing else.

@@ -54,14 +54,14 @@ func stateSpan(status exporters.Status) span {
 	case status.Drift:
 		return span{string(status.State) + "!", yellow}
 	}
-	return span{cmp.Or(string(status.State), "-"), faint}
+	return span{cmp.Or(status.Label(), "-"), faint}
 }
 
 func (t *agentsTab) detail(status exporters.Status) []fact {
 	if status.State == "" {
 		return []fact{{text: "The agent does not have this server, and is not meant to."}}
 	}
-	facts := []fact{{"state", string(status.State), stateSpan(status).style}, {"file", t.Short(status.File), plain}}
+	facts := []fact{{"state", status.Label(), stateSpan(status).style}, {"file", t.Short(status.File), plain}}
 	if status.State == exporters.Missing {
 		return append(facts, fact{"next", "press x to export it to this agent", plain})
 	}
