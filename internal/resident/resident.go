@@ -15,7 +15,7 @@ const gcPercent = 25
 // A stripe is the most that one use of the program maps back. Narrow ones keep less, and take longer to set up.
 const (
 	wideStripe   = 256 << 10
-	narrowStripe = 64 << 10
+	narrowStripe = 32 << 10
 )
 
 // Initializing the libraries touches most of the program, and would set the peak. This package imports little,
