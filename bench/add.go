@@ -87,7 +87,7 @@ func measureAdd(l *lab) ([]result, error) {
 			return elapsed, err
 		}
 	}
-	times, err := medians(21,
+	times, err := medians(51,
 		adding(ours, l.toolctl, []string{"add", server, "--to", strings.Join(ids, ","), "--", "my-server", "--x"}, []string{"remove", server}),
 		adding(theirs, "add-mcp", peerAdd, []string{"remove", server, "-g", "-y"}),
 		commandTrial(ours, "complete", l.toolctl, "completion", "bash"),

@@ -16,7 +16,7 @@ import (
 // measureDoctor checks healthy servers against starting them all at once, and hung ones against one timeout.
 func measureDoctor(l *lab) ([]result, error) {
 	var results []result
-	for _, size := range []struct{ servers, rounds int }{{20, 11}, {200, 1}} {
+	for _, size := range []struct{ servers, rounds int }{{20, 31}, {200, 1}} {
 		home, err := l.homeWithServers(size.servers, l.pythonStub)
 		if err != nil {
 			return nil, err
