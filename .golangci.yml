@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [interop, bench]
+  build-tags: [interop, bench, toolchains]
 
 linters:
   default: standard
