@@ -91,6 +91,8 @@ func publish(staged, path string) error {
 	return os.Rename(staged, path)
 }
 
+func (s *Store) lockPath() string { return filepath.Join(s.dir, "lock") }
+
 // withLock keeps other writers out, in this process and in others. Readers need no lock.
 func (s *Store) withLock(ctx context.Context, write func() error) error {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
@@ -98,7 +100,7 @@ func (s *Store) withLock(ctx context.Context, write func() error) error {
 	}
 	waiting, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
-	lock := flock.New(filepath.Join(s.dir, "lock"))
+	lock := flock.New(s.lockPath())
 	if _, err := lock.TryLockContext(waiting, 5*time.Millisecond); err != nil {
 		return fmt.Errorf("%w: waiting for %s: %w; let the other toolctl finish and try again", ErrUnavailable, lock.Path(), err)
 	}

@@ -54,6 +54,7 @@ func (r Resolver) Prefetch(ctx context.Context, entries []*registry.Entry) error
 	if len(names) == 0 {
 		return nil
 	}
+	r.Store.forgetIfWritten()
 	values, err := r.Store.fetch(ctx, names)
 	if ctx.Err() != nil && err != nil && !isStoreFailure(err) {
 		return err
@@ -81,6 +82,7 @@ func (r Resolver) secretValues(ctx context.Context, names []string) (map[string]
 	if len(names) == 0 {
 		return nil, nil
 	}
+	r.Store.forgetIfWritten()
 	values, unknown := r.Store.recall(names)
 	if len(unknown) == 0 {
 		return values, nil

@@ -4,9 +4,11 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"toolctl/registry"
 )
@@ -28,6 +30,8 @@ type Store struct {
 	mu      sync.Mutex
 	known   map[string]string
 	setback setback
+	// writtenAt is the latest write by any toolctl that known takes into account.
+	writtenAt time.Time
 }
 
 // NewStore touches nothing until the store is used. notify, which may be nil, hears when the file store is chosen.
@@ -166,6 +170,20 @@ func (s *Store) Forget() {
 	s.setback = setback{}
 }
 
+// forgetIfWritten keeps a long-lived process from starting a server with a value that was replaced since.
+func (s *Store) forgetIfWritten() {
+	info, err := os.Stat(s.lockPath())
+	if err != nil {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !info.ModTime().Equal(s.writtenAt) {
+		clear(s.known)
+		s.setback, s.writtenAt = setback{}, info.ModTime()
+	}
+}
+
 // Redactor knows every value that this Store has read or written.
 func (s *Store) Redactor() *Redactor { return &s.redactor }
 
@@ -187,6 +205,8 @@ func (s *Store) change(ctx context.Context, work func(*record) error) error {
 			if err != nil {
 				return err
 			}
+			// The lock's time tells other processes of the write. A failed one may have changed something too.
+			defer func() { _ = os.Chtimes(s.lockPath(), time.Time{}, time.Now()) }()
 			return work(rec)
 		})
 	})

@@ -56,6 +56,7 @@ func (p *program) run(ctx context.Context, command *cli.Command) error {
 	options.Driver = p.enforced(command, settling{driver}, entry)
 	// A server that is started again gets today's definition and secrets, and only if it may still run.
 	options.Renew = func(ctx context.Context) (plugins.Driver, plugins.Target, error) {
+		p.Secrets.Forget() // the keyring's own tools may have changed one
 		entry, target, err := p.targetToRun(ctx, entry.Name, command.Bool("project"))
 		if err != nil {
 			return nil, target, err

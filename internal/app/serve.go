@@ -90,6 +90,7 @@ func (s *servedEntries) follow(ctx context.Context, core *mux.Mux, orders <-chan
 		case <-ctx.Done():
 			return
 		case order := <-orders:
+			s.Secrets.Forget() // the keyring's own tools may have changed one
 			if !core.Obey(order) {
 				s.bridge.obey(order)
 			}

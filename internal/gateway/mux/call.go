@@ -2,6 +2,7 @@ package mux
 
 import (
 	"bytes"
+	"errors"
 	"time"
 
 	"toolctl/internal/activity"
@@ -133,7 +134,11 @@ func (c *call) fail(err error) {
 		return
 	}
 	c.abandon("")
-	c.conclude(wire.ErrorResponse(c.id, wire.CodeInternalError, c.mux.explain(c.server.entry.Name, err)), activity.Failed)
+	outcome := activity.Failed
+	if errors.Is(err, errStopped) {
+		outcome = activity.Refused
+	}
+	c.conclude(wire.ErrorResponse(c.id, wire.CodeInternalError, c.mux.explain(c.server.entry.Name, err)), outcome)
 }
 
 // abandon notes that the server may go on with a call that nobody waits for, and with a reason tells it to stop.

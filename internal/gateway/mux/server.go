@@ -49,8 +49,10 @@ func newServer(m *Mux, entry *registry.Entry) *server {
 
 func (s *server) isStopped() bool { return s.mux.stopped[s.entry.Name] }
 
+var errStopped = errors.New("it was stopped")
+
 func (s *server) stoppedError() error {
-	return errors.New("it was stopped; run toolctl start " + s.entry.Name)
+	return fmt.Errorf("%w; run toolctl start %s", errStopped, s.entry.Name)
 }
 
 func (s *server) restingState() string {
