@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"toolctl/internal/splice"
@@ -47,12 +48,12 @@ func (a *App) Save(ctx context.Context, before, after []byte, options Options) (
 				}
 			}
 		}
-		return c.exportRenamed(old)
+		return c.followRenamed(old)
 	})
 }
 
-// exportRenamed gives an entry that only changed its name to the agents that had it. They lose the old name in turn.
-func (c *change) exportRenamed(old *registry.File) error {
+// followRenamed has the agents' entries move with a server that only changed its name.
+func (c *change) followRenamed(old *registry.File) error {
 	if old == nil {
 		return nil
 	}
@@ -62,20 +63,25 @@ func (c *change) exportRenamed(old *registry.File) error {
 			gone[entry.Claim().Digest] = entry.Name
 		}
 	}
-	var requests []ExportRequest
+	workspace := ""
+	if c.Layer == registry.Workspace {
+		workspace = c.Workspace
+	}
 	for _, entry := range c.editor.Entries() {
 		if len(gone) == 0 || old.Entry(entry.Name) != nil {
 			continue
 		}
-		for _, record := range c.exporter.Ledger.Of(gone[entry.Claim().Digest]) {
-			if record.Toolset == "" && record.Shared == entry.IsShared() && (record.Workspace == "" || record.Workspace == c.Workspace) {
-				requests = append(requests, ExportRequest{Agents: record.Agents, Only: []string{entry.Name}, Project: record.Workspace != "", Mode: record.Mode})
-			}
+		was, isRenamed := gone[entry.Claim().Digest]
+		if !isRenamed {
+			continue
 		}
-	}
-	for _, request := range requests {
-		if err := c.export(request); err != nil {
+		if err := c.exporter.Rename(was, entry.Name, workspace); err != nil {
 			return err
+		}
+		for _, name := range slices.Sorted(maps.Keys(c.editor.Toolsets)) {
+			if slices.Contains(c.editor.Toolsets[name].Servers, was) {
+				c.note("the toolset %s still names %s; run toolctl enable %s --toolset %[1]s", name, was, entry.Name)
+			}
 		}
 	}
 	return nil
