@@ -60,6 +60,7 @@ const (
 	CauseToolSchema    plugins.Cause = "tool-schema"
 	CauseToolName      plugins.Cause = "tool-name"
 	CauseToolDuplicate plugins.Cause = "tool-duplicate"
+	CauseToolUnknown   plugins.Cause = "tool-unknown"
 	CauseManyTools     plugins.Cause = "many-tools"
 	CauseManyTokens    plugins.Cause = "many-tokens"
 	CauseNotKept       plugins.Cause = "not-kept"

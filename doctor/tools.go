@@ -10,7 +10,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"toolctl/internal/suggest"
 	"toolctl/internal/toolcache"
+	"toolctl/registry"
 )
 
 const (
@@ -51,6 +53,7 @@ func (c *check) weighTools() {
 	r.Summary = r.inventory()
 
 	c.weighChanges()
+	c.weighFilters()
 	const hide = "run toolctl edit and list such tools in deny_tools, or update the server"
 	if len(badSchemas) > 0 {
 		r.warn(Concern{CauseToolSchema, plural(len(badSchemas), "schema") + " that providers reject", some(badSchemas, "; "), "one such tool can fail every request: " + hide})
@@ -67,6 +70,22 @@ func (c *check) weighTools() {
 	}
 	if r.Tokens > manyTokens {
 		r.warn(Concern{CauseManyTokens, "large tool definitions", fmt.Sprintf("its tools add about %d tokens to every request", r.Tokens), narrow})
+	}
+}
+
+// weighFilters finds a mistyped name, which would hide a wanted tool or leave an unwanted one on. A wildcard may be a precaution.
+func (c *check) weighFilters() {
+	var names, unknown []string
+	for _, raw := range c.lists.Tools {
+		names = append(names, gjson.GetBytes(raw, "name").Str)
+	}
+	for _, name := range slices.Concat(c.entry.AllowTools, c.entry.DenyTools) {
+		if name == registry.ToolPattern(name) && !slices.Contains(names, name) {
+			unknown = append(unknown, fmt.Sprintf("%q (%s)", name, suggest.Hint(name, names, "no tool is like it")))
+		}
+	}
+	if len(unknown) > 0 {
+		c.result.warn(Concern{CauseToolUnknown, "a filter names " + plural(len(unknown), "unknown tool"), some(unknown, ", "), "run toolctl edit and correct allow_tools or deny_tools"})
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"toolctl/internal/splice"
 	"toolctl/internal/txn"
+	"toolctl/registry"
 )
 
 // agentFile is a target that is open in a plan.
@@ -221,8 +222,11 @@ func (f *agentFile) tidy() error {
 func (f *agentFile) conflict(slot *slot, state State) error {
 	name := slot.name
 	problem := "is not toolctl's; take it over with " + f.ImportCommand() + " --keep-both, or replace it with --force"
+	if name == registry.GatewayName {
+		problem = "is not toolctl's export; replace it with --force"
+	}
 	if state == Edited {
-		problem = "was edited by hand since toolctl wrote it; go ahead with --force, which rollback can undo"
+		problem = "was edited by hand since toolctl wrote or imported it; go ahead with --force, which rollback can undo"
 		if slot.want != nil && slot.record.InFile() && isKeepable(slot.actual, slot.record, slot.keys) {
 			problem += ", or keep the edit with " + f.ImportCommand(name) + " --force"
 		}

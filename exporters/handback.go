@@ -83,11 +83,14 @@ func (x *Exporter) keepLauncher(file *agentFile, slot *slot, entry *registry.Ent
 		why = slot.want.Why
 	}
 	x.note("%s --remove takes %s out all the same", file.command("export", []string{slot.name}), slot.name)
-	if !slot.present { // the gateway served it
+	if record.Stayed = true; !slot.present { // the gateway served it
 		return x.sync(file.Target, entry, record)
 	}
 	x.report(file.Target, slot.name, Skipped, nil, "it was yours before the import, so it stays, and still starts through toolctl: "+why)
-	return nil
+	if slot.record == nil {
+		return nil
+	}
+	return x.Ledger.put(record)
 }
 
 // noteReplaced has the gateway's record remember an imported entry that goes to make room for it.

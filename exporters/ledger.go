@@ -43,6 +43,8 @@ type Record struct {
 	// Imported means that the agent had the server before toolctl did. Replaced names such servers in the gateway's record.
 	Imported bool     `json:"imported,omitempty"`
 	Replaced []string `json:"replaced,omitempty"`
+	// Stayed marks a launcher that a removal had to leave, in an agent that wants no other server.
+	Stayed bool `json:"stayed,omitempty"`
 	// Fields are the fields that we wrote, and Digest is their meaning at the time.
 	// Both are empty while the entry is switched off in an agent that has no switch.
 	Fields []string `json:"fields,omitempty"`

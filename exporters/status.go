@@ -44,6 +44,11 @@ func (x *Exporter) Manages(target Target) bool {
 	})
 }
 
+// Expects reports whether the target is meant to have the registry's servers: it is managed, and was not given up.
+func (x *Exporter) Expects(target Target) bool {
+	return slices.ContainsFunc(x.Records(target), func(r *Record) bool { return !r.Stayed && slices.Contains(r.Agents, target.Agent.ID) })
+}
+
 // Records lists the records of the target's files.
 func (x *Exporter) Records(target Target) (records []*Record) {
 	for _, in := range target.withSiblings() {

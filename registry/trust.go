@@ -32,6 +32,9 @@ type Claim struct {
 	URL string
 }
 
+// Label is the key for a sentence or a table, where "secret:NAME" would be taken for a credential and masked.
+func (c Claim) Label() string { return strings.Replace(c.Key, "secret:", "secret.", 1) }
+
 // CatalogClaim precedes a catalog's name in the key of its claim.
 const CatalogClaim = "catalog:"
 

@@ -117,11 +117,14 @@ func usagef(command *cli.Command, format string, args ...any) error {
 	return usageError{fmt.Errorf("%s\nRun %s --help for its usage.", fmt.Sprintf(format, args...), command.FullName())} //nolint:revive,staticcheck // a sentence for the user
 }
 
-// advice is for a word that a command does not take, and says where it probably belongs.
+// advice is for a word that a command does not take, or a command that people expect and toolctl lacks.
 var advice = map[string]string{
 	"toolctl add":        "put -- before the server's command",
 	"toolctl call":       "give the tool's arguments as key=value",
 	"toolctl edit":       "it opens the whole registry",
+	"toolctl mcp":        "leave it out, as in toolctl add",
+	"toolctl rename":     "change the server's name with toolctl edit",
+	"toolctl secret get": "toolctl never prints a secret's value",
 	"toolctl secret set": "type the value at its prompt, or pipe it in",
 }
 
@@ -150,8 +153,8 @@ func chooseSubcommand(_ context.Context, command *cli.Command) error {
 	case word == "version" && isRoot:
 		cli.ShowVersion(command)
 		return nil
-	case word == "mcp" && isRoot: // the agents' own habit
-		return usagef(command, "unknown command %q; leave it out, as in toolctl add", word)
+	case advice[command.FullName()+" "+word] != "":
+		return usagef(command, "unknown command %q; %s", word, advice[command.FullName()+" "+word])
 	default:
 		return unknownCommand(command, word)
 	}

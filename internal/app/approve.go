@@ -49,6 +49,9 @@ func (c *change) approve(entry *registry.Entry, tools []string) {
 		if !slices.Contains(entry.ApprovedTools, tool) {
 			entry.ApprovedTools = append(entry.ApprovedTools, tool)
 		}
+		if own, isPrefixed := strings.CutPrefix(tool, entry.Name+"_"); isPrefixed {
+			c.note("approvals go by the server's own names; if %s is the gateway's name for a tool, approve %s", tool, own)
+		}
 		if tool == registry.ToolPattern(tool) && !entry.Offers(tool) {
 			c.note("tool %q stays turned off by allow_tools or deny_tools", tool)
 		}

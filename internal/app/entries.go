@@ -205,6 +205,6 @@ func (c *change) noteUnusedSecrets() {
 	users := usersOf(view.User, view.Workspace)
 	unused := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(c.released))), func(name string) bool { return len(users[name]) > 0 })
 	if len(unused) > 0 {
-		c.note("secrets that nothing uses now are kept; delete them with toolctl secret remove %s", strings.Join(unused, " "))
+		c.note("secrets that nothing uses now are kept, since a rollback may need them; delete them with toolctl secret remove %s", strings.Join(unused, " "))
 	}
 }

@@ -145,7 +145,7 @@ func (c *change) export(request ExportRequest) error {
 	case !request.Project && len(request.Only) == 0 && PathExists(c.PathOf(registry.Workspace)):
 		c.note("the servers of %s go to the project's files, with toolctl sync", registry.WorkspaceFile)
 	case len(entries) == 0:
-		c.note("there is no server to export; add one with toolctl add, or register the language servers on this machine with toolctl lsp detect --save")
+		c.note("there is no server to export; add one with toolctl add, take over your agents' with toolctl import, or register the language servers on this machine with toolctl lsp detect --save")
 	}
 	_, all, err := c.exportable(request.Project, nil)
 	if err != nil {

@@ -73,6 +73,9 @@ func (in *importer) take(found *exporters.Found) error {
 	if problem == nil && found.RunsToolctl() && in.editor.Entry(name) == nil {
 		problem = errLauncherEdit
 	}
+	if problem == nil && found.Name == registry.GatewayName && found.Entry.URL != "" {
+		problem = errors.New("it is toolctl's own gateway, which would then serve itself")
+	}
 	if problem == nil {
 		found.Entry.Name = name
 		problem = found.Entry.Validate()

@@ -67,8 +67,8 @@ func (c *change) statuses(agents []string) ([]exporters.Status, error) {
 		if named := here.Workspace.SyncAgents; target.Workspace != "" {
 			isDue = here.Workspace.Exists && (named == nil || slices.Contains(named, target.Agent.ID))
 		}
-		isManaged := c.exporter.Manages(target) || slices.ContainsFunc(targets, func(t exporters.Target) bool {
-			return t.Agent == target.Agent && t.Workspace == target.Workspace && t.Kind != target.Kind && c.exporter.Manages(t)
+		isManaged := c.exporter.Expects(target) || slices.ContainsFunc(targets, func(t exporters.Target) bool {
+			return t.Agent == target.Agent && t.Workspace == target.Workspace && t.Kind != target.Kind && c.exporter.Expects(t)
 		})
 		statuses = append(statuses, c.exporter.Status(target, entries, isDue || isManaged)...)
 	}

@@ -142,7 +142,7 @@ func (a *App) Trust(ctx context.Context, reviews []Review, options Options) (*Ou
 			if trust.Has(review.claim) {
 				continue
 			}
-			event := audit.Event{Action: "trusted", Name: review.Name, File: c.Workspace, Detail: review.claim.Variable}
+			event := audit.Event{Action: "trusted", Name: review.claim.Label(), File: c.Workspace, Detail: review.claim.Variable}
 			if entry := review.claim.Entry; entry != nil {
 				event.Detail = auditedTarget(entry)
 			}
@@ -184,7 +184,7 @@ func (a *App) checkTrusted() error {
 	var names []string
 	for _, claim := range file.Claims() {
 		if !trust.Has(claim) {
-			names = append(names, claim.Key)
+			names = append(names, claim.Label())
 		}
 	}
 	if len(names) > 0 {
