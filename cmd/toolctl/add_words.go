@@ -18,14 +18,18 @@ import (
 // Its errors quote none of them, since any may be a credential.
 func takeWords(command *cli.Command, entry *registry.Entry) error {
 	words, typed := command.Args().Slice(), command.Root().Args().Slice()
-	if slices.ContainsFunc(words[:min(len(words), 2)], isJSON) {
-		return errors.New("that is JSON, and add takes a command; pipe a snippet to toolctl import -")
-	}
+	hasTarget := entry.Command != "" || entry.URL != "" || entry.Transport != ""
 	if entry.Name == "" {
-		if dashes := slices.Index(typed, "--"); len(words) == 0 || dashes >= 0 && len(typed[dashes+1:]) == len(words) && len(words) == 1 {
+		// A name may stand after the dashes, but not alone, nor before a flag.
+		dashes := slices.Index(typed, "--")
+		isCommand := !hasTarget && dashes >= 0 && len(typed[dashes+1:]) == len(words) && (len(words) < 2 || strings.HasPrefix(words[1], "-"))
+		if len(words) == 0 || isCommand {
 			return errors.New("add needs the server's NAME, before -- and the command")
 		}
 		entry.Name, words = words[0], words[1:]
+	}
+	if isJSON(entry.Name) || len(words) > 0 && isJSON(words[0]) {
+		return errors.New("that is JSON, and add takes a command; pipe a snippet to toolctl import -")
 	}
 	isAddress := len(words) == 1 && (strings.HasPrefix(words[0], "https://") || strings.HasPrefix(words[0], "http://"))
 	switch {
@@ -41,7 +45,7 @@ func takeWords(command *cli.Command, entry *registry.Entry) error {
 		if err := takeCommand(entry, words); err != nil {
 			return err
 		}
-	case entry.Command == "" && entry.URL == "" && entry.Transport == "":
+	case !hasTarget:
 		return errors.New("add needs a command after --, or --url")
 	}
 	if entry.Args = append(entry.Args, command.StringSlice("arg")...); len(entry.Args) == 0 {
