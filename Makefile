@@ -37,9 +37,10 @@ vet:
 tools:
 	scripts/install-tools.sh
 
+# The linter's cache holds absolute paths, and gives false findings once another checkout that shared it is gone.
 lint: tools
 	@unformatted=$$(gofmt -l .) && [ -z "$$unformatted" ] || { echo "run gofmt -w on: $$unformatted" >&2; exit 1; }
-	$(WITH_TOOLS) golangci-lint run
+	$(WITH_TOOLS) GOLANGCI_LINT_CACHE='$(CURDIR)/bin/lint-cache' golangci-lint run
 
 # Only the packages with interop-tagged files. The sandbox has no network, so the modules come first.
 interop: tools
