@@ -250,8 +250,7 @@ func (x *Exporter) Holds(target Target, name string) bool {
 	return x.Ledger.get(target.Path, name).InFile()
 }
 
-// Copies lists the agents' files, and the backups beside them, that hold one of the values
-// without the user having just asked for that.
+// Copies lists the agents' files, and the backups beside them, that hold one of the values.
 func (x *Exporter) Copies(values []string) []string {
 	if len(values) == 0 {
 		return nil

@@ -34,19 +34,23 @@ func (t Target) SameFile(other Target) bool { return t.Path == other.Path && t.K
 
 // Manages reports whether anything was exported to the target.
 func (x *Exporter) Manages(target Target) bool {
+	return x.hasRecord(target, func(*Record) bool { return true })
+}
+
+// Expects reports whether the target is meant to have the registry's servers: it is managed, and was not given up.
+func (x *Exporter) Expects(target Target) bool {
+	return x.hasRecord(target, func(record *Record) bool { return !record.Stayed })
+}
+
+func (x *Exporter) hasRecord(target Target, counts func(*Record) bool) bool {
 	return slices.ContainsFunc(target.withSiblings(), func(t Target) bool {
 		for _, record := range x.Ledger.byFile[t.Path] {
-			if record.Kind == t.Kind && slices.Contains(record.Agents, t.Agent.ID) {
+			if record.Kind == t.Kind && slices.Contains(record.Agents, t.Agent.ID) && counts(record) {
 				return true
 			}
 		}
 		return false
 	})
-}
-
-// Expects reports whether the target is meant to have the registry's servers: it is managed, and was not given up.
-func (x *Exporter) Expects(target Target) bool {
-	return slices.ContainsFunc(x.Records(target), func(r *Record) bool { return !r.Stayed && slices.Contains(r.Agents, target.Agent.ID) })
 }
 
 // Records lists the records of the target's files.

@@ -50,10 +50,8 @@ func (p *program) add(ctx context.Context, command *cli.Command) error {
 	if err != nil {
 		return usagef(command, "%v", err)
 	}
-	options, workspace := writeOptions(command), ""
-	if options.Layer == registry.Workspace {
-		workspace = p.Workspace
-	}
+	options := writeOptions(command)
+	workspace := p.WorkspaceOf(options.Layer)
 	app.AnchorPaths(entry, workspace)
 	slips := likelySlips(entry, workspace)
 	outcome, err := p.Add(ctx, entry, app.ExportRequest{Agents: listFlag(command, "to")}, options)

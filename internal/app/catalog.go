@@ -83,13 +83,10 @@ func (a *App) Offer(ctx context.Context, pick Pick) (offer *catalog.Offer, notes
 
 // AnchorInputs makes the relative paths among a user's values absolute, by the rule for a command's arguments.
 func (a *App) AnchorInputs(values map[string]string, layer registry.Layer) map[string]string {
-	workspace, anchored := "", map[string]string{}
-	if layer == registry.Workspace {
-		workspace = a.Workspace
-	}
+	anchored := map[string]string{}
 	for key, value := range values {
 		line := &registry.Entry{Args: []string{value}}
-		AnchorPaths(line, workspace)
+		AnchorPaths(line, a.WorkspaceOf(layer))
 		anchored[key] = line.Args[0]
 	}
 	return anchored

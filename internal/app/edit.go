@@ -63,10 +63,6 @@ func (c *change) followRenamed(old *registry.File) error {
 			gone[entry.Claim().Digest] = entry.Name
 		}
 	}
-	workspace := ""
-	if c.Layer == registry.Workspace {
-		workspace = c.Workspace
-	}
 	for _, entry := range c.editor.Entries() {
 		if len(gone) == 0 || old.Entry(entry.Name) != nil {
 			continue
@@ -75,7 +71,7 @@ func (c *change) followRenamed(old *registry.File) error {
 		if !isRenamed {
 			continue
 		}
-		if err := c.exporter.Rename(was, entry.Name, workspace); err != nil {
+		if err := c.exporter.Rename(was, entry.Name, c.WorkspaceOf(c.Layer)); err != nil {
 			return err
 		}
 		for _, name := range slices.Sorted(maps.Keys(c.editor.Toolsets)) {

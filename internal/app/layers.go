@@ -24,6 +24,14 @@ func (a *App) PathOf(layer registry.Layer) string {
 	return a.Dirs.Registry()
 }
 
+// WorkspaceOf is the workspace that a layer belongs to, or empty for the user's.
+func (a *App) WorkspaceOf(layer registry.Layer) string {
+	if layer == registry.Workspace {
+		return a.Workspace
+	}
+	return ""
+}
+
 // View reads both layers for looking only.
 func (a *App) View() (*registry.View, error) {
 	user, err := registry.Load(a.Dirs.Registry())

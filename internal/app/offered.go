@@ -8,11 +8,7 @@ import (
 
 // CachedTools names the tools that a server listed when it last ran, and that its entry offers. It starts nothing.
 func (a *App) CachedTools(name string) ([]string, error) {
-	view, err := a.View()
-	if err != nil {
-		return nil, err
-	}
-	file, err := view.Narrowed(a.Toolset)
+	file, err := a.Registry()
 	if err != nil {
 		return nil, err
 	}

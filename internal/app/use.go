@@ -131,7 +131,7 @@ func (s *Server) Resources(ctx context.Context) (resources, templates []json.Raw
 
 // Read reads a resource.
 func (s *Server) Read(ctx context.Context, uri string) (json.RawMessage, error) {
-	result, err := s.request(ctx, "resources/read", wire.With([]byte("{}"), "uri", wire.Quote(uri)))
+	result, err := s.request(ctx, "resources/read", wire.Object("uri", wire.Quote(uri)))
 	if _, rejected := errors.AsType[*mcpclient.Rejection](err); rejected {
 		err = fmt.Errorf("%w; run toolctl resources %s to see the URIs", err, s.Entry.Name)
 	}

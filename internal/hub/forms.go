@@ -113,11 +113,8 @@ func (t *installedTab) addForm(what string, fill func(*registry.Entry) error, ow
 			form.problem = failure(err)
 			return nil
 		}
-		layer, request, workspace := to.layer(), to.request(), ""
-		if layer == registry.Workspace {
-			workspace = t.Workspace
-		}
-		app.AnchorPaths(entry, workspace)
+		layer, request := to.layer(), to.request()
+		app.AnchorPaths(entry, t.WorkspaceOf(layer))
 		t.installed.wanted = entry.Name
 		return t.change("Adding "+entry.Name, "Added "+entry.Name+". Press t to test it.", func(options app.Options) (*app.Outcome, error) {
 			options.Layer = layer

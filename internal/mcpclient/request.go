@@ -1,7 +1,6 @@
 package mcpclient
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -78,7 +77,7 @@ func (s *Session) List(ctx context.Context, method, key string) ([]json.RawMessa
 		case seen[next]:
 			return none, violation("the server repeats a page cursor, so its list never ends")
 		}
-		seen[next], params = true, wire.With([]byte("{}"), "cursor", wire.Quote(next))
+		seen[next], params = true, wire.Object("cursor", wire.Quote(next))
 	}
 }
 
@@ -101,7 +100,7 @@ func (s *Session) exchange(ctx context.Context, method string, params []byte) (j
 	id := []byte(strconv.Itoa(firstRawID + s.lastID))
 	answers := s.link.expect(id)
 	var answer plugins.Event
-	if err := s.link.conn.Send(ctx, fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"method":%q,"params":%s}`, id, method, params)); err != nil {
+	if err := s.link.conn.Send(ctx, wire.Request(id, method, params)); err != nil {
 		answer.Fault = plugins.AsFault(err, plugins.CauseUndelivered)
 	} else {
 		select {
@@ -135,7 +134,7 @@ func resultOf(response []byte) (json.RawMessage, error) {
 	if err == nil && parsed.Error != nil {
 		return nil, parsed.Error
 	}
-	if err == nil && !bytes.HasPrefix(parsed.Result, []byte("{")) {
+	if err == nil && !wire.IsObject(parsed.Result) {
 		err = errors.New("it has no result object")
 	}
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"toolctl/internal/era"
 	"toolctl/internal/wire"
 	"toolctl/plugins"
 )
@@ -27,8 +28,6 @@ const (
 )
 
 const (
-	// legacyVersion is the last revision that has a handshake.
-	legacyVersion = "2025-11-25"
 	// firstPatience can be short, because giving up on the probe loses nothing: see handshake.
 	firstPatience  = time.Second
 	secondPatience = 5 * time.Second
@@ -73,14 +72,14 @@ func Connect(ctx context.Context, driver plugins.Driver, target plugins.Target, 
 	session, failure := connect(ctx, driver, target, options, "")
 	if failure != nil && failure.Opened && failure.Fault.Cause == plugins.CauseExited && ctx.Err() == nil {
 		// Some servers exit on any request that precedes initialize. Only a second run tells them from a crash.
-		session, failure = connect(ctx, driver, target, options, legacyVersion)
+		session, failure = connect(ctx, driver, target, options, era.LastLegacy)
 	}
 	if failure != nil {
 		return nil, cmp.Or[error](ctx.Err(), failure)
 	}
-	if version := session.Client.InitializeResult().ProtocolVersion; version > legacyVersion {
-		session.meta = fmt.Appendf(nil, `{"%[1]sprotocolVersion":%[2]s,"%[1]sclientInfo":{"name":"toolctl","version":%[3]s},"%[1]sclientCapabilities":{}}`,
-			"io.modelcontextprotocol/", wire.Quote(version), wire.Quote(options.Version))
+	if version := session.Client.InitializeResult().ProtocolVersion; version > era.LastLegacy {
+		session.meta = fmt.Appendf(nil, `{%q:%s,%q:{"name":"toolctl","version":%s},%q:{}}`,
+			era.KeyVersion, wire.Quote(version), era.KeyClientInfo, wire.Quote(options.Version), era.KeyCapabilities)
 	}
 	return session, nil
 }

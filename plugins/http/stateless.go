@@ -12,12 +12,11 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/net/http/httpguts"
 
+	"toolctl/internal/era"
 	"toolctl/plugins/remote"
 )
 
 const (
-	// firstStateless is the first revision without a handshake. Revisions are dates, so they compare as text.
-	firstStateless = "2026-07-28"
 	versionPath    = `params._meta.io\.modelcontextprotocol/protocolVersion`
 	maxSafeInteger = 1<<53 - 1
 	maxSchemaDepth = 32
@@ -39,7 +38,7 @@ func (s *stateless) header(m *remote.Message, inSession bool) http.Header {
 	version := gjson.GetBytes(m.Body, versionPath).Str
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if version >= firstStateless {
+	if version >= era.FirstModern {
 		s.version = version
 	} else if version = s.version; version == "" || inSession || m.AwaitsReply() {
 		return nil
