@@ -152,12 +152,23 @@ func TestCallThatMayHaveRunIsNotRepeated(t *testing.T) {
 	for _, kind := range []kind{sessions, oldSSE} {
 		t.Run(kind.name, func(t *testing.T) {
 			tools := newTools(t)
-			server := serve(t, kind.handler(tools.Server).ServeHTTP)
+			handler, accepted := kind.handler(tools.Server), make(chan struct{}, 2)
+			server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+				isBlock := peekBody(r).Get("params.name").Str == "block"
+				if handler.ServeHTTP(w, r); isBlock {
+					w.(http.Flusher).Flush()
+					accepted <- struct{}{}
+				}
+			})
 			server.Config.SetKeepAlivesEnabled(false) // The second call must not meet a connection that is being cut.
 			conn := open(t, kind.transport, server.URL)
 			conn.handshake()
 			conn.send(call(1, "block"))
 			await(t, tools.started)
+			if kind.name == oldSSE.name {
+				// A cut POST could fail the call before the stream is seen to end, and the next call would go to that stream.
+				await(t, accepted)
+			}
 			server.CloseClientConnections()
 			conn.expectFailure("1", remote.CauseDisconnected)
 			conn.send(call(2, "echo"))
