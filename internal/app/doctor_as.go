@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -92,7 +91,7 @@ func (a *App) asStartedBy(ctx context.Context, found *exporters.Found, name stri
 	if launch, err := resolver.Resolve(ctx, entry); err == nil { // else doctor meets the same fault, and explains it
 		entry = launch.Entry
 		inherited := found.Inherited(resolver.Environ, a.Host)
-		if !strings.HasPrefix(strings.ToLower(filepath.Base(entry.Command)), "toolctl") { // only a launcher needs it
+		if !found.RunsToolctl() { // only a launcher needs it
 			delete(inherited, secrets.PassphraseVariable)
 		}
 		if found.Entry.Cwd == "" && found.Target.Workspace == "" {
