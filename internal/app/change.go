@@ -12,7 +12,6 @@ import (
 	"toolctl/internal/audit"
 	"toolctl/internal/txn"
 	"toolctl/registry"
-	"toolctl/secrets"
 )
 
 // Options apply to every operation that writes.
@@ -188,30 +187,6 @@ func (c *change) exports() (*exporters.Exporter, error) {
 		Agents: exporters.WithDeclared(declared), Host: c.Host, StateDir: c.Dirs.State, Workspace: c.Workspace, Launcher: launcher, Force: c.Force,
 	})
 	return c.exporter, err
-}
-
-// protect replaces the entry's literal credentials with references, and reports whether it had any.
-func (c *change) protect(entry *registry.Entry) (found bool, failure error) {
-	alreadyStored := map[string]bool{}
-	extracted := secrets.Extract(entry, func(name, value string) bool {
-		c.Secrets.Redactor().Add(value)
-		if planned, ok := c.newSecrets[name]; ok {
-			return planned != value
-		}
-		stored, err := c.Secrets.Get(c.ctx, name)
-		if err != nil {
-			failure = err
-		}
-		current, exists := stored[name]
-		alreadyStored[name] = exists
-		return exists && current != value
-	})
-	for name, value := range extracted {
-		if !alreadyStored[name] {
-			c.newSecrets[name] = value
-		}
-	}
-	return len(extracted) > 0, failure
 }
 
 func (c *change) note(format string, args ...any) {
