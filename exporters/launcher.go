@@ -108,7 +108,7 @@ func (l Launcher) entryFor(entry *registry.Entry) *registry.Entry {
 	launch := &registry.Entry{
 		Name: entry.Name, Kind: registry.MCP, Enabled: entry.Enabled,
 		Command: l.Command, Args: append([]string{"run", entry.Name}, l.Flags...), Env: l.Env,
-		PassEnv: slices.Concat(launcherVariables, entry.PassEnv, entry.References(registry.EnvRef)),
+		PassEnv: slices.Concat(launcherVariables, entry.CallerVariables()),
 	}
 	if entry.Own {
 		launch.Args = slices.Concat(entry.Args, l.Flags)

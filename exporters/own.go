@@ -28,7 +28,7 @@ func Bridge(entries []*registry.Entry, agent string) *registry.Entry {
 			bridge.Own, bridge.Bar = true, registry.NoProfile
 		}
 		if (entry.IsEnabled() || entry.Bar == registry.Untrusted) && entry.IsFor(agent) {
-			bridge.Bar, bridge.PassEnv = "", slices.Concat(bridge.PassEnv, entry.PassEnv, entry.References(registry.EnvRef))
+			bridge.Bar, bridge.PassEnv = "", slices.Concat(bridge.PassEnv, entry.CallerVariables())
 		}
 	}
 	return bridge
@@ -44,7 +44,7 @@ func Gateway(entries []*registry.Entry, toolset string) *registry.Entry {
 	for _, entry := range entries {
 		// The agent must hand over what any server needs, and wait as long as the slowest may take.
 		if entry.Bar != registry.Untrusted {
-			gateway.PassEnv = slices.Concat(gateway.PassEnv, entry.PassEnv, entry.References(registry.EnvRef))
+			gateway.PassEnv = slices.Concat(gateway.PassEnv, entry.CallerVariables())
 			gateway.CallTimeout = max(gateway.CallTimeout, entry.CallTimeout)
 		}
 	}

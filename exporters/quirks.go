@@ -21,7 +21,7 @@ type codexVariables struct{}
 
 func (codexVariables) Forward(entry *registry.Entry, fields *splice.Object) {
 	if entry.Driver() == registry.TransportStdio {
-		names := slices.Clone(entry.PassEnv)
+		names := entry.InheritedVariables()
 		for name, value := range entry.Env {
 			if variable, ok := soleVariable(value, ""); ok && variable == name {
 				names = append(names, name)
@@ -85,7 +85,7 @@ func geminiWithholds(name string) bool {
 type geminiVariables struct{}
 
 func (geminiVariables) Forward(entry *registry.Entry, _ *splice.Object) {
-	for _, name := range entry.PassEnv {
+	for _, name := range entry.InheritedVariables() {
 		_, isSet := entry.Env[name]
 		if !isSet && geminiWithholds(name) {
 			if entry.Env == nil {

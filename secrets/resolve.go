@@ -158,7 +158,7 @@ func (r Resolver) Resolve(ctx context.Context, entry *registry.Entry) (*Launch, 
 		resolved.Cwd = filepath.Join(workspace, resolved.Cwd)
 	}
 	launch := &Launch{Entry: resolved}
-	launch.Env, launch.Withheld = r.childEnvironment(resolved, variables)
+	launch.Env, launch.Withheld = r.childEnvironment(resolved, entry.InheritedVariables(), variables)
 	return launch, nil
 }
 
@@ -231,15 +231,17 @@ func parseEnviron(environ []string) map[string]variable {
 	return variables
 }
 
-// childEnvironment consumes variables.
-func (r Resolver) childEnvironment(entry *registry.Entry, variables map[string]variable) (env, withheld []string) {
+// childEnvironment consumes variables. Of those that are named like credentials, it passes on only the wanted.
+func (r Resolver) childEnvironment(
+	entry *registry.Entry, wanted []string, variables map[string]variable,
+) (env, withheld []string) {
 	delete(variables, PassphraseVariable)
 	delete(variables, busguard.ChildVariable)
 	if _, found := variables["PWD"]; found {
 		variables["PWD"] = variable{"PWD", entry.Cwd}
 	}
 	named := map[string]bool{}
-	for _, name := range entry.PassEnv {
+	for _, name := range wanted {
 		named[foldName(name)] = true
 	}
 	for name, value := range entry.Env {

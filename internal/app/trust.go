@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -121,8 +120,7 @@ func effectsOf(claim registry.Claim, view *registry.View) []string {
 	for _, name := range entry.References(registry.SecretRef) {
 		effects = append(effects, fmt.Sprintf("gives %s your secret %s; if it is not set, sync takes it from %s", receiver, name, strings.Join(variablesFor(name, view.Workspace), " or ")))
 	}
-	variables := slices.Concat(entry.References(registry.EnvRef), entry.PassEnv)
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(variables))) {
+	for _, name := range entry.CallerVariables() {
 		effects = append(effects, fmt.Sprintf("gives %s your variable %s", receiver, name))
 	}
 	if view.User.Entry(entry.Name) != nil {
