@@ -7,7 +7,6 @@ import (
 	"math/bits"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 )
 
 // skipPlain passes, eight bytes at a time, over what needs no attention in a
@@ -129,7 +128,7 @@ func jsonScalar(text []byte) any {
 }
 
 func jsonUnquote(text []byte) string {
-	if bytes.IndexByte(text, '\\') < 0 && utf8.Valid(text) {
+	if bytes.IndexByte(text, '\\') < 0 {
 		return string(text[1 : len(text)-1])
 	}
 	var s string

@@ -65,31 +65,23 @@ func newSource(syntax Syntax, data []byte) (*source, error) {
 	if err := checkSize(syntax, len(data)); err != nil {
 		return nil, err
 	}
-	if name := wideEncoding(data); name != "" {
-		return nil, &Error{1, 1, "the file is encoded as " + name + "; save it as UTF-8"}
+	if err := CheckEncoding(data); err != nil {
+		return nil, err
 	}
-	s := &source{syntax: syntax, data: data, newline: "\n"}
+	s := sourceOf(data)
+	s.syntax = syntax
+	return s, nil
+}
+
+func sourceOf(data []byte) *source {
+	s := &source{data: data, newline: "\n"}
 	if bytes.HasPrefix(data, []byte(bom)) {
 		s.start, s.features.BOM = len(bom), true
 	}
 	if i := bytes.IndexByte(data, '\n'); i > 0 && data[i-1] == '\r' {
 		s.newline = "\r\n"
 	}
-	return s, nil
-}
-
-// wideEncoding goes by the byte order mark, or by the zero bytes of a first ASCII character.
-func wideEncoding(data []byte) string {
-	head := string(data[:min(4, len(data))])
-	switch {
-	case head == "\xff\xfe\x00\x00", head == "\x00\x00\xfe\xff":
-		return "UTF-32"
-	case len(head) < 2:
-		return ""
-	case head[:2] == "\xff\xfe", head[:2] == "\xfe\xff", (head[0] == 0) != (head[1] == 0):
-		return "UTF-16"
-	}
-	return ""
+	return s
 }
 
 // origin returns the offset of text if it is a slice of the parsed bytes, or -1.

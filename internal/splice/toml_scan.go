@@ -174,7 +174,6 @@ func decodeTOML(src *source) (map[string]any, error) {
 	}
 	cause := "invalid key, number or date; text needs straight quotes"
 	for _, known := range [...]struct{ word, cause string }{
-		{"UTF-8", "the file is not valid UTF-8; save it as UTF-8"},
 		{"NULL bytes", "the file holds zero bytes; save it as UTF-8"},
 		{"escape", badEscape},
 		{"hexadecimal digits", badEscape},

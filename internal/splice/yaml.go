@@ -86,8 +86,6 @@ func checkYAMLCharacters(src *source) error {
 	for i := src.start; i < len(src.data); {
 		c, size := utf8.DecodeRune(src.data[i:])
 		switch {
-		case c == utf8.RuneError && size == 1:
-			return src.errorAt(i, "the text is not valid UTF-8; save the file as UTF-8")
 		case c == '\r' && !bytes.HasPrefix(src.data[i:], []byte("\r\n")):
 			return src.errorAt(i, loneReturn)
 		case !isYAMLPrintable(c) && c != '\n' && c != '\r' && c != '\t':
