@@ -65,7 +65,10 @@ func (x *Exporter) scanFiles(target Target, everywhere bool) (found []*Found, un
 			found = append(found, entries...)
 		}
 		if everywhere && target.Projects != "" {
-			folders, _ := file.Keys(splice.Path{target.Projects})
+			folders, err := file.Keys(splice.Path{target.Projects})
+			if err != nil {
+				unreadable = append(unreadable, err)
+			}
 			for _, folder := range slices.DeleteFunc(folders, func(folder string) bool { return folder == filepath.ToSlash(x.Workspace) }) {
 				entries, _ := scan(file, target, target.projectContainer(folder), x.Host) // another project's fault is none here
 				found = append(found, entries...)
@@ -117,6 +120,9 @@ func scan(text readable, target Target, container splice.Path, host Host) ([]*Fo
 	names, err := text.Keys(container)
 	if err != nil {
 		return nil, err
+	}
+	if len(names) > MaxEntries {
+		return nil, fmt.Errorf("%s: %w", target.Path, errTooManyServers)
 	}
 	var entries []*Found
 	seen := map[string]bool{}
@@ -200,8 +206,9 @@ func ScanText(name string, data []byte, host Host) ([]*Found, error) {
 		}
 	}
 	for _, format := range append(formats, Format{Dialect: snippet}) {
-		if found, _ := scan(document, Target{Format: format, Path: name}, format.Container, host); len(found) > 0 {
-			return found, nil
+		found, err := scan(document, Target{Format: format, Path: name}, format.Container, host)
+		if len(found) > 0 || errors.Is(err, errTooManyServers) {
+			return found, err
 		}
 	}
 	return nil, fmt.Errorf(`%s holds no servers; give text such as {"mcpServers": {"NAME": {"command": "..."}}}`, name)
@@ -231,6 +238,9 @@ func parseSnippet(name, text string) (*splice.Document, error) {
 	}
 	document, err := splice.Parse(syntax, []byte(text))
 	if located, ok := errors.AsType[*splice.Error](err); ok {
+		if located.Line == 0 {
+			return nil, fmt.Errorf("%s: %w; check that it is the right file", name, err)
+		}
 		return nil, fmt.Errorf("%s:%d:%d: %s; correct it and import again", name, located.Line, located.Column, located.Cause)
 	}
 	return document, err

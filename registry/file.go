@@ -19,8 +19,8 @@ import (
 const (
 	// Version is the newest format that this program reads, and the one that it writes.
 	Version = 1
-	// MaxFileSize is room for some 50,000 entries.
-	MaxFileSize = 16 << 20
+	// MaxFileSize is the limit for any TOML file.
+	MaxFileSize = splice.MaxTOMLSize
 )
 
 // File is one registry file, validated.

@@ -15,6 +15,7 @@ import (
 func main() {
 	secrets.Init()
 	proc.Init()
+	fitHeapToAddressSpace()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // a second signal ends a clean-up that is stuck
 	os.Exit(execute(ctx, os.Args, os.Stdin, os.Stdout, os.Stderr))

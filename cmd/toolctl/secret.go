@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/urfave/cli/v3"
 	"golang.org/x/text/encoding/unicode"
@@ -79,6 +80,10 @@ func (p *program) readSecret(ctx context.Context, name string) (value string, er
 	value = strings.TrimSuffix(strings.TrimSuffix(value, "\n"), "\r")
 	if strings.TrimSpace(value) == "" {
 		return "", errors.New(`the value is empty; type it at a terminal, or pipe it in: printf %s "$TOKEN" | toolctl secret set ` + name)
+	}
+	// A server would read other bytes as U+FFFD, and UTF-16 without its byte order mark shows as zero bytes.
+	if !utf8.ValidString(value) || strings.ContainsRune(value, 0) {
+		return "", fmt.Errorf("the value of %s is not UTF-8 text; convert it, as with iconv -t UTF-8, and try again", name)
 	}
 	if strings.Trim(value, " \t") != value { // cmd's echo adds one, but a password may have one too
 		p.notef("Note: the value begins or ends with a space, which was kept.")

@@ -141,6 +141,9 @@ func (c *change) export(request ExportRequest) error {
 	if err != nil {
 		return err
 	}
+	if err := c.checkExportSize(targets, entries, request.Mode); err != nil {
+		return err
+	}
 	switch {
 	case !request.Project && len(request.Only) == 0 && PathExists(c.PathOf(registry.Workspace)):
 		c.note("the servers of %s go to the project's files, with toolctl sync", registry.WorkspaceFile)

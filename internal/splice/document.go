@@ -23,16 +23,6 @@ const (
 	YAML  Syntax = "yaml"
 )
 
-// Limits on what is read and written.
-const (
-	MaxSize  = 256 << 20 // bytes in a file
-	MaxDepth = 200       // levels of nesting
-
-	MaxTOMLSize = 16 << 20 // bytes in a TOML file
-	MaxYAMLSize = 8 << 20  // bytes in a YAML file
-	MaxAliased  = 100_000  // values that the aliases of a YAML file stand for
-)
-
 // Path leads from the root to a value. A step into an array selects the
 // element whose "name" member equals the step.
 type Path []string
@@ -126,6 +116,9 @@ func (d *Document) Features() Features { return d.src.features }
 func (d *Document) descend(path Path) (node, int, error) {
 	at := d.tree.root()
 	for depth, step := range path {
+		if err := d.src.checkItems(at, d.src.extentOf(at).members); err != nil {
+			return at, depth, err
+		}
 		next, err := at.child(step)
 		if next == nil {
 			return at, depth, err
@@ -152,6 +145,9 @@ func (d *Document) Get(path Path) (value any, found bool, err error) {
 	if at == nil {
 		return nil, false, err
 	}
+	if err := d.src.checkItems(at, d.src.extentOf(at).items); err != nil {
+		return nil, false, err
+	}
 	value, err = at.value()
 	return value, err == nil, err
 }
@@ -168,6 +164,9 @@ func (d *Document) Keys(path Path) ([]string, error) {
 	}
 	if at.shape() == scalar {
 		return nil, d.notContainer(at, path)
+	}
+	if err := d.src.checkItems(at, d.src.extentOf(at).members); err != nil {
+		return nil, err
 	}
 	return at.keys()
 }
@@ -207,7 +206,7 @@ func (d *Document) Spans() ([]Span, error) {
 		return nil, err
 	}
 	if err := d.tree.verify(spans); err != nil {
-		return nil, fmt.Errorf("the edit would damage the file, so make it by hand: %w", err)
+		return nil, explainVerify(err)
 	}
 	return spans, nil
 }

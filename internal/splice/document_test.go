@@ -64,7 +64,42 @@ func TestParseErrors(t *testing.T) {
 }
 
 func TestSizeLimit(t *testing.T) {
-	if _, err := Parse(JSON, make([]byte, MaxSize+1)); err == nil || !strings.Contains(err.Error(), "limit of 256 MiB") {
+	if _, err := Parse(JSON, make([]byte, MaxSize+1)); err == nil || !strings.Contains(err.Error(), "limit of 128 MiB") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestItemLimit(t *testing.T) {
+	elements := strings.Repeat("1,", MaxItems) + "1"
+	for syntax, text := range map[Syntax]string{TOML: "a = [" + elements + "]", YAML: "a: [" + elements + "]"} {
+		if _, err := Parse(syntax, []byte(text)); !errors.Is(err, errTooManyItems) {
+			t.Errorf("%s: got %v", syntax, err)
+		}
+	}
+
+	document, err := Parse(JSON, []byte(`{"small": 1, "large": {"list": [`+elements+`]}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if keys, err := document.Keys(Path{"large"}); err != nil || len(keys) != 1 {
+		t.Errorf("the keys beside a long list are %v, %v", keys, err)
+	}
+	for _, path := range []Path{nil, {"large"}, {"large", "list", "name"}} {
+		if _, _, err := document.Get(path); err == nil || !strings.Contains(err.Error(), "over 200000 keys") {
+			t.Errorf("%v: got %v", path, err)
+		}
+	}
+}
+
+func TestEditPastTheItemLimitNamesIt(t *testing.T) {
+	document, err := Parse(TOML, []byte("a = ["+strings.Repeat("1,", MaxItems-1)+"]\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := document.Set(Path{"b"}, 1); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := document.Spans(); err == nil || !strings.HasPrefix(err.Error(), "with this change, the file has over") {
 		t.Errorf("got %v", err)
 	}
 }

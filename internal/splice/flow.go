@@ -76,7 +76,7 @@ func (f *flow) read(s *scanner, i int, deep bool) int {
 			m.head = text[start:i]
 		}
 		f.setValue(m, text[i:])
-		end := i + f.src.lengths[&text[i]]
+		end := i + f.src.extents[&text[i]].length
 		if deep && m.value.shape() != scalar {
 			end = m.value.read(s, i, deep)
 		} else if end == i {

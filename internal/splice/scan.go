@@ -13,7 +13,10 @@ const (
 	rememberedDepth = 8
 )
 
-const loneReturn = "a line ends in a lone carriage return; save the file with LF or CRLF line endings"
+const (
+	loneReturn  = "a line ends in a lone carriage return; save the file with LF or CRLF line endings"
+	strictComma = "a trailing comma is not allowed in this file, which is strict JSON; remove the comma"
+)
 
 // scanner checks the syntax of values and finds their ends. Its methods take an
 // offset in text and return the offset past what they read. After a fault they
@@ -27,6 +30,8 @@ type scanner struct {
 	faultAt  int
 	// path is the weight of the TOML key that is being read, and paths that of all so far.
 	path, paths int
+	// items counts the list elements and keys so far, and each part of a dotted key.
+	items int
 }
 
 func (s *scanner) fail(at int, cause string) int {
@@ -109,10 +114,11 @@ func (s *scanner) slashComment(i int) int {
 
 // value reads one value that stands inside depth containers.
 func (s *scanner) value(i, depth int) int {
-	var end int
+	var end, members int
+	itemsBefore := s.items
 	switch c := s.peek(i); {
 	case c == '{', c == '[':
-		end = s.container(i, depth+1)
+		end, members = s.container(i, depth+1)
 	case s.src.syntax == TOML && (c == '"' || c == '\''):
 		return s.tomlString(i)
 	case s.src.syntax == TOML:
@@ -123,10 +129,10 @@ func (s *scanner) value(i, depth int) int {
 		return s.jsonLiteral(i)
 	}
 	if end-i >= largeValue && s.remember && depth <= rememberedDepth {
-		if s.src.lengths == nil {
-			s.src.lengths = map[*byte]int{}
+		if s.src.extents == nil {
+			s.src.extents = map[*byte]extent{}
 		}
-		s.src.lengths[&s.text[i]] = end - i
+		s.src.extents[&s.text[i]] = extent{length: end - i, members: members, items: s.items - itemsBefore}
 	}
 	return end
 }
@@ -138,15 +144,17 @@ func closerOf(opener byte) byte {
 	return ']'
 }
 
-func (s *scanner) container(i, depth int) int {
+func (s *scanner) container(i, depth int) (end, members int) {
 	if depth > MaxDepth {
-		return s.fail(i, tooDeep())
+		return s.fail(i, tooDeep()), members
 	}
 	closer := closerOf(s.text[i])
 	if i = s.trivia(i + 1); s.peek(i) == closer {
-		return i + 1
+		return i + 1, members
 	}
 	for {
+		members++
+		s.items++
 		inner, outer := depth, s.path
 		if closer == '}' && s.src.syntax == TOML {
 			var key []string
@@ -158,20 +166,20 @@ func (s *scanner) container(i, depth int) int {
 		i = s.trivia(s.value(i, inner))
 		s.path = outer
 		if s.peek(i) == closer {
-			return i + 1
+			return i + 1, members
 		}
 		if s.peek(i) != ',' {
-			return s.fail(i, "expected a comma or "+string(closer))
+			return s.fail(i, "expected a comma or "+string(closer)), members
 		}
 		comma := i
 		if i = s.trivia(i + 1); s.peek(i) != closer {
 			continue
 		}
 		if s.src.syntax == JSON {
-			return s.fail(comma, "a trailing comma is not allowed in this file, which is strict JSON; remove the comma")
+			return s.fail(comma, strictComma), members
 		}
 		s.features.TrailingCommas = true
-		return i + 1
+		return i + 1, members
 	}
 }
 

@@ -3,7 +3,6 @@ package splice
 import (
 	"bytes"
 	"fmt"
-	"strings"
 	"unicode/utf8"
 )
 
@@ -21,25 +20,6 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Cause)
 }
 
-// checkSize allows less of the syntaxes whose libraries need many times a file's size to read it.
-func checkSize(syntax Syntax, size int) error {
-	limit := MaxSize
-	switch syntax {
-	case TOML:
-		limit = MaxTOMLSize
-	case YAML:
-		limit = MaxYAMLSize
-	}
-	if size > limit {
-		return &Error{Cause: fmt.Sprintf("the file is larger than the limit of %d MiB for %s", limit>>20, strings.ToUpper(string(syntax)))}
-	}
-	return nil
-}
-
-func tooDeep() string {
-	return fmt.Sprintf("values are nested deeper than the limit of %d levels", MaxDepth)
-}
-
 const (
 	bom = "\xef\xbb\xbf"
 	// lineBlock is the stride at which line numbers are remembered.
@@ -53,8 +33,8 @@ type source struct {
 	start    int // past the byte order mark
 	newline  string
 	features Features
-	// lengths maps the first byte of a large value to its length, so that it is scanned once.
-	lengths map[*byte]int
+	// extents describes large values by their first byte, so that each is scanned once.
+	extents map[*byte]extent
 	// steps holds how far a YAML file indents a mapping and a list under a key.
 	steps map[shape]int
 	// newlinesBefore[i] counts the newlines in the first i blocks.

@@ -49,6 +49,9 @@ func parseTOML(src *source) (*tomlTree, error) {
 		if err := s.err(); err != nil {
 			return nil, err
 		}
+		if s.items > MaxItems {
+			return nil, errTooManyItems
+		}
 		st.lead, i = src.data[i:start], end
 		t.link(t.last, st)
 		var err error

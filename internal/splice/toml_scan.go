@@ -97,6 +97,7 @@ func (s *scanner) tomlHead(i int) (key []string, end int) {
 // so a small file of long paths could take gigabytes. Real files stay far below the bound.
 func (s *scanner) weigh(key []string, i int) int {
 	const perLevel, free, perByte = 16, 16 << 20, 16
+	s.items += len(key)
 	for _, part := range key {
 		s.path += len(part) + perLevel
 		s.paths += s.path

@@ -54,6 +54,9 @@ func decodeYAML(src *source) (*yaml.Node, error) {
 	if err := checkYAMLCharacters(src); err != nil {
 		return nil, err
 	}
+	if err := checkYAMLItems(src.data); err != nil {
+		return nil, err
+	}
 	text := src.data[src.start:]
 	// The library reads only documents that declare version 1.1.
 	if at := bytes.Index(text, []byte("%YAML 1.2")); at >= 0 && isSpace(text[min(at, skipYAMLTrivia(text, 0)):at]) {

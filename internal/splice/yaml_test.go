@@ -141,7 +141,7 @@ func TestYAMLParseErrors(t *testing.T) {
 		{"a: 1\rb: 2", 1, loneReturn},
 		{"a: 1\n# \u2028b: 2", 2, "invisible"},
 		{strings.Repeat("[", MaxDepth+1) + strings.Repeat("]", MaxDepth+1), 1, tooDeep()},
-		{strings.Repeat("[", 1<<20), 1, tooDeep()},
+		{strings.Repeat("[", 100_000), 1, tooDeep()},
 		{bomb, 15, "aliases expand"},
 		{strings.Repeat("#", MaxYAMLSize+1), 0, "larger than"},
 	} {
