@@ -140,6 +140,7 @@ func (e *Entry) Rewrite(change func(field Field, value string) string) {
 	rewriteMap("env", e.Env)
 	rewriteMap("headers", e.Headers)
 	if e.OAuth != nil {
+		rewrite(Field{Key: "oauth", Name: "client_id"}, &e.OAuth.ClientID)
 		rewrite(Field{Key: "oauth", Name: "client_secret"}, &e.OAuth.ClientSecret)
 	}
 }

@@ -13,7 +13,9 @@ import (
 func FindCredentials(text string, known ...string) [][2]int {
 	var ranges [][2]int
 	for _, found := range scan(text) {
-		ranges = append(ranges, [2]int{found.start, found.end})
+		if found.verdict == Credential {
+			ranges = append(ranges, [2]int{found.start, found.end})
+		}
 	}
 	for _, value := range known {
 		for rest, found := text, value != ""; found; {
@@ -26,10 +28,17 @@ func FindCredentials(text string, known ...string) [][2]int {
 	return mergeRanges(ranges)
 }
 
-// finding is a credential, with the name that it stood under.
+// finding is a credential or what stands in for one, with the name that it stood under.
 type finding struct {
 	start, end int
 	label      string
+	verdict    Verdict
+}
+
+// findingIn judges text[start:end], which stands under a credential's name. A scheme before it is left out.
+func findingIn(text string, start, end int, label string) finding {
+	value := text[start:end]
+	return finding{start + schemeLength(value), end, label, Judge(label, value)}
 }
 
 // scanner reads text word by word. Each rule returns where to go on, or 0 if it does not apply, and no
@@ -64,7 +73,7 @@ func (s *scanner) word(start, end int) int {
 	word := s.text[start:end]
 	if token := strings.Trim(word, "-."); hasTokenShape(token) {
 		start += strings.Index(word, token)
-		return s.add(start, start+len(token), "token")
+		return s.consider(start, start+len(token), "token")
 	}
 	switch {
 	case strings.HasPrefix(s.text[end:], "://"):
@@ -87,14 +96,14 @@ func (s *scanner) word(start, end int) int {
 }
 
 func (s *scanner) add(start, end int, label string) int {
-	s.found = append(s.found, finding{start, end, label})
+	s.found = append(s.found, finding{start, end, label, Credential})
 	return end
 }
 
-// consider adds the credential in a value that stands under a credential's name, if it holds one.
+// consider adds a value that stands under a credential's name, unless it is a plain setting.
 func (s *scanner) consider(start, end int, label string) int {
-	if from, to, found := credentialIn(s.text[start:end]); found {
-		s.add(start+from, start+to, label)
+	if found := findingIn(s.text, start, end, label); found.verdict != Setting {
+		s.found = append(s.found, found)
 	}
 	return end
 }
@@ -127,8 +136,8 @@ func (s *scanner) userinfo(start int) int {
 	}
 	user, password, _ := strings.Cut(s.text[start:start+at], ":")
 	switch {
-	case hasTokenShape(user) || password == "" && len(user) >= 20 && looksRandom(user) && !isPlaceholder(user):
-		s.add(start, start+len(user), "token")
+	case hasTokenShape(user) || password == "" && len(user) >= shortestToken:
+		s.consider(start, start+len(user), "token")
 	case strings.Contains(user, "{"):
 		// The colon belongs to a reference, so the password starts after that.
 		if _, password, _ = strings.Cut(s.text[start:start+at], "}:"); password == "" {
@@ -136,9 +145,11 @@ func (s *scanner) userinfo(start int) int {
 		}
 		fallthrough
 	case password != "":
-		if !isPlaceholder(password) {
-			s.add(start+at-len(password), start+at, "password")
+		found := findingIn(s.text, start+at-len(password), start+at, "password")
+		if found.verdict == Setting { // nothing but a password stands here, whatever it looks like
+			found.verdict = Credential
 		}
+		s.found = append(s.found, found)
 	}
 	return start + at
 }
@@ -184,11 +195,12 @@ func (s *scanner) assignment(start, end int) int {
 	}
 	name := s.text[start:end]
 	inQuery := s.isAt(start-1, "?&") && s.isAt(end, "=")
-	if !IsCredentialName(name) && (!inQuery || !slices.Contains([]string{"key", "sig", "signature", "x-amz-signature", "pass", "code"}, strings.ToLower(name))) {
+	isNamed := IsCredentialName(name) || isFlag(name) && mayNameCredential(name)
+	if !isNamed && (!inQuery || !slices.Contains([]string{"key", "sig", "signature", "x-amz-signature", "pass", "code"}, strings.ToLower(name))) {
 		return 0
 	}
 	if inQuery {
-		return s.consider(end+1, s.until(end+1, "&#"), name)
+		return s.queryValue(end+1, name)
 	}
 	at := s.skip(separator+1, " \t")
 	if next := s.quoted(at, name, separator == end && s.isAt(start-1, `"'`)); next > 0 {
@@ -209,6 +221,16 @@ func (s *scanner) assignment(start, end int) int {
 		valueEnd = s.until(valueEnd+1, ";&")
 	}
 	return s.consider(at, valueEnd, name)
+}
+
+// queryValue handles a parameter of a URL. There even a bare "key" is a credential, whatever its value looks like.
+func (s *scanner) queryValue(start int, name string) int {
+	end := s.until(start, "&#")
+	if found := findingIn(s.text, start, end, "token"); found.verdict != Setting {
+		found.label = name
+		s.found = append(s.found, found)
+	}
+	return end
 }
 
 func (s *scanner) startsPair(at int) bool {

@@ -21,6 +21,8 @@ func IsCredentialName(name string) bool {
 	switch {
 	case last == "id":
 		return previous == "secret" || previous == "key" && slices.Contains(words, "access")
+	case last == "header":
+		return previous == "auth" || previous == "authorization"
 	case namesSetting(last), previous != "" && namesSwitch(words[0]):
 		return false
 	case last == "auth", last == "pwd", last == "jwt", last == "bearer", last == "creds", last == "cookie", last == "authorization":
@@ -45,7 +47,8 @@ func namesCredential(previous, word string, last bool) bool {
 		case "api", "access", "secret", "private", "auth", "bearer":
 			return true
 		case "", "public", "pub", "primary", "foreign", "sort", "partition", "cache", "project", "space", "issue", "object",
-			"row", "idempotency", "routing", "host", "config", "env", "unknown", "duplicate", "websocket":
+			"row", "idempotency", "routing", "host", "config", "env", "unknown", "duplicate", "websocket",
+			"tag", "label", "field", "column", "index", "lookup", "group", "flag", "metadata":
 			return false
 		}
 		return word == "key" && last
@@ -61,6 +64,31 @@ func namesCredential(previous, word string, last bool) bool {
 		}
 	}
 	return false
+}
+
+// isVagueName reports whether a name may stand for a credential or for a setting, so that the value must decide.
+func isVagueName(name string) bool {
+	words := splitWords(name)
+	if len(words) == 0 {
+		return false
+	}
+	switch last := words[len(words)-1]; {
+	case len(words) == 1:
+		return last == "key" || last == "pat" || last == "auth"
+	case last != "key":
+		return false
+	}
+	switch words[len(words)-2] {
+	case "api", "access", "secret", "private", "auth", "bearer", "license", "encryption", "signing", "master", "admin",
+		"app", "client", "session", "account", "subscription", "service", "role", "x":
+		return false
+	}
+	return true
+}
+
+// mayNameCredential is IsCredentialName for a name whose value is at hand, which also admits a bare KEY or --key.
+func mayNameCredential(name string) bool {
+	return IsCredentialName(name) || isVagueName(name) && len(splitWords(name)) == 1
 }
 
 // namesSetting lists last words that say where a credential is or how it is handled.
@@ -92,7 +120,7 @@ func isFlag(word string) bool {
 // precedesCredential reports whether the argument after this one is a credential. A flag that says what to do
 // with one takes no value. Verbs that also name kinds of credential (refresh, verify, store) are not listed.
 func precedesCredential(word string) bool {
-	if !isFlag(word) || !IsCredentialName(word) {
+	if !isFlag(word) || !mayNameCredential(word) {
 		return false
 	}
 	switch splitWords(word)[0] {
@@ -119,114 +147,8 @@ func splitWords(name string) []string {
 	return words
 }
 
-// credentialIn takes the value of something named like a credential. It returns the part that is secret,
-// which leaves out a scheme such as "Bearer ", unless that is a placeholder, a path or a plain setting.
-func credentialIn(value string) (start, end int, found bool) {
-	start = len(value) - len(strings.TrimLeft(value, " "))
-	if scheme, rest, spaced := strings.Cut(value[start:], " "); spaced && isScheme(scheme) {
-		start = len(value) - len(strings.TrimLeft(rest, " "))
-	}
-	secret := strings.TrimSpace(value[start:])
-	return start, len(value), secret != "" && !isPlaceholder(secret) && !isPlainWord(secret) && !isPath(secret)
-}
-
-func isScheme(word string) bool {
-	return slices.ContainsFunc([]string{"bearer", "basic", "token", "apikey", "bot"}, func(scheme string) bool { return strings.EqualFold(word, scheme) })
-}
-
-// isPlaceholder reports whether the value stands for a credential, in any agent's or manual's syntax.
-func isPlaceholder(value string) bool {
-	for at := range len(value) {
-		if referenceLength(value, at) > 0 {
-			return true
-		}
-	}
-	first, last := value[0], value[len(value)-1]
-	switch {
-	case first == '$':
-		// Any other word is likelier a password that starts with $.
-		name := strings.TrimPrefix(value[1:], "env:")
-		return strings.HasPrefix(value, "$(") || isUpperName(name) || registry.IsVariableName(name) && IsCredentialName(name)
-	case first == '%' && last == '%':
-		return isUpperName(strings.Trim(value, "%"))
-	}
-	return first == '<' && last == '>' || strings.HasPrefix(value, "{{") || strings.Trim(value, "*.…") == "" || strings.EqualFold(value, "[redacted]")
-}
-
 func isUpperName(name string) bool {
 	return registry.IsVariableName(name) && name == strings.ToUpper(name)
-}
-
-// referenceLength measures a ${...}, {env:...} or {file:...} that starts at text[at], or returns 0.
-func referenceLength(text string, at int) int {
-	const longest = 256
-	if text[at] != '$' && text[at] != '{' {
-		return 0
-	}
-	rest := text[at:min(len(text), at+longest)]
-	escaped := at > 0 && text[at-1] == '$'
-	if escaped || !strings.HasPrefix(rest, "${") && !strings.HasPrefix(rest, "{env:") && !strings.HasPrefix(rest, "{file:") {
-		return 0
-	}
-	if end := strings.IndexAny(rest, "}\"\n"); end > 0 && rest[end] == '}' {
-		return end + 1
-	}
-	return 0
-}
-
-// isPlainWord lists values that are a setting, a state or a manual's stand-in.
-func isPlainWord(value string) bool {
-	switch value {
-	case "VALUE", "TOKEN", "KEY", "NAME", "SECRET":
-		return true
-	}
-	if len(value) > len("authorization_code") {
-		return false
-	}
-	switch strings.ToLower(strings.TrimRight(value, ".,;:!)")) {
-	case "", "0", "1", "true", "false", "yes", "no", "on", "off", "none", "null", "nil", "undefined", "auto", "default", "enabled", "disabled",
-		"required", "optional", "oauth", "oauth2", "bearer", "basic", "string", "include", "omit", "authorization_code", "client_credentials",
-		"expired", "invalid", "missing", "revoked", "unset", "set", "empty", "ok", "valid", "denied", "rejected", "unauthorized", "forbidden",
-		"locked", "unavailable", "unknown", "failed", "error", "stored", "saved", "removed", "refreshed", "present", "absent", "eof":
-		return true
-	}
-	return false
-}
-
-// isPath tells a file's name from a base64 value, which may also start with a slash.
-func isPath(value string) bool {
-	if strings.HasPrefix(value, "./") || strings.HasPrefix(value, "../") || strings.HasPrefix(value, "~/") || strings.HasPrefix(value[1:], `:\`) {
-		return true
-	}
-	folder, _, nested := strings.Cut(value[1:], "/")
-	isFolder := len(folder) > 2 && folder == strings.ToLower(folder) || folder == "Users" || folder == "Library" || folder == "Volumes"
-	return value[0] == '/' && nested && isFolder && !strings.ContainsAny(value, "+=")
-}
-
-// hasTokenShape recognizes tokens by the prefix that their issuer gives them.
-func hasTokenShape(word string) bool {
-	const shortest = 20
-	switch {
-	case len(word) < shortest:
-		return false
-	case strings.HasPrefix(word, "eyJ"):
-		return strings.Count(word, ".") >= 2
-	case strings.HasPrefix(word, "AKIA"), strings.HasPrefix(word, "ASIA"):
-		return len(word) == shortest && isUpperName(word)
-	}
-	for _, prefix := range [...]string{"ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "xoxa-", "xapp-", "sk_live_", "sk_test_", "rk_live_", "sk-ant-", "sk-proj-", "AIza", "ya29.", "lin_api_", "sntrys_", "ATATT", "dop_v1_"} {
-		if strings.HasPrefix(word, prefix) {
-			return true
-		}
-	}
-	// These also begin ordinary names, such as npm_config_user_agent, so a long unbroken run must follow.
-	for _, prefix := range [...]string{"sk-", "hf_", "npm_", "ntn_", "pypi-", "gsk_", "sbp_", "figd_", "tvly-", "xai-", "pplx-", "secret_"} {
-		if rest, found := strings.CutPrefix(word, prefix); found {
-			return slices.ContainsFunc(strings.FieldsFunc(rest, func(r rune) bool { return strings.ContainsRune("-_.", r) }),
-				func(run string) bool { return len(run) >= shortest })
-		}
-	}
-	return false
 }
 
 func isUpper(c byte) bool  { return 'A' <= c && c <= 'Z' }

@@ -205,8 +205,8 @@ func (r Resolver) watch(name, value string) {
 	if r.Store == nil || !IsCredentialName(name) {
 		return
 	}
-	if start, end, found := credentialIn(value); found {
-		r.Store.redactor.Add(value[start:end])
+	if Judge(name, value) == Credential {
+		r.Store.redactor.Add(value[schemeLength(value):])
 	}
 }
 
