@@ -78,6 +78,7 @@ func (c *check) run(ctx context.Context) Result {
 	} else {
 		c.weigh()
 	}
+	c.weighDoubts()
 	c.noteShelter()
 	c.result.clean(c.redact)
 	return c.result

@@ -62,6 +62,12 @@ type Home struct {
 	UserLock txn.LockKind
 	// AfterUser and AfterProject say what is left to do before a new entry is active.
 	AfterUser, AfterProject string
+	// Rules lists the places outside an entry where the agent limits servers by their names.
+	Rules func(*inspection) []rulePlace
+	// Merges means that a project's entry is laid over the user's of that name, key by key.
+	Merges bool
+	// KnownProjects is the table in the user's file whose keys are the folders that the agent has worked in.
+	KnownProjects string
 	// Check looks at what an export would do to the agent's other entries and files.
 	Check func(*inspection)
 }
@@ -81,6 +87,8 @@ type Format struct {
 	Header splice.Object
 	// Elsewhere lists further containers that the agent reads in the file, given the workspace.
 	Elsewhere func(workspace string) []splice.Path
+	// MayBeFlat means that some agent also loads the file's entries without their container.
+	MayBeFlat bool
 	// Projects is the table in which the user's file has, for each project's folder, a container of its own.
 	Projects string
 	Dialect  Dialect
@@ -94,8 +102,8 @@ type Dialect interface {
 	Render(entry *registry.Entry, mode Mode, launcher Launcher) (*Rendered, error)
 	// Flatten brings an entry in any layout that the agent accepts into the one that Render writes.
 	Flatten(value map[string]any) map[string]any
-	// Read takes a flattened entry. Its error says why the entry cannot be imported.
-	Read(value map[string]any, host Host) (*Reading, error)
+	// read takes what it can of a flattened entry. Its error says why the entry cannot be imported.
+	read(source *reader) (*Reading, error)
 	keys() entryKeys
 }
 

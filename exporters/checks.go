@@ -16,6 +16,12 @@ type inspection struct {
 	x *Exporter
 	// neighbours holds the files that were peeked at, or nil for a broken one. The checks peek once for each entry.
 	neighbours map[neighbour]*txn.File
+	// rules is nil until they are read.
+	rules []rule
+}
+
+func (x *Exporter) inspect(file *agentFile) *inspection {
+	return &inspection{agentFile: file, x: x, neighbours: map[neighbour]*txn.File{}}
 }
 
 type neighbour struct {
@@ -113,43 +119,24 @@ func (in *inspection) checkLayers() {
 	}
 	for _, container := range in.Elsewhere(in.x.Workspace) {
 		for _, written := range in.written {
-			if in.peek(in.Path, in.Syntax, append(slices.Clip(container), written.Key)...) != nil {
-				command := in.ImportCommand(written.Key) + " --keep-both"
-				if in.Projects != "" {
-					command += " --local"
-				}
-				in.refuse("the entry %q under %s would hide the exported one; remove it, take it over with %s", written.Key, strings.Join(container, "."), command)
+			at := append(slices.Clip(container), written.Key)
+			switch {
+			case in.peek(in.Path, in.Syntax, at...) == nil, in.peek(in.Path, in.Syntax, in.at(written.Key)...) == nil:
+			case in.projectOf(at) != "":
+				in.x.note("%s keeps its own %q in %s, where that comes before the one that was exported", in.Agent.Name, written.Key, in.projectOf(at))
+			default:
+				in.refuse("the entry %q under %s would hide the exported one; remove it, take it over with %s --keep-both",
+					written.Key, strings.Join(container, "."), in.ImportCommand(written.Key))
 			}
 		}
 	}
 }
 
-// noteSwitchedOff names the written entries that are in one of the agent's own lists of disabled servers.
-func (in *inspection) noteSwitchedOff(path string, at ...string) {
-	for _, name := range texts(in.peek(path, splice.JSONC, at...)) {
-		if slices.ContainsFunc(in.written, func(m splice.Member) bool { return m.Key == name }) {
-			in.x.note("%s has %q switched off in %s (%s); switch it on there", in.Agent.Name, name, path, at[len(at)-1])
-		}
-	}
-}
-
-func checkClaude(in *inspection) {
-	if in.Workspace == "" {
-		in.noteSwitchedOff(in.Path, "projects", filepath.ToSlash(in.x.Workspace), "disabledMcpServers")
-		return
-	}
-	checkSharedFile(in)
-}
-
-func checkCopilot(in *inspection) {
-	in.noteSwitchedOff(filepath.Join(filepath.Dir(in.home.User(in.x.Host)[0]), "settings.json"), "disabledMcpServers")
-	if in.Workspace != "" {
-		checkSharedFile(in)
-	}
-}
-
 // checkSharedFile protects the two places where only Copilot CLI finds a project's servers.
 func checkSharedFile(in *inspection) {
+	if in.Workspace == "" {
+		return
+	}
 	if hidden := in.beside(".github/mcp.json"); !in.text.Exists() && len(in.names(hidden)) > 0 {
 		in.refuse("creating this file would hide the servers in %s from Copilot CLI; move that file here", hidden)
 	}
@@ -188,19 +175,6 @@ func checkCrush(in *inspection) {
 	for _, script := range []string{in.beside("crushrc"), in.beside(".crushrc")} {
 		if exists(script) {
 			in.x.note("Crush: what %s sets overrides the exported entries", script)
-		}
-	}
-}
-
-func checkExcluded(in *inspection) { in.noteSwitchedOff(in.Path, "mcp", "excluded") }
-
-func checkGemini(in *inspection) {
-	checkExcluded(in)
-	switches := filepath.Join(filepath.Dir(in.home.User(in.x.Host)[0]), "mcp-server-enablement.json")
-	states, _ := in.peek(switches, splice.JSONC).(map[string]any)
-	for _, written := range in.written {
-		if state, _ := states[strings.ToLower(written.Key)].(map[string]any); state["enabled"] == false {
-			in.x.note("Gemini CLI has %[1]q switched off; run gemini mcp enable %[1]s", written.Key)
 		}
 	}
 }

@@ -22,7 +22,13 @@ type MCPDialect struct {
 	// Argv means that Command holds the arguments too.
 	Argv bool
 	// NameKey repeats the entry's name inside it.
-	NameKey, Cwd     string
+	NameKey, Cwd string
+	// LikelyCwd, Bearer (a token for the Authorization header) and Description are read and never written.
+	LikelyCwd, Bearer, Description string
+	// HeadersHelper is a shell command that prints headers.
+	HeadersHelper string
+	// SplitsCommand means that the command may be a whole command line.
+	SplitsCommand    bool
 	Stdio, HTTP, SSE Shape
 	// Bare is the transport of a URL that has no type. The default is http.
 	Bare                        string
@@ -40,6 +46,8 @@ type MCPDialect struct {
 	StdioOnly, RemoteOnly []string
 	// Private lists keys without which the server would not work, and that have no equal in the registry.
 	Private []string
+	// Own lists the agent's further settings, which stay in its file. Guards are those that limit the server.
+	Own, Guards []string
 	// DropsEnv matches the names that the agent discards from an entry's variables.
 	DropsEnv func(name string) bool
 	// Defaults are members that the agent needs, but whose values are the user's to change.
@@ -131,6 +139,8 @@ func needsLauncher(entry *registry.Entry, mode Mode, launcher Launcher) error {
 		return errors.New("it needs a secret")
 	case len(LiteralCredentials(entry)) > 0:
 		return errors.New("its definition holds a credential")
+	case launcher.isPortable && !entry.IsShared() && looksRandom(entry):
+		return errors.New("it has text that looks like a credential, and this file gets committed")
 	case entry.OAuth != nil:
 		return errors.New("toolctl holds its login")
 	case entry.Approval == registry.ApprovalAsk:
@@ -141,6 +151,10 @@ func needsLauncher(entry *registry.Entry, mode Mode, launcher Launcher) error {
 		return errors.New("its command is a Windows batch file")
 	}
 	return nil
+}
+
+func looksRandom(entry *registry.Entry) bool {
+	return slices.ContainsFunc(secrets.Doubts(entry), func(doubt secrets.Doubt) bool { return doubt.Kind == secrets.LooksRandom })
 }
 
 // LiteralCredentials gives the credentials that the definition spells out, by the names that they would be stored under.
@@ -196,7 +210,7 @@ func (d *MCPDialect) local(entry *registry.Entry) (*Rendered, error) {
 	}
 	put(&fields, d.env(), entry.Env)
 	put(&fields, d.Cwd, entry.Cwd)
-	clears := slices.Concat([]string{"url", d.HTTP.URL, d.SSE.URL, d.headers()}, d.RemoteOnly)
+	clears := slices.Concat([]string{"url", d.HTTP.URL, d.SSE.URL, d.headers(), d.Bearer, d.HeadersHelper}, loginKeys, d.RemoteOnly)
 	return &Rendered{Fields: fields, Defaults: d.StdioDefaults, Clears: clears}, nil
 }
 
@@ -214,11 +228,10 @@ func (d *MCPDialect) remote(entry *registry.Entry) (*Rendered, error) {
 }
 
 func (d *MCPDialect) filters(entry *registry.Entry, fields *splice.Object) error {
-	isPattern := func(name string) bool { return strings.ContainsAny(name, `*?[\(`) }
 	switch {
 	case entry.AllowTools != nil && d.Allow == "", len(entry.DenyTools) > 0 && d.Deny == "":
 		return errors.New("the agent has no such tool filter")
-	case slices.ContainsFunc(entry.AllowTools, isPattern), slices.ContainsFunc(entry.DenyTools, isPattern):
+	case slices.ContainsFunc(entry.AllowTools, isToolPattern), slices.ContainsFunc(entry.DenyTools, isToolPattern):
 		return errors.New("the agent's tool filter takes no patterns")
 	case entry.AllowTools != nil && len(entry.AllowTools) == 0:
 		return errors.New("some agents read an empty allow list as all tools")

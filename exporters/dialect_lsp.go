@@ -26,6 +26,8 @@ type LSPDialect struct {
 	Expands                        Expansion
 	// Extra are members that every entry has.
 	Extra, Defaults splice.Object
+	// Own lists the agent's further settings, which stay in its file.
+	Own []string
 }
 
 // FileMatch is how an agent says which files a server is for.
@@ -151,22 +153,41 @@ func (d *LSPDialect) Render(entry *registry.Entry, mode Mode, launcher Launcher)
 // Flatten implements Dialect.
 func (d *LSPDialect) Flatten(value map[string]any) map[string]any { return value }
 
-// Read implements Dialect.
-func (d *LSPDialect) Read(value map[string]any, host Host) (*Reading, error) {
-	reading, err := d.launch().Read(value, host)
+// read implements Dialect.
+func (d *LSPDialect) read(source *reader) (*Reading, error) {
+	reading, err := d.launch().read(source)
 	if err != nil {
 		return nil, err
 	}
-	entry, source := reading.Entry, &reader{value: value}
+	entry := reading.Entry
+	entry.Kind = registry.LSP
 	languages, extensions := d.Files.read(source.take(d.Files.Key))
-	entry.Kind, entry.Languages = registry.LSP, slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(languages))), func(id string) bool { return id == "" })
-	if !slices.Equal(slices.Sorted(maps.Keys(entry.FileTypes())), slices.Sorted(slices.Values(extensions))) {
-		entry.Extensions = extensions
+	if len(languages)+len(extensions) == 0 {
+		entry.Languages = usualLanguages(source.name, entry.Command)
+	} else {
+		reading.launch = append(reading.launch, d.Files.Key)
+		languages = slices.DeleteFunc(languages, func(id string) bool { return id == "" })
+		entry.Languages = slices.Compact(slices.Sorted(slices.Values(languages)))
+		if !slices.Equal(slices.Sorted(maps.Keys(entry.FileTypes())), slices.Sorted(slices.Values(extensions))) {
+			entry.Extensions = extensions
+		}
 	}
-	entry.InitializationOptions, _ = value[d.Options].(map[string]any)
-	entry.Settings, _ = value[d.Settings].(map[string]any)
-	entry.RootMarkers = texts(value[d.RootMarkers])
-	maps.Copy(reading.settings, map[string]string{"initialization_options": d.Options, "settings": cmp.Or(d.Settings, d.Options), "root_markers": d.RootMarkers})
-	reading.launch = append(reading.launch, source.taken...)
+	entry.InitializationOptions, _ = source.take(d.Options).(map[string]any)
+	entry.Settings, _ = source.take(d.Settings).(map[string]any)
+	entry.RootMarkers = texts(source.take(d.RootMarkers))
+	maps.Copy(reading.settings, map[string]string{
+		"initialization_options": d.Options, "settings": cmp.Or(d.Settings, d.Options), "root_markers": d.RootMarkers,
+	})
 	return reading, nil
+}
+
+// usualLanguages serves an entry that names no files. Agents then go by its program, or by its name.
+func usualLanguages(name, command string) []string {
+	if languages := registry.LanguagesServedBy(command); languages != nil {
+		return languages
+	}
+	if id := strings.ToLower(name); registry.ExtensionsOf(id) != nil {
+		return []string{id}
+	}
+	return nil
 }

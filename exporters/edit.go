@@ -14,25 +14,41 @@ import (
 
 // What is added to our entry by hand is the user's own and survives, unless it makes the entry another server.
 
-// entryKeys sorts a dialect's keys by what adding them means.
+// entryKeys sorts a dialect's keys by what they mean.
 type entryKeys struct {
 	// route say what runs or where it connects, and tables hold its variables and headers.
 	route, tables []string
+	// filters are the lists of tools.
+	filters []string
+	// own are the agent's further settings, and private those without which only the agent can run the server.
+	own, private []string
+	// name repeats the entry's name inside it.
+	name string
 	// defaults are written by us, and owned by nobody.
 	defaults splice.Object
 }
 
 func (d *MCPDialect) keys() entryKeys {
+	settings := []string{"type", "name", "description", "oauth", d.StartupTimeout.Key, d.CallTimeout.Key, d.Allow, d.Deny}
 	return entryKeys{
-		route:    []string{d.command(), d.args(), d.Cwd, d.HTTP.URL, d.SSE.URL, "url", "httpUrl", "serverUrl"},
-		tables:   []string{d.env(), d.headers()},
+		route:    []string{d.command(), d.args(), d.Cwd, d.LikelyCwd, d.HTTP.URL, d.SSE.URL, "url", "httpUrl", "serverUrl"},
+		tables:   []string{d.env(), d.headers(), d.Bearer},
+		filters:  []string{d.Allow, d.Deny},
+		own:      slices.Concat(settings, d.Own, d.Guards),
+		private:  append([]string{d.HeadersHelper}, d.Private...),
+		name:     d.NameKey,
 		defaults: slices.Concat(d.Defaults, d.StdioDefaults, d.RemoteDefaults),
 	}
 }
 
 func (d *LSPDialect) keys() entryKeys {
 	launch := d.launch()
-	return entryKeys{route: []string{launch.command(), launch.args()}, tables: []string{launch.env()}, defaults: d.Defaults}
+	return entryKeys{
+		route:    []string{launch.command(), launch.args()},
+		tables:   []string{launch.env()},
+		own:      append([]string{annexKey, d.StartupTimeout.Key, d.CallTimeout.Key}, d.Own...),
+		defaults: d.Defaults,
+	}
 }
 
 // edits lists the added fields that count as an edit: another route, or a credential, which belongs in the store.
@@ -137,8 +153,8 @@ func (f *Found) Over(definition *registry.Entry) *registry.Entry {
 	if entry.Kind != theirs.Kind {
 		return theirs
 	}
-	if entry.URL != theirs.URL {
-		entry.OAuth = nil
+	if entry.URL != theirs.URL || theirs.OAuth != nil {
+		entry.OAuth = theirs.OAuth
 	}
 	entry.Transport, entry.Command, entry.Args, entry.Env, entry.Cwd = theirs.Transport, theirs.Command, theirs.Args, theirs.Env, theirs.Cwd
 	entry.URL, entry.Headers, entry.Languages, entry.Extensions = theirs.URL, theirs.Headers, theirs.Languages, theirs.Extensions

@@ -114,7 +114,7 @@ func (e *examination) habits(in Target) {
 func (e *examination) drift(in Target, found []*Found, entryOf func(*Record) *registry.Entry) {
 	byState := map[State][]*Record{}
 	for _, record := range e.Ledger.In(in.Path) {
-		if record.Kind != in.Kind || record.Agents[0] != in.Agent.ID {
+		if record.Kind != in.Kind || record.Agents[0] != in.Agent.ID || record.Theirs {
 			continue
 		}
 		entry := entryOf(record)

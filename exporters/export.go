@@ -46,6 +46,8 @@ type Setup struct {
 	Launcher  Launcher
 	// Force lets entries that are not ours, or were edited by hand, be replaced.
 	Force bool
+	// Lacks says what the launcher would miss to start the entry, as the step that provides it. It may be nil.
+	Lacks func(*registry.Entry) string
 }
 
 // Exporter adds edits of agents' files, and of the ledger, to a plan.
@@ -77,44 +79,59 @@ func New(plan *txn.Plan, setup Setup) (*Exporter, error) {
 	}, err
 }
 
-// Export brings the entries up to date in the target. An empty mode keeps each entry's, or is auto.
-func (x *Exporter) Export(target Target, entries []*registry.Entry, mode Mode, toolset string) error {
-	// Imported entries move to their new names first, since that may free a name for another.
+// Selection says how the entries of an export were chosen.
+type Selection struct {
+	// Mode is empty to keep each entry's, or else auto.
+	Mode    Mode
+	Toolset string
+	// IsPartial means that the user named the entries, and did not ask for all.
+	IsPartial bool
+}
+
+// Export brings the entries up to date in the target.
+func (x *Exporter) Export(target Target, entries []*registry.Entry, selection Selection) error {
+	// Entries that move go first, since that may free a name for another.
 	var moving, staying []*registry.Entry
 	for _, entry := range entries {
-		switch old := x.Ledger.get(x.placeOf(target, entry.Name).Path, entry.Name); {
-		case entry.Kind != target.Kind:
-		case old != nil && old.At != nil:
+		if entry.Kind != target.Kind {
+			continue
+		}
+		if err := x.recallDisplaced(target, entry.Name); err != nil {
+			return err
+		}
+		if x.Ledger.get(x.placeOf(target, entry.Name).Path, entry.Name).moves(target) {
 			moving = append(moving, entry)
-		default:
+		} else {
 			staying = append(staying, entry)
 		}
 	}
-	replaced := x.Replaced(target)
 	for _, entry := range append(moving, staying...) {
-		target := x.placeOf(target, entry.Name)
-		record := newRecord(target, entry.Name, cmp.Or(mode, ModeAuto))
-		if entry.Bar == registry.Untrusted {
-			return entry.Refusal()
-		}
-		if err := x.catchUp(target, entry.Name, entry); err != nil {
-			return err
-		}
-		record.Shared, record.Toolset = entry.IsShared(), toolset
-		if old := x.Ledger.get(target.Path, entry.Name); old != nil {
-			record.Agents, record.Mode = old.Agents, cmp.Or(mode, old.Mode)
-			record.Imported, record.Replaced = old.isImported(), old.Replaced
-		} else {
-			record.Imported = slices.Contains(replaced, entry.Name)
-		}
-		if !slices.Contains(record.Agents, target.Agent.ID) {
-			record.Agents = append(slices.Clip(record.Agents), target.Agent.ID)
-		}
-		if err := x.sync(target, entry, record); err != nil {
+		if err := x.exportOne(x.placeOf(target, entry.Name), entry, selection); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (x *Exporter) exportOne(target Target, entry *registry.Entry, selection Selection) error {
+	if entry.Bar == registry.Untrusted {
+		return entry.Refusal()
+	}
+	if err := x.catchUp(target, entry.Name, entry); err != nil {
+		return err
+	}
+	record := newRecord(target, entry.Name, cmp.Or(selection.Mode, ModeAuto))
+	record.Shared, record.Toolset = entry.IsShared(), selection.Toolset
+	record.Subset, record.Partial = selection.IsPartial, selection.IsPartial
+	if old := x.Ledger.get(target.Path, entry.Name); old != nil {
+		record.Agents, record.Mode = old.Agents, cmp.Or(selection.Mode, old.Mode)
+		record.Imported, record.Replaced, record.Displaced = old.isImported(), old.Replaced, old.Displaced
+		record.Subset, record.Partial = old.Subset, old.Partial && selection.IsPartial
+	}
+	if !slices.Contains(record.Agents, target.Agent.ID) {
+		record.Agents = append(slices.Clip(record.Agents), target.Agent.ID)
+	}
+	return x.sync(target, entry, record)
 }
 
 // placeOf is the sibling that already holds our entry of that name, or else the target.
@@ -129,6 +146,12 @@ func (x *Exporter) placeOf(target Target, name string) Target {
 
 // Carry is Follow, unless the change makes no difference to what was written. The file is then not even read.
 func (x *Exporter) Carry(old *Record, entry *registry.Entry) error {
+	if old.Theirs {
+		if entry == nil {
+			return x.Ledger.drop(old)
+		}
+		return nil
+	}
 	if target, err := x.targetOf(old); err == nil && entry != nil && entry.Kind == old.Kind && old.At == nil {
 		want, err := x.render(target, entry, old.Mode, old.Agents)
 		if err == nil && want != nil && old.InFile() {
@@ -207,15 +230,15 @@ func (x *Exporter) sync(target Target, entry *registry.Entry, record *Record) er
 	if err != nil {
 		return err
 	}
-	want, err := x.render(target, entry, record.Mode, record.Agents)
+	slot, err := x.slotFor(file, entry, record)
 	if err != nil {
 		return err
 	}
-	slot, err := file.slot(record.Name, want, x.Ledger.get(target.Path, record.Name))
-	if err != nil {
-		return err
+	state, want := slot.state(), slot.want
+	if why := x.reasonToLeave(file, slot, entry); why != "" {
+		x.report(target, slot.name, Skipped, nil, why)
+		return nil
 	}
-	state := slot.state()
 	if slot.present && state != InSync && !launches(slot.actual, slot.name) {
 		x.Displaced = append(x.Displaced, slot.name)
 	}
@@ -239,17 +262,22 @@ func (x *Exporter) sync(target Target, entry *registry.Entry, record *Record) er
 	case state == InSync && !slot.record.InFile() && twin == nil && !want.Launcher && target.Workspace == "":
 		// It must still be there after our entries are removed. A project's entry is a teammate's export.
 		x.report(target, slot.name, Unchanged, want, "the same entry was there already, and stays yours")
-		return nil
+		return x.dropIfTheirs(slot.record)
 	case state == NotOurs && !slot.blocked:
 		slot.actual = nil
 	}
+	x.noteUnpassed(file, slot, entry)
 	return x.putIn(file, slot, state, record)
 }
 
 func (x *Exporter) putIn(file *agentFile, slot *slot, state State, record *Record) error {
 	value := slot.updated()
-	record.Fields, record.Parked, record.At, record.Before = fieldsOf(plain(slot.want.Fields)), nil, nil, file.scaffold
-	record.Digest, record.Repeats = digest(value, record.Fields), nil
+	record.Fields, record.Parked, record.Before = fieldsOf(plain(slot.want.Fields)), nil, file.scaffold
+	record.Digest, record.Repeats, record.Theirs = digest(value, record.Fields), nil, false
+	record.settleAt(file.Target, slot.place)
+	if cleared := slot.cleared(); len(cleared) > 0 && state != InSync {
+		x.note("%s: %q no longer has %s, for which its new form has no place; toolctl rollback restores it", file.Path, slot.key(), someOf(cleared))
+	}
 	if project := file.projectOf(slot.misplaced); project != "" {
 		x.note("%s had %q only in %s, and now has it in every project", file.Agent.Name, slot.name, project)
 	}
@@ -262,7 +290,7 @@ func (x *Exporter) putIn(file *agentFile, slot *slot, state State, record *Recor
 			return err
 		}
 	} else if slot.record == nil || !slices.Contains(slot.record.Agents, file.Agent.ID) {
-		file.written = append(file.written, splice.Member{Key: slot.name, Value: ordered(value, nil)}) // new to this agent
+		file.written = append(file.written, splice.Member{Key: slot.key(), Value: ordered(value, nil)}) // new to this agent
 	}
 	x.report(file.Target, slot.name, action, slot.want, slot.want.Why)
 	return x.Ledger.put(record)
@@ -290,7 +318,8 @@ func (x *Exporter) takeOut(file *agentFile, slot *slot, entry *registry.Entry, r
 	if entry == nil {
 		return x.Ledger.drop(slot.record)
 	}
-	record.Fields, record.Digest, record.At, record.Repeats, record.Before, record.Parked = nil, "", nil, nil, nil, nil
+	record.Fields, record.Digest, record.Repeats, record.Before, record.Parked = nil, "", nil, nil, nil
+	record.settleAt(file.Target, slot.place)
 	if slot.record != nil {
 		record.Parked = x.park(file, slot)
 	}
@@ -300,7 +329,7 @@ func (x *Exporter) takeOut(file *agentFile, slot *slot, entry *registry.Entry, r
 // noteAdded names what somebody else put into an entry that is gone for good. The file is then theirs too.
 func (x *Exporter) noteAdded(file *agentFile, slot *slot) {
 	added := slot.keys.chosen(slot.added())
-	if len(added) > 0 {
+	if len(added) > 0 && !x.HasGateway(file.Target) { // the gateway's record keeps them
 		x.note("%s: what was added to %q left with the entry (%s); toolctl rollback restores it", file.Path, slot.name, someOf(added))
 	}
 	file.isLivedIn = file.isLivedIn || len(added) > 0 || slot.state() == Edited
@@ -362,8 +391,9 @@ func (x *Exporter) Finish() error {
 }
 
 func (x *Exporter) advise(file *agentFile) {
-	inspect := &inspection{file, x, map[neighbour]*txn.File{}}
+	inspect := x.inspect(file)
 	inspect.checkLayers()
+	inspect.noteSwitchedOff()
 	if file.home.Check != nil {
 		file.home.Check(inspect)
 	}

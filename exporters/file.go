@@ -20,6 +20,8 @@ type agentFile struct {
 	deleted  bool
 	// isLivedIn means that somebody else wrote to an entry that is gone.
 	isLivedIn bool
+	// keptKeys names, by their places, the servers whose entries keep another key. It is nil until it is needed.
+	keptKeys map[string]string
 }
 
 func (x *Exporter) open(target Target) (*agentFile, error) {
@@ -102,18 +104,63 @@ func (f *agentFile) Get(at splice.Path) (any, bool, error) {
 }
 
 func (f *agentFile) slot(name string, want *Rendered, record *Record) (*slot, error) {
-	s := &slot{name: name, want: want, record: record, keys: f.Dialect.keys()}
-	value, present, err := f.Get(f.at(name))
-	if record != nil && record.At != nil && err == nil {
+	s := &slot{name: name, want: want, record: record, keys: f.Dialect.keys(), place: f.at(name)}
+	if record != nil {
+		s.place = record.destination(f.Target)
+	}
+	value, present, err := f.Get(s.place)
+	if record.moves(f.Target) && err == nil && !slices.Equal(record.At, s.place) {
 		var imported any
 		var stillThere bool
-		if imported, stillThere, err = f.Get(record.At); stillThere {
+		imported, stillThere, err = f.Get(record.At)
+		if stillThere {
 			value, present, s.misplaced, s.blocked = imported, true, record.At, present
 		}
 	}
 	actual, _ := value.(map[string]any)
 	s.present, s.actual = present, f.Dialect.Flatten(actual)
 	return s, err
+}
+
+// slotFor compares the file with what it should hold for the entry, which may be nil. record gives the mode and agents.
+func (x *Exporter) slotFor(file *agentFile, entry *registry.Entry, record *Record) (*slot, error) {
+	old := x.Ledger.get(file.Path, record.Name)
+	if other := x.keptKeyOwner(file, record.Name); other != "" && (old == nil || old.At == nil) {
+		return &slot{name: record.Name, record: old, keys: file.Dialect.keys(), place: file.at(record.Name), takenBy: other}, nil
+	}
+	want, err := x.render(file.Target, entry, record.Mode, record.Agents)
+	if err != nil {
+		return nil, err
+	}
+	s, err := file.slot(record.Name, want, old)
+	if err != nil {
+		return nil, err
+	}
+	if s.overwritesFilter() { // the launcher applies ours, and the agent goes on applying its own
+		if s.want, err = x.render(file.Target, entry, ModeLauncher, record.Agents); err != nil {
+			return nil, err
+		}
+		s.want.Why = "the agent has a tool filter of its own"
+	}
+	s.keepName()
+	return s, nil
+}
+
+// keptKeyOwner names the other server whose entry stands under this name in the file, if there is one.
+func (x *Exporter) keptKeyOwner(file *agentFile, name string) string {
+	if file.keptKeys == nil {
+		file.keptKeys = map[string]string{}
+		for _, record := range x.Ledger.byFile[file.Path] {
+			if record.At != nil && !record.moves(file.Target) && record.Kind == file.Kind && file.projectOf(record.At) == "" {
+				file.keptKeys[record.At[len(record.At)-1]] = record.Name
+			}
+		}
+	}
+	owner := file.keptKeys[name]
+	if record := x.Ledger.get(file.Path, owner); owner == name || record == nil || record.At == nil {
+		return ""
+	}
+	return owner
 }
 
 func (f *agentFile) set(slot *slot, value map[string]any) error {
@@ -133,11 +180,11 @@ func (f *agentFile) set(slot *slot, value map[string]any) error {
 		return err
 	}
 	object := ordered(without(value, []string{annexKey}), slot.want.Fields)
-	f.written = append(f.written, splice.Member{Key: slot.name, Value: object})
-	if err := f.text.Set(f.at(slot.name), object); err != nil || f.Annex == nil {
+	f.written = append(f.written, splice.Member{Key: slot.key(), Value: object})
+	if err := f.text.Set(slot.place, object); err != nil || f.Annex == nil {
 		return err
 	}
-	return f.Annex.write(f, slot.name, value[annexKey])
+	return f.Annex.write(f, slot.key(), value[annexKey])
 }
 
 // prepare writes what must be there before the first entry.
@@ -168,7 +215,7 @@ func (f *agentFile) delete(slot *slot) error {
 	if slot.misplaced != nil {
 		return f.remove(slot.misplaced)
 	}
-	return f.remove(f.at(slot.name))
+	return f.remove(slot.place)
 }
 
 // removeRepeats leaves one that has changed since the import: it is the user's again.
@@ -220,7 +267,7 @@ func (f *agentFile) tidy() error {
 }
 
 func (f *agentFile) conflict(slot *slot, state State) error {
-	name := slot.name
+	name := slot.key()
 	problem := "is not toolctl's; take it over with " + f.ImportCommand() + " --keep-both, or replace it with --force"
 	if name == registry.GatewayName {
 		problem = "is not toolctl's export; replace it with --force"
@@ -231,7 +278,7 @@ func (f *agentFile) conflict(slot *slot, state State) error {
 			problem += ", or keep the edit with " + f.ImportCommand(name) + " --force"
 		}
 	}
-	return fmt.Errorf("%s:%d: the entry %q %s", f.Path, f.text.Line(f.at(name)), name, problem)
+	return fmt.Errorf("%s:%d: the entry %q %s", f.Path, f.text.Line(slot.place), name, problem)
 }
 
 // snippet is the text of a file that holds only these entries.

@@ -29,7 +29,7 @@ func FuzzNotations(f *testing.F) {
 	f.Add("$${secret:a} ${secret:a}")
 	f.Fuzz(func(t *testing.T, value string) {
 		for i, reads := range []Notation{nil, bracedNames, dollarNames, editorNames, snippetNames, opencodeNames, continueNames, crushVariables.Reads} {
-			text, err := Expansion{Reads: reads}.read("env", value, hostWithoutVariables)
+			text, err := Expansion{Reads: reads}.read("env", value, readContext{Host: hostWithoutVariables}, &registry.Entry{})
 			if err != nil {
 				continue
 			}

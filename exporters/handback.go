@@ -21,9 +21,8 @@ func (x *Exporter) Imported(target Target) (names []string) {
 }
 
 // Replaced names the imported servers, of either kind, that the agent's gateway took the place of.
-// It still does once this plan has removed the gateway, whose file may come before the target.
 func (x *Exporter) Replaced(target Target) []string {
-	if gateway := gatewayAmong(slices.Concat(x.Ledger.Of(registry.GatewayName), x.removedGateways), target); gateway != nil {
+	if gateway := x.formerGateway(target); gateway != nil {
 		return gateway.Replaced
 	}
 	return nil
@@ -32,6 +31,9 @@ func (x *Exporter) Replaced(target Target) []string {
 // HandBack makes an imported entry the user's own again, in a form that runs without toolctl. Where there is
 // no such form it keeps the launcher, and stays ours. definition gives nil if the server is gone.
 func (x *Exporter) HandBack(target Target, name string, definition func(*Record) *registry.Entry) error {
+	if err := x.recallDisplaced(target, name); err != nil {
+		return err
+	}
 	target = x.placeOf(target, name)
 	file, err := x.open(target)
 	if err != nil {
@@ -57,7 +59,9 @@ func (x *Exporter) HandBack(target Target, name string, definition func(*Record)
 		}
 		return nil
 	}
-	if slot.want, err = x.render(target, entry, modeAlone, record.Agents); err != nil {
+	alone := record
+	alone.Mode = modeAlone
+	if slot, err = x.slotFor(file, entry, &alone); err != nil {
 		return err
 	}
 	switch state := slot.state(); {
@@ -91,29 +95,4 @@ func (x *Exporter) keepLauncher(file *agentFile, slot *slot, entry *registry.Ent
 		return nil
 	}
 	return x.Ledger.put(record)
-}
-
-// noteReplaced has the gateway's record remember an imported entry that goes to make room for it.
-func (x *Exporter) noteReplaced(target Target, old *Record) error {
-	if old.Name == registry.GatewayName {
-		x.removedGateways = append(x.removedGateways, old)
-	}
-	gateway := gatewayAmong(x.Ledger.Of(registry.GatewayName), target)
-	if gateway == nil || !old.isImported() || old.Name == registry.GatewayName || slices.Contains(gateway.Replaced, old.Name) {
-		return nil
-	}
-	record := *gateway
-	record.Replaced = append(slices.Clip(record.Replaced), old.Name)
-	return x.Ledger.put(&record)
-}
-
-// gatewayAmong finds the gateway that serves the target. An agent's language servers may be in another file than that.
-func gatewayAmong(gateways []*Record, target Target) *Record {
-	for _, record := range gateways {
-		isBeside := target.Kind == registry.LSP || record.File == target.Path || slices.Contains(target.siblings, record.File)
-		if isBeside && record.Workspace == target.Workspace && slices.Contains(record.Agents, target.Agent.ID) {
-			return record
-		}
-	}
-	return nil
 }

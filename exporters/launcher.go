@@ -58,6 +58,8 @@ type Launcher struct {
 	Env   map[string]string
 	// IsShim reports whether a command is a batch file, which agents cannot start. It is nil off Windows.
 	IsShim func(command string) bool
+	// isPortable marks the launcher of a project's file.
+	isPortable bool
 }
 
 // NewLauncher describes the running program, which works on the files in dirs.
@@ -100,7 +102,7 @@ func stablePath() (string, error) {
 
 // portable is the launcher for a project's file, which must be the same on every machine.
 func (Launcher) portable() Launcher {
-	return Launcher{Command: programName}
+	return Launcher{Command: programName, isPortable: true}
 }
 
 // entryFor is the definition of `toolctl run` for one entry.

@@ -1,9 +1,13 @@
 package exporters
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 
+	"toolctl/internal/splice"
 	"toolctl/registry"
+	"toolctl/secrets"
 )
 
 // remedy is the way in which a credential gets from an agent's file into the store.
@@ -107,4 +111,28 @@ func (e *examination) thenExport(importCommand string, names []string) string {
 		return commands
 	}
 	return importCommand + " && " + commands
+}
+
+// Copies lists the agents' files, and the backups beside them, that hold one of the values.
+func (x *Exporter) Copies(values []string) []string {
+	if len(values) == 0 {
+		return nil
+	}
+	paths := matching(x.Host.override("CLAUDE_CONFIG_DIR", x.Host.home(".claude")), "backups/*")
+	for _, agent := range x.Agents {
+		for _, path := range slices.Concat(agent.MCP.candidates(x.Host, ""), agent.MCP.candidates(x.Host, x.Workspace)) {
+			paths = append(paths, matching(filepath.Dir(path), filepath.Base(path)+"*")...)
+		}
+	}
+	var known secrets.Redactor
+	known.Add(values...)
+	slices.Sort(paths)
+	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool {
+		info, err := os.Stat(path)
+		if err != nil || !info.Mode().IsRegular() || info.Size() > splice.MaxSize {
+			return true
+		}
+		data, _ := os.ReadFile(path)
+		return !known.Knows(string(data))
+	})
 }

@@ -1,12 +1,14 @@
 package exporters
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"toolctl/internal/splice"
 	"toolctl/registry"
+	"toolctl/secrets"
 )
 
 // This file holds what single agents do in ways of their own.
@@ -98,6 +100,39 @@ func (geminiVariables) Forward(entry *registry.Entry, _ *splice.Object) {
 
 func (geminiVariables) Recall(*reader, *registry.Entry) {}
 
+// gooseVariables reads env_keys, which names variables whose values Goose takes from its environment or its own keyring.
+type gooseVariables struct{}
+
+func (gooseVariables) Forward(*registry.Entry, *splice.Object) {}
+
+func (gooseVariables) Recall(source *reader, entry *registry.Entry) {
+	variables := map[string]string{}
+	for _, name := range source.list("env_keys") {
+		reference := registry.Part{Kind: registry.SecretRef, Text: secrets.SecretName(source.name, name)}
+		if source.Getenv(name) != "" {
+			reference = registry.Part{Kind: registry.EnvRef, Text: name}
+		}
+		variables[name] = registry.Template{reference}.String()
+	}
+	if entry.URL == "" {
+		maps.Copy(variables, entry.Env)
+		entry.Env = variables
+		return
+	}
+	// A remote entry has variables only to put them into its address and headers.
+	for name, value := range source.table("envs") {
+		variables[name] = registry.Escape(value)
+	}
+	entry.Rewrite(func(_ registry.Field, value string) string {
+		return gooseReference().ReplaceAllStringFunc(value, func(reference string) string {
+			return cmp.Or(variables[strings.Trim(reference, "${}")], reference)
+		})
+	})
+}
+
+// gooseReference matches $NAME, and ${NAME} as the registry escapes it.
+var gooseReference = notation(`\$\$\{\w+\}`, `\$\w+`)
+
 // loaderVariables matches the variables that steer which code a program loads. Gemini CLI and Goose each
 // discard some of them; going through the launcher for all is never wrong.
 func loaderVariables(name string) bool {
@@ -134,6 +169,21 @@ func same(value any) any { return value }
 
 func clineLayouts(value map[string]any) map[string]any {
 	return renamed(lifted(value, "transport"), "transportType", "type", same)
+}
+
+// snippetLayouts brings the spellings of all agents into one, since a snippet does not say whose it is.
+func snippetLayouts(value map[string]any) map[string]any {
+	value = renamed(zedLayouts(clineLayouts(value)), "enabled", "disabled", func(enabled any) any { return enabled == false })
+	for _, alias := range [][2]string{
+		{"transport", "type"}, {"environment", "env"}, {"requestInit", "requestOptions"},
+		{"disabledTools", "excludeTools"}, {"disabled_tools", "excludeTools"}, {"enabled_tools", "includeTools"},
+	} {
+		value = renamed(value, alias[0], alias[1], same)
+	}
+	if isList(value["tools"]) {
+		value = renamed(value, "tools", "includeTools", same)
+	}
+	return lifted(value, "requestOptions")
 }
 
 func zedLayouts(value map[string]any) map[string]any {

@@ -8,13 +8,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
+
 	"toolctl/internal/splice"
 	"toolctl/registry"
 )
 
-// Reading is an agent's entry in the registry's terms. Entry has no name yet, and may hold literal credentials.
+// Reading is an agent's entry in the registry's terms. Each key of that entry is either carried in Entry,
+// or listed in Kept or in Unknown.
 type Reading struct {
+	// Entry has no name yet, and may hold literal credentials.
 	Entry *registry.Entry
+	// Kept lists the agent's own settings, such as approvals, for which the registry has no place.
+	Kept []string
+	// Unknown lists the keys that the agent's dialect does not have.
+	Unknown []string
 	// launch lists the agent's keys that say how the server is reached.
 	launch []string
 	// settings maps the registry's keys for timeouts, filters and the off switch to the agent's.
@@ -24,63 +32,10 @@ type Reading struct {
 // byPath is the Bare transport of an agent that tries both: a URL that ends in /sse is taken for SSE.
 const byPath = "by path"
 
-// errNotAServer marks what stands among the servers but is a feature of the agent's own.
-var errNotAServer = errors.New("not a server")
+// notAServer is the reason why something that stands among the servers is none.
+type notAServer string
 
-// reader takes the fields of an agent's entry, and remembers which it took and the first that was malformed.
-type reader struct {
-	value map[string]any
-	taken []string
-	err   error
-}
-
-func (r *reader) take(key string) any {
-	value := lookup(r.value, key)
-	if value != nil {
-		r.taken = append(r.taken, key)
-	}
-	return value
-}
-
-func (r *reader) scalar(key string, value any) string {
-	switch value.(type) {
-	case nil:
-		return ""
-	case map[string]any, []any:
-		r.err = cmp.Or(r.err, fmt.Errorf("its %s is not text", key))
-	}
-	return fmt.Sprint(value)
-}
-
-func (r *reader) text(key string) string { return r.scalar(key, r.take(key)) }
-
-func (r *reader) list(key string) []string {
-	value := r.take(key)
-	items, ok := value.([]any)
-	if !ok && value != nil {
-		r.err = cmp.Or(r.err, fmt.Errorf("its %s is not a list", key))
-	}
-	var list []string
-	for _, item := range items {
-		list = append(list, r.scalar(key, item))
-	}
-	return list
-}
-
-func (r *reader) table(key string) map[string]string {
-	value := r.take(key)
-	members, ok := value.(map[string]any)
-	if !ok && value != nil {
-		r.err = cmp.Or(r.err, fmt.Errorf("its %s is not a table", key))
-	}
-	table := map[string]string{}
-	for name, member := range members {
-		if member != nil {
-			table[name] = r.scalar(key, member)
-		}
-	}
-	return table
-}
+func (reason notAServer) Error() string { return string(reason) }
 
 // Flatten implements Dialect.
 func (d *MCPDialect) Flatten(value map[string]any) map[string]any {
@@ -90,47 +45,97 @@ func (d *MCPDialect) Flatten(value map[string]any) map[string]any {
 	return d.Layouts(value)
 }
 
-// Read implements Dialect.
-func (d *MCPDialect) Read(value map[string]any, host Host) (*Reading, error) {
-	for _, key := range d.Private {
-		if len(texts(value[key])) > 0 {
-			return nil, fmt.Errorf("it needs %s, which only this agent understands", key)
-		}
-	}
-	source := &reader{value: value}
-	entry := &registry.Entry{Kind: registry.MCP}
-	kind := strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(source.text(d.typeKey())))
-	urlKeys := []string{"httpUrl", d.HTTP.URL, d.SSE.URL, "url", "serverUrl"}
-	switch i := slices.IndexFunc(urlKeys, func(key string) bool { return value[key] != nil }); {
-	case i >= 0 && (value[d.command()] == nil || kind != "stdio" && kind != "local"):
-		entry.URL, entry.Headers = source.text(urlKeys[i]), source.table(d.headers())
-		if d.transportOf(kind, urlKeys[i], entry.URL) == registry.TransportSSE {
-			entry.Transport = registry.TransportSSE
-		}
-	case value[d.command()] != nil:
-		d.readCommand(source, entry)
-	default:
-		return nil, errNotAServer
-	}
-	entry.Rewrite(func(field registry.Field, value string) string {
-		text, err := d.Expands.read(field.Key, value, host)
-		source.err = cmp.Or(source.err, err)
-		return text
-	})
-	if d.Variables != nil {
-		d.Variables.Recall(source, entry)
+// read implements Dialect.
+func (d *MCPDialect) read(source *reader) (*Reading, error) {
+	entry, err := d.readTarget(source)
+	if err != nil {
+		return nil, err
 	}
 	reading := &Reading{Entry: entry, launch: slices.Clone(source.taken)}
 	reading.settings = d.readSettings(source, entry)
 	return reading, source.err
 }
 
+// readEntry reads an entry in the dialect, and accounts for the keys that this leaves.
+func readEntry(dialect Dialect, value map[string]any, context readContext) (*Reading, error) {
+	source := &reader{readContext: context, value: value}
+	reading, err := dialect.read(source)
+	if err != nil {
+		return nil, err
+	}
+	keys := dialect.keys()
+	for _, field := range fieldsOf(without(value, source.taken)) {
+		if i := slices.IndexFunc(keys.private, func(key string) bool { return isUnder(field, []string{key}) }); i >= 0 && !isEmpty(lookup(value, field)) {
+			return nil, fmt.Errorf("it needs %s, which only this agent understands", dotted(keys.private[i]))
+		}
+	}
+	for _, field := range source.rest() {
+		if isUnder(field, keys.own) {
+			reading.Kept = append(reading.Kept, dotted(field))
+		} else {
+			reading.Unknown = append(reading.Unknown, dotted(field))
+		}
+	}
+	return reading, nil
+}
+
+// dotted writes a field as users know it.
+func dotted(field string) string {
+	key, rest, nested := firstKey(field)
+	if nested {
+		return key + "." + dotted(rest)
+	}
+	return key
+}
+
+// readTarget reads what is started or dialled, and with which credentials.
+func (d *MCPDialect) readTarget(source *reader) (*registry.Entry, error) {
+	entry := &registry.Entry{Kind: registry.MCP}
+	kind := strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(source.text(d.typeKey())))
+	urlKey := source.firstKey("httpUrl", d.HTTP.URL, d.SSE.URL, "url", "serverUrl")
+	hasCommand := source.value[d.command()] != nil
+	switch {
+	case urlKey != "" && (!hasCommand || kind != "stdio" && kind != "local"):
+		d.readAddress(source, entry, kind, urlKey)
+	case hasCommand:
+		d.readCommand(source, entry)
+	default:
+		return nil, whatElse(source.value, kind)
+	}
+	written := entry.Clone()
+	entry.Rewrite(func(field registry.Field, value string) string {
+		text, err := d.Expands.read(field.Key, value, source.readContext, written)
+		source.fail(err)
+		return text
+	})
+	if d.Variables != nil {
+		d.Variables.Recall(source, entry)
+	}
+	if entry.URL != "" && d.HeadersHelper != "" {
+		readHeadersHelper(source, entry, d.HeadersHelper)
+	}
+	return entry, nil
+}
+
+// whatElse explains an entry that has neither a command nor a URL.
+func whatElse(value map[string]any, kind string) notAServer {
+	switch {
+	case kind == "builtin" || kind == "platform" || kind == "frontend" || kind == "sdk":
+		return "it is built into the agent"
+	case value["settings"] != nil || value["source"] == "extension":
+		return "an extension of the agent starts it"
+	case value["uses"] != nil:
+		return "the agent fetches its definition by itself"
+	}
+	return "it has neither a command nor a URL"
+}
+
 func (d *MCPDialect) readCommand(source *reader, entry *registry.Entry) {
 	var argv []string
-	if _, isList := source.value[d.command()].([]any); isList {
+	if isList(source.value[d.command()]) {
 		argv = source.list(d.command())
 	} else {
-		argv = append([]string{source.text(d.command())}, source.list(d.args())...)
+		argv = append(d.splitCommand(source.text(d.command())), source.list(d.args())...)
 	}
 	// Windows users wrap batch files for their agents. The launcher needs no wrapper, on any system.
 	if len(argv) > 2 && isCmd(argv[0]) && strings.EqualFold(argv[1], "/c") &&
@@ -141,9 +146,36 @@ func (d *MCPDialect) readCommand(source *reader, entry *registry.Entry) {
 		entry.Command, entry.Args = argv[0], append([]string(nil), argv[1:]...)
 	}
 	entry.Env = source.table(d.env())
-	if d.Cwd != "" {
-		entry.Cwd = source.text(d.Cwd)
+	entry.Cwd = source.firstText(d.Cwd, d.LikelyCwd)
+}
+
+// splitCommand splits a whole command line, where the agent does. A path may hold spaces, and stays whole.
+func (d *MCPDialect) splitCommand(command string) []string {
+	program, _, _ := strings.Cut(command, " ")
+	if !d.SplitsCommand || strings.ContainsAny(program, `/\$`) || strings.Contains(command, `\`) {
+		return []string{command}
 	}
+	words, err := shellquote.Split(command)
+	if err != nil || len(words) == 0 {
+		return []string{command}
+	}
+	return words
+}
+
+func (d *MCPDialect) readAddress(source *reader, entry *registry.Entry, kind, urlKey string) {
+	entry.URL, entry.Headers = source.text(urlKey), source.table(d.headers())
+	if !slices.Contains([]string{"", "http", "https", "streamablehttp", "streamable", "sse", "remote", "url", "stdio", "local"}, kind) {
+		source.fail(errors.New("its transport is none that toolctl has"))
+	}
+	if d.transportOf(kind, urlKey, entry.URL) == registry.TransportSSE {
+		entry.Transport = registry.TransportSSE
+	}
+	if !hasAuthorization(entry) {
+		if token := source.text(d.Bearer); token != "" {
+			entry.Headers["Authorization"] = "Bearer " + token
+		}
+	}
+	entry.OAuth = readOAuth(source)
 }
 
 func (d *MCPDialect) transportOf(kind, urlKey, address string) string {
@@ -165,19 +197,39 @@ func (d *MCPDialect) transportOf(kind, urlKey, address string) string {
 
 func (d *MCPDialect) readSettings(source *reader, entry *registry.Entry) map[string]string {
 	entry.StartupTimeout, entry.CallTimeout = d.StartupTimeout.read(source), d.CallTimeout.read(source)
-	if allowed := source.list(d.Allow); !slices.Contains(allowed, "*") {
-		entry.AllowTools = allowed
+	entry.Description = source.text(d.Description)
+	if !d.allowsAll(source.value[d.Allow]) {
+		entry.AllowTools = readToolNames(source, d.Allow)
 	}
-	if none, isList := source.value[d.Allow].([]any); isList && len(none) == 0 && !d.EmptyAllowsAll {
-		entry.AllowTools = []string{}
+	if !isEmpty(source.value[d.Deny]) {
+		entry.DenyTools = readToolNames(source, d.Deny)
 	}
-	entry.DenyTools = source.list(d.Deny)
 	off := cmp.Or(d.Off, d.LikelyOff)
-	if off.Key != "" && splice.Equal(source.value[off.Key], off.Value) {
+	if _, isSwitch := source.value[off.Key].(bool); isSwitch && splice.Equal(source.take(off.Key), off.Value) {
 		entry.Enabled = new(false)
 	}
 	return map[string]string{
 		"startup_timeout": d.StartupTimeout.Key, "call_timeout": d.CallTimeout.Key,
 		"allow_tools": d.Allow, "deny_tools": d.Deny, "enabled": off.Key,
 	}
+}
+
+// allowsAll reports whether a value of the allow list hides no tool.
+func (d *MCPDialect) allowsAll(list any) bool {
+	return list == nil || d.EmptyAllowsAll && isEmpty(list) || slices.Contains(texts(list), "*")
+}
+
+// readToolNames leaves a list with the agent, and gives nil, if the registry would read a name in it as a pattern.
+func readToolNames(source *reader, key string) []string {
+	if slices.ContainsFunc(texts(source.value[key]), isToolPattern) {
+		return nil
+	}
+	return append([]string{}, source.list(key)...)
+}
+
+func isToolPattern(name string) bool { return strings.ContainsAny(name, `*?[\(`) }
+
+func isList(value any) bool {
+	_, ok := value.([]any)
+	return ok
 }

@@ -25,13 +25,21 @@ type Record struct {
 	Toolset string `json:"toolset,omitempty"`
 	// Like is the dialect of a declared agent, which may be undeclared before its entries are removed.
 	Like string `json:"like,omitempty"`
-	// At is where an imported entry stands until the next export, if not under its name in the container.
+	// At is where an imported entry stands, if not under its name in the container. See moves for how long.
 	At splice.Path `json:"at,omitempty"`
 	// Repeats are equal entries in single projects' containers, which the next export takes out.
 	Repeats []Repeat `json:"repeats,omitempty"`
 	// Imported means that the agent had the server before toolctl did. Replaced names such servers in the gateway's record.
 	Imported bool     `json:"imported,omitempty"`
 	Replaced []string `json:"replaced,omitempty"`
+	// Displaced holds, by name, what is needed to bring back the entries that the gateway took the place of.
+	Displaced map[string]Displaced `json:"displaced,omitempty"`
+	// Theirs marks no entry of ours, but another server of this name that an import left to the agent.
+	Theirs bool `json:"theirs,omitempty"`
+	// Subset means that the server was first exported by name, so the user chose the agents that get it.
+	// Partial means that the file has had no whole export since, so the user chose the servers that it gets.
+	Subset  bool `json:"subset,omitempty"`
+	Partial bool `json:"partial,omitempty"`
 	// Stayed marks a launcher that a removal had to leave, in an agent that wants no other server.
 	Stayed bool `json:"stayed,omitempty"`
 	// Fields are the fields that we wrote, and Digest is their meaning at the time.
@@ -41,6 +49,15 @@ type Record struct {
 	// Parked holds what the user had added to such an entry.
 	Parked map[string]any `json:"parked,omitempty"`
 	Before *Scaffold      `json:"before,omitempty"`
+
+	// isRenamed is set within the plan that renames the server.
+	isRenamed bool
+}
+
+// Displaced is what an entry had beside our fields: its place if that was unusual, and what was added to it.
+type Displaced struct {
+	At    splice.Path    `json:"at,omitempty"`
+	Added map[string]any `json:"added,omitempty"`
 }
 
 // Repeat is where an imported entry stands once more, and the digest of all its fields there.
@@ -71,6 +88,35 @@ func (r *Record) place(target Target) splice.Path {
 	}
 	return target.at(r.Name)
 }
+
+// moves reports whether the next export takes the entry from At to its name in the container.
+// Most keep their key, because the agent's own rules, approvals and logins go by it.
+func (r *Record) moves(target Target) bool {
+	if r == nil || r.At == nil {
+		return false
+	}
+	isFlat := len(r.At) <= len(target.Container)
+	isWidened := target.projectOf(r.At) != "" && r.At[len(r.At)-1] == r.Name
+	return r.isRenamed || isFlat || isWidened
+}
+
+// destination is the entry's path once it is exported.
+func (r *Record) destination(target Target) splice.Path {
+	if r.moves(target) {
+		return target.at(r.Name)
+	}
+	return r.place(target)
+}
+
+// settleAt records the entry's path after an export.
+func (r *Record) settleAt(target Target, place splice.Path) {
+	r.At, r.isRenamed = place, false
+	if slices.Equal(place, target.at(r.Name)) {
+		r.At = nil
+	}
+}
+
+func (r *Record) isTheirs() bool { return r != nil && r.Theirs }
 
 // InFile reports whether we left the entry in the agent's file.
 func (r *Record) InFile() bool { return r != nil && r.Digest != "" }

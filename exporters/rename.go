@@ -1,16 +1,17 @@
 package exporters
 
 import (
+	"maps"
 	"slices"
 
 	"toolctl/registry"
 )
 
-// Rename gives a server's records its new name. Its entries then move as imported ones do, with whatever was added
+// Rename gives a server's records its new name. Its entries then move to that name, with whatever was added
 // to them. workspace is the one whose file defines the server, or empty for the user's registry.
 func (x *Exporter) Rename(from, to, workspace string) error {
 	for _, old := range x.Ledger.Of(from) {
-		if old.Shared != (workspace != "") || old.Shared && old.Workspace != workspace || x.Ledger.get(old.File, to) != nil {
+		if old.Shared != (workspace != "") || old.Shared && old.Workspace != workspace || x.Ledger.get(old.File, to) != nil || old.Theirs {
 			continue
 		}
 		target, err := x.targetOf(old)
@@ -18,8 +19,10 @@ func (x *Exporter) Rename(from, to, workspace string) error {
 			return err
 		}
 		moved := *old
-		if moved.Name = to; old.InFile() {
-			moved.At = old.place(target)
+		moved.Name = to
+		// An entry that kept the agent's own key through an import keeps it now too.
+		if old.InFile() && (old.At == nil || old.moves(target)) {
+			moved.At, moved.isRenamed = old.place(target), true
 		}
 		if err := x.Ledger.drop(old); err != nil {
 			return err
@@ -29,12 +32,20 @@ func (x *Exporter) Rename(from, to, workspace string) error {
 		}
 	}
 	for _, old := range x.Ledger.Of(registry.GatewayName) {
-		if i := slices.Index(old.Replaced, from); i >= 0 && old.Workspace == workspace {
-			gateway := *old
+		if old.Workspace != workspace {
+			continue
+		}
+		gateway := *old
+		if i := slices.Index(old.Replaced, from); i >= 0 {
 			gateway.Replaced = slices.Replace(slices.Clone(old.Replaced), i, i+1, to)
-			if err := x.Ledger.put(&gateway); err != nil {
-				return err
-			}
+		}
+		if displaced, found := old.Displaced[from]; found {
+			gateway.Displaced = maps.Clone(old.Displaced)
+			gateway.Displaced[to] = displaced
+			delete(gateway.Displaced, from)
+		}
+		if err := x.Ledger.put(&gateway); err != nil {
+			return err
 		}
 	}
 	return nil

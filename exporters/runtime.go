@@ -26,6 +26,15 @@ func codexPasses(name string, entry map[string]any) bool {
 	return slices.Contains(basics, strings.ToUpper(name)) || slices.Contains(codexForwarded(entry["env_vars"]), name)
 }
 
+// sdkPasses is the default of the MCP TypeScript SDK, for an agent that adds only the entry's own variables.
+func sdkPasses(name string, _ map[string]any) bool {
+	return slices.Contains([]string{
+		"HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER",
+		"APPDATA", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PROCESSOR_ARCHITECTURE", "PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT",
+		"TEMP", "USERNAME", "USERPROFILE",
+	}, strings.ToUpper(name))
+}
+
 func geminiPasses(name string, _ map[string]any) bool { return !geminiWithholds(name) }
 
 // Inherited is what the agent hands on to this entry's server from its own environment.

@@ -32,10 +32,49 @@ type slot struct {
 	actual  map[string]any
 	record  *Record
 	keys    entryKeys
-	// misplaced is where actual stands, if it was imported under another name.
+	// place is the entry's path after an export, and misplaced is where actual stands if that is elsewhere.
+	place     splice.Path
 	misplaced splice.Path
 	// blocked is set if it cannot move to its name, because another entry has that.
 	blocked bool
+	// takenBy is the other server of ours that has this name's place in the file.
+	takenBy string
+}
+
+// key is the name by which the agent knows the entry.
+func (s *slot) key() string { return s.place[len(s.place)-1] }
+
+// overwritesFilter reports whether our entry would replace a list of tools that is the agent's own.
+func (s *slot) overwritesFilter() bool {
+	if s.want == nil || s.record == nil || s.record.Theirs {
+		return false
+	}
+	ours, added := plain(s.want.Fields), s.added()
+	return slices.ContainsFunc(s.keys.filters, func(key string) bool {
+		return ours[key] != nil && added[key] != nil && !splice.Equal(ours[key], added[key]) &&
+			!splice.Equal(added[key], plain(s.keys.defaults)[key])
+	})
+}
+
+// keepName leaves the name inside an imported entry as it is, since the agent's names for its tools come from it.
+func (s *slot) keepName() {
+	if s.want == nil || s.keys.name == "" || s.record == nil || s.record.isRenamed {
+		return
+	}
+	name := any(s.key())
+	if written := s.actual[s.keys.name]; written != nil && s.record.isImported() {
+		name = written
+	}
+	for i, member := range s.want.Fields {
+		if member.Key == s.keys.name {
+			s.want.Fields[i].Value = name
+		}
+	}
+}
+
+// cleared lists the added fields that cannot stand beside ours.
+func (s *slot) cleared() []string {
+	return slices.DeleteFunc(s.keys.chosen(s.added()), func(field string) bool { return !isUnder(field, s.want.Clears) })
 }
 
 func (s *slot) state() State {

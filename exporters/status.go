@@ -34,12 +34,40 @@ func (t Target) SameFile(other Target) bool { return t.Path == other.Path && t.K
 
 // Manages reports whether anything was exported to the target.
 func (x *Exporter) Manages(target Target) bool {
-	return x.hasRecord(target, func(*Record) bool { return true })
+	return x.hasRecord(target, func(record *Record) bool { return !record.Theirs })
 }
 
-// Expects reports whether the target is meant to have the registry's servers: it is managed, and was not given up.
-func (x *Exporter) Expects(target Target) bool {
-	return x.hasRecord(target, func(record *Record) bool { return !record.Stayed })
+// Expectation says what a file must hold, for a difference to be drift.
+type Expectation int
+
+// The expectations, each including the one before.
+const (
+	ExpectNothing Expectation = iota
+	// ExpectGiven is for a file that got only the servers that the user named.
+	ExpectGiven
+	ExpectAll
+)
+
+// Expects says what the exports so far call for in the target.
+func (x *Exporter) Expects(target Target) Expectation {
+	isLive := func(record *Record) bool { return !record.Stayed && !record.Theirs }
+	switch {
+	case x.hasRecord(target, func(record *Record) bool { return isLive(record) && !record.Partial }):
+		return ExpectAll
+	case x.hasRecord(target, isLive):
+		return ExpectGiven
+	}
+	return ExpectNothing
+}
+
+// isLeftOut reports whether the user chose not to give the target this server, which it does not have.
+func (x *Exporter) isLeftOut(target Target, name string, expected Expectation) bool {
+	if record := x.Ledger.get(target.Path, name); record != nil {
+		return record.Theirs
+	}
+	return expected < ExpectAll || slices.ContainsFunc(x.Ledger.Of(name), func(record *Record) bool {
+		return record.Subset && !record.Shared && record.Workspace == target.Workspace
+	})
 }
 
 func (x *Exporter) hasRecord(target Target, counts func(*Record) bool) bool {
@@ -62,13 +90,12 @@ func (x *Exporter) Records(target Target) (records []*Record) {
 }
 
 // Status compares a target with the entries. It also lists the entries in the file that are not ours.
-// Drift is reported if expected is set.
-func (x *Exporter) Status(target Target, entries []*registry.Entry, expected bool) []Status {
+func (x *Exporter) Status(target Target, entries []*registry.Entry, expected Expectation) []Status {
 	var statuses []Status
 	known := map[string]bool{}
 	report := func(in Target, name string, state State, drifts bool, detail string) {
 		known[name] = true
-		statuses = append(statuses, Status{name, in.Agent.ID, in.Scope(), in.Path, state, drifts && expected, detail})
+		statuses = append(statuses, Status{name, in.Agent.ID, in.Scope(), in.Path, state, drifts && expected != ExpectNothing, detail})
 	}
 	found, unreadable := x.Scan(target)
 	if len(unreadable) > 0 {
@@ -81,7 +108,11 @@ func (x *Exporter) Status(target Target, entries []*registry.Entry, expected boo
 			report(in, name, Unreadable, true, err.Error())
 		case slot.state() != Absent:
 			state := slot.state()
-			report(in, name, state, state != InSync && (state != NotOurs || slot.want != nil), "")
+			drifts := state != InSync
+			if state == Missing || state == NotOurs {
+				drifts = slot.want != nil && !x.isLeftOut(in, name, expected)
+			}
+			report(in, name, state, drifts, "")
 		}
 	}
 	for _, entry := range entries {
@@ -117,13 +148,9 @@ func (x *Exporter) compare(target Target, name string, entry *registry.Entry) (*
 	if err := x.catchUp(target, name, entry); err != nil {
 		return nil, err
 	}
-	record := x.Ledger.get(target.Path, name)
-	known := cmp.Or(record, &Record{Mode: ModeAuto})
-	want, err := x.render(target, entry, known.Mode, append(slices.Clip(known.Agents), target.Agent.ID))
-	if err != nil {
-		return nil, err
-	}
-	return file.slot(name, want, record)
+	record := *cmp.Or(x.Ledger.get(target.Path, name), newRecord(target, name, ModeAuto))
+	record.Agents = append(slices.Clip(record.Agents), target.Agent.ID)
+	return x.slotFor(file, entry, &record)
 }
 
 // StillOn lists the user's files in which an agent starts the entry by itself, and so also where a workspace has it off.

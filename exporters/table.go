@@ -33,6 +33,12 @@ var (
 	enabledFalse = splice.Member{Key: "enabled", Value: false}
 	noArgs       = splice.Object{{Key: "args", Value: []any{}}}
 
+	// loginEndpoints replace a login's discovery, which toolctl cannot do without.
+	loginEndpoints = []string{
+		"oauth/authServerMetadataUrl", "oauth/authorizationUrl", "oauth/tokenUrl", "oauth/audiences", "oauth/tokenParamName", "oauth_resource",
+	}
+	googlePrivate = append([]string{"authProviderType", "targetAudience", "targetServiceAccount", "tcp"}, loginEndpoints...)
+
 	timeoutInMilliseconds = Timeout{Key: "timeout", Unit: time.Millisecond}
 	timeoutInSeconds      = Timeout{Key: "timeout", Unit: time.Second}
 
@@ -62,19 +68,19 @@ func inFolder(variable, folder, file string) func(Host) []string {
 func sharedProjectFormat() *Format {
 	format := jsonFormat("mcpServers", splice.Features{BOM: true, Blank: true}, &MCPDialect{
 		Stdio: typedStdio, HTTP: typedHTTP,
-		Expands:    Expansion{Variable: "${%s}", In: []string{"args", "env", "headers"}, Triggers: []string{"$"}, Reads: bracedNames},
-		RemoteOnly: []string{"headersHelper", "oauth"}, Private: []string{"headersHelper"},
+		Expands:       Expansion{Variable: "${%s}", In: []string{"args", "env", "headers"}, Triggers: []string{"$"}, Reads: bracedNames},
+		HeadersHelper: "headersHelper", Private: loginEndpoints, Own: []string{"timeout", "alwaysLoad"}, Guards: []string{"tools"},
 	})
-	format.NeedsContainer = true
+	format.NeedsContainer, format.MayBeFlat = true, true
 	return &format
 }
 
 func claude() *Agent {
 	format := jsonFormat("mcpServers", splice.Features{BOM: true}, &MCPDialect{
 		Stdio: typedStdio, HTTP: typedHTTP, SSE: typedSSE,
-		CallTimeout: Timeout{Key: "timeout", Unit: time.Millisecond, Least: time.Second},
-		Expands:     bracedVariables,
-		RemoteOnly:  []string{"headersHelper", "oauth"}, Private: []string{"headersHelper"},
+		CallTimeout:   Timeout{Key: "timeout", Unit: time.Millisecond, Least: time.Second},
+		Expands:       bracedVariables,
+		HeadersHelper: "headersHelper", Private: loginEndpoints, Own: []string{"alwaysLoad"},
 	})
 	format.Projects = "projects"
 	format.Elsewhere = func(workspace string) []splice.Path {
@@ -84,14 +90,14 @@ func claude() *Agent {
 		Format: format, User: inFolder("CLAUDE_CONFIG_DIR", "", ".claude.json"), UserLock: txn.LockMkdir,
 		ProjectFormat: sharedProjectFormat(), Project: []string{".mcp.json"},
 		AfterProject: "trust the folder and approve each server when it asks",
-		Check:        checkClaude,
+		Check:        checkSharedFile, Rules: claudeRules,
 	}}
 }
 
 func claudeDesktop() *Agent {
 	const file = "Claude/claude_desktop_config.json"
-	return &Agent{ID: "claude-desktop", Name: "Claude Desktop", Evidence: ReadAbout, Runtime: Runtime{Desktop: true}, MCP: &Home{
-		Format: jsonFormat("mcpServers", splice.Features{}, &MCPDialect{Expands: unknownExpansion}),
+	return &Agent{ID: "claude-desktop", Name: "Claude Desktop", Evidence: ReadAbout, Runtime: Runtime{Desktop: true, Passes: sdkPasses}, MCP: &Home{
+		Format: jsonFormat("mcpServers", splice.Features{}, &MCPDialect{LikelyCwd: "cwd", Expands: unknownExpansion}),
 		User: func(h Host) []string {
 			var paths []string
 			if h.OS == "windows" { // the packaged app reads a copy of its own
@@ -115,12 +121,15 @@ func codex() *Agent {
 			Off:            enabledFalse, Allow: "enabled_tools", Deny: "disabled_tools",
 			Variables: codexVariables{}, Layouts: codexLayouts,
 			StdioOnly:  []string{"env_vars"},
-			RemoteOnly: []string{"bearer_token_env_var", "env_http_headers", "http_headers_helper", "http_headers_helper_env_vars", "oauth_resource", "scopes"},
-			Private:    []string{"http_headers_helper"},
+			RemoteOnly: []string{"bearer_token_env_var", "env_http_headers", "http_headers_helper_env_vars", "oauth_resource"},
+			Bearer:     "bearer_token", HeadersHelper: "http_headers_helper",
+			Private: append([]string{"experimental_environment", "environment_id"}, loginEndpoints...),
+			Own:     []string{"required", "supports_parallel_tool_calls", "http_headers_helper_env_vars"},
+			Guards:  []string{"default_tools_approval_mode", "tools"},
 		}},
 		User: inFolder("CODEX_HOME", ".codex", "config.toml"), Project: []string{".codex/config.toml"},
 		AfterProject: "trust the folder when it asks; until then it ignores the file",
-		Check:        checkCodex,
+		Check:        checkCodex, Merges: true, KnownProjects: "projects",
 	}}
 }
 
@@ -128,13 +137,14 @@ func gemini() *Agent {
 	const trust = "it starts servers only in a folder that you have trusted"
 	return &Agent{ID: "gemini", Name: "Gemini CLI", Evidence: Connected, Program: "gemini", Runtime: Runtime{Passes: geminiPasses}, MCP: &Home{
 		Format: jsonFormat("mcpServers", splice.Features{Comments: true}, &MCPDialect{
-			HTTP: typedHTTP, SSE: typedSSE, Cwd: "cwd", CallTimeout: callsAndStart(10 * time.Minute),
+			HTTP: typedHTTP, SSE: typedSSE, Cwd: "cwd", CallTimeout: callsAndStart("timeout", 10*time.Minute),
 			Allow: "includeTools", Deny: "excludeTools", Expands: shellVariables,
-			Variables: geminiVariables{}, DropsEnv: loaderVariables, RemoteOnly: []string{"httpUrl", "oauth"},
+			Variables: geminiVariables{}, DropsEnv: loaderVariables, RemoteOnly: []string{"httpUrl"},
+			Private: googlePrivate, Own: []string{"trust"},
 		}),
 		User: inFolder("GEMINI_CLI_HOME", "", ".gemini/settings.json"), Project: []string{".gemini/settings.json"},
 		AfterUser: trust, AfterProject: trust + ", and reads the project's file only when started in its root",
-		Check: checkGemini,
+		Rules: geminiRules,
 	}}
 }
 
@@ -143,11 +153,11 @@ func qwen() *Agent {
 		Format: jsonFormat("mcpServers", splice.Features{BOM: true, Comments: true}, &MCPDialect{
 			HTTP: Shape{URL: "httpUrl"}, SSE: bareURL, Cwd: "cwd",
 			StartupTimeout: Timeout{Key: "discoveryTimeoutMs", Unit: time.Millisecond}, CallTimeout: timeoutInMilliseconds,
-			Allow: "includeTools", Deny: "excludeTools", Expands: shellVariables, RemoteOnly: []string{"oauth"},
+			Allow: "includeTools", Deny: "excludeTools", Expands: shellVariables, Private: googlePrivate, Own: []string{"trust"},
 		}),
 		User: inFolder("QWEN_HOME", ".qwen", "settings.json"), Project: []string{".qwen/settings.json"},
 		AfterProject: "run qwen mcp approve NAME for each server that was added or changed",
-		Check:        checkExcluded,
+		Rules:        qwenRules,
 	}}
 }
 
@@ -162,7 +172,7 @@ func copilot() *Agent {
 		Format: format, User: inFolder("COPILOT_HOME", ".copilot", "mcp-config.json"), UserLock: txn.LockSiblingFlock,
 		ProjectFormat: sharedProjectFormat(), Project: []string{".mcp.json", ".github/mcp.json"},
 		AfterProject: "trust the folder when it asks; until then it ignores the file",
-		Check:        checkCopilot,
+		Check:        checkSharedFile, Rules: copilotRules,
 	}}
 }
 
@@ -170,7 +180,7 @@ func opencode() *Agent {
 	remote := Shape{Type: "remote", URL: "url"}
 	format := jsonFormat("mcp", anyHabit, &MCPDialect{
 		Argv: true, Env: "environment", Cwd: "cwd", Stdio: Shape{Type: "local"}, HTTP: remote, SSE: remote,
-		CallTimeout: callsAndStart(30 * time.Second), Off: enabledFalse, Layouts: opencodeLayouts, RemoteOnly: []string{"oauth"},
+		CallTimeout: callsAndStart("timeout", 30*time.Second), Off: enabledFalse, Layouts: opencodeLayouts,
 		Expands: opencodeVariables,
 	})
 	format.Elsewhere = func(string) []splice.Path { return []splice.Path{{"mcp", "servers"}} }
@@ -184,7 +194,7 @@ func opencode() *Agent {
 			return paths
 		},
 		Project: []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"},
-		Check:   checkOpencode,
+		Check:   checkOpencode, Rules: opencodeRules, Merges: true,
 	}
 	return &Agent{ID: "opencode", Name: "opencode", Evidence: Connected, Program: "opencode", MCP: mcp, LSP: opencodeLSP(mcp)}
 }
@@ -194,7 +204,8 @@ func cline() *Agent {
 	return &Agent{ID: "cline", Name: "Cline", Evidence: Loaded, Program: "cline", Folder: ".cline", MCP: &Home{
 		Format: jsonFormat("mcpServers", splice.Features{}, &MCPDialect{
 			HTTP: Shape{Type: "streamableHttp", URL: "url"}, SSE: typedSSE, Bare: registry.TransportSSE, Cwd: "cwd",
-			CallTimeout: timeoutInSeconds, Off: disabledTrue, Expands: unknownExpansion, Layouts: clineLayouts, RemoteOnly: []string{"oauth"},
+			CallTimeout: timeoutInSeconds, Off: disabledTrue, Expands: unknownExpansion, Layouts: clineLayouts,
+			Own: []string{"autoApprove", "alwaysAllow"},
 		}),
 		User: func(h Host) []string {
 			return []string{
@@ -209,7 +220,7 @@ func cline() *Agent {
 func amp() *Agent {
 	return &Agent{ID: "amp", Name: "Amp", Evidence: ReadAbout, MCP: &Home{
 		Format: jsonFormat("amp.mcpServers", jsoncHabits, &MCPDialect{
-			HTTP: bareURL, Bare: byPath, LikelyOff: disabledTrue, Allow: "includeTools",
+			HTTP: bareURL, Bare: byPath, LikelyOff: disabledTrue, LikelyCwd: "cwd", Allow: "includeTools",
 			Expands: Expansion{Triggers: []string{"${"}, Reads: bracedNames},
 		}),
 		User: func(h Host) []string {
@@ -223,6 +234,7 @@ func amp() *Agent {
 			return paths
 		},
 		Project: []string{".amp/settings.json", ".amp/settings.jsonc"}, AfterProject: "run amp mcp approve NAME for each server",
+		Rules: ampRules,
 	}}
 }
 
@@ -236,6 +248,7 @@ func crush() *Agent {
 			return []string{under(h.override("CRUSH_GLOBAL_CONFIG", h.xdg("crush")), "crush.json")}
 		},
 		Project: []string{".crush.json", "crush.json"}, UserLock: txn.LockFileFlock, Check: checkCrush,
+		Rules: crushRules, Merges: true,
 	}
 	return &Agent{ID: "crush", Name: "Crush", Evidence: ReadAbout, Program: "crush", Runtime: Runtime{StartLimit: 10 * time.Second}, MCP: mcp, LSP: crushLSP(mcp)}
 }
@@ -244,7 +257,8 @@ func vscode() *Agent {
 	return &Agent{ID: "vscode", Name: "VS Code", Evidence: ReadAbout, Program: "code", MCP: &Home{
 		Format: jsonFormat("servers", jsoncHabits, &MCPDialect{
 			Stdio: typedStdio, HTTP: typedHTTP, SSE: typedSSE, Cwd: "cwd", Expands: editorVariables,
-			StdioOnly: []string{"envFile", "sandboxEnabled"}, RemoteOnly: []string{"oauth"}, Private: []string{"envFile"},
+			StdioOnly: []string{"envFile", "sandboxEnabled"}, Private: []string{"envFile"},
+			Own: []string{"dev", "gallery", "version", "sandbox"}, Guards: []string{"sandboxEnabled"},
 		}),
 		User: func(h Host) []string {
 			return []string{h.desktop("Code/User/mcp.json"), h.desktop("Code - Insiders/User/mcp.json")}
@@ -257,7 +271,7 @@ func vscode() *Agent {
 func cursor() *Agent {
 	return &Agent{ID: "cursor", Name: "Cursor", Evidence: ReadAbout, Program: "cursor", MCP: &Home{
 		Format: jsonFormat("mcpServers", splice.Features{}, &MCPDialect{
-			HTTP: bareURL, SSE: bareURL, Bare: byPath, LikelyOff: disabledTrue,
+			HTTP: bareURL, SSE: bareURL, Bare: byPath, LikelyOff: disabledTrue, LikelyCwd: "cwd", SplitsCommand: true,
 			Expands: editorVariables, StdioOnly: []string{"envFile"}, Private: []string{"envFile"},
 		}),
 		User: inHome(".cursor/mcp.json"), Project: []string{".cursor/mcp.json"},
@@ -268,7 +282,8 @@ func windsurf() *Agent {
 	remote := Shape{URL: "serverUrl"}
 	return &Agent{ID: "windsurf", Name: "Windsurf Cascade", Evidence: ReadAbout, Program: "windsurf", MCP: &Home{
 		Format: jsonFormat("mcpServers", splice.Features{}, &MCPDialect{
-			HTTP: remote, SSE: remote, Bare: byPath, LikelyOff: disabledTrue, RemoteOnly: []string{"url"},
+			HTTP: remote, SSE: remote, Bare: byPath, LikelyOff: disabledTrue, LikelyCwd: "cwd", RemoteOnly: []string{"url"},
+			Own: []string{"alwaysAllow"}, Guards: []string{"disabledTools"},
 			Expands: Expansion{Variable: "${env:%s}", Triggers: []string{"${"}, Reads: editorNames},
 		}),
 		User: func(h Host) []string {
@@ -282,7 +297,8 @@ func devin() *Agent {
 	const file = "devin/mcp_config.json"
 	return &Agent{ID: "devin", Name: "Devin", Evidence: ReadAbout, Program: "devin", MCP: &Home{
 		Format: jsonFormat("mcpServers", splice.Features{}, &MCPDialect{
-			TypeKey: "transport", HTTP: typedHTTP, SSE: typedSSE, Off: disabledTrue, Deny: "disabledTools", Expands: unknownExpansion,
+			TypeKey: "transport", HTTP: typedHTTP, SSE: typedSSE, Off: disabledTrue, Deny: "disabledTools", LikelyCwd: "cwd",
+			Expands: Expansion{Triggers: []string{"${"}, Reads: editorNames},
 		}),
 		User: func(h Host) []string {
 			return []string{h.byOS(h.home(".config/"+file), h.home(".config/"+file), h.appData(file))}
@@ -295,11 +311,12 @@ func zed() *Agent {
 	return &Agent{ID: "zed", Name: "Zed", Evidence: ReadAbout, MCP: &Home{
 		Format: jsonFormat("context_servers", jsoncHabits, &MCPDialect{
 			HTTP: bareURL, CallTimeout: timeoutInSeconds, Off: enabledFalse, StdioDefaults: noArgs, Layouts: zedLayouts,
+			Own: []string{"source", "settings", "remote"},
 		}),
 		User: func(h Host) []string {
 			return []string{h.byOS(h.xdg("zed/settings.json"), h.home(".config/zed/settings.json"), h.appData("Zed/settings.json"))}
 		},
-		Project: []string{".zed/settings.json"}, AfterProject: "trust the worktree when it asks",
+		Project: []string{".zed/settings.json"}, AfterProject: "trust the worktree when it asks", Rules: zedRules,
 	}}
 }
 
@@ -311,7 +328,7 @@ func goose() *Agent {
 			// Some versions skip a remote entry that has no description.
 			Defaults: splice.Object{{Key: "enabled", Value: true}}, StdioDefaults: noArgs, RemoteDefaults: splice.Object{{Key: "description", Value: ""}},
 			Expands:  Expansion{Triggers: []string{"$"}, In: []string{"url", "headers", "cwd"}, OnlyIn: true},
-			DropsEnv: loaderVariables, Private: []string{"env_keys"},
+			DropsEnv: loaderVariables, Variables: gooseVariables{}, Own: []string{"bundled", "display_name"},
 		}},
 		User: func(h Host) []string {
 			return []string{h.byOS(h.xdg("goose/config.yaml"), h.home(".config/goose/config.yaml"), h.appData("Block/goose/config/config.yaml"))}
@@ -325,7 +342,7 @@ func kiro() *Agent {
 		// Its variables work only once approved, and not in its CLI, so none are written.
 		Format: jsonFormat("mcpServers", splice.Features{}, &MCPDialect{
 			HTTP: bareURL, Bare: byPath, CallTimeout: timeoutInMilliseconds, Off: disabledTrue, Deny: "disabledTools",
-			Expands: Expansion{Triggers: []string{"${"}, Reads: bracedNames},
+			LikelyCwd: "cwd", Own: []string{"autoApprove"}, Expands: Expansion{Triggers: []string{"${"}, Reads: bracedNames},
 		}),
 		User: inHome(file), Project: []string{file},
 	}}
@@ -334,20 +351,22 @@ func kiro() *Agent {
 func junie() *Agent {
 	const file = ".junie/mcp/mcp.json"
 	return &Agent{ID: "junie", Name: "Junie", Evidence: ReadAbout, Program: "junie", Folder: ".junie", MCP: &Home{
-		Format: jsonFormat("mcpServers", splice.Features{}, &MCPDialect{HTTP: bareURL, Bare: byPath, Expands: unknownExpansion}),
+		Format: jsonFormat("mcpServers", splice.Features{}, &MCPDialect{HTTP: bareURL, Bare: byPath, LikelyCwd: "cwd", Expands: unknownExpansion}),
 		User:   inHome(file), Project: []string{file},
 	}}
 }
 
 func continueDev() *Agent {
-	return &Agent{ID: "continue", Name: "Continue", Evidence: ReadAbout, MCP: &Home{
+	return &Agent{ID: "continue", Name: "Continue", Evidence: ReadAbout, Runtime: Runtime{Passes: sdkPasses}, MCP: &Home{
 		Format: Format{
 			Syntax: splice.YAML, Container: splice.Path{"mcpServers"}, List: true, Accepts: anyHabit,
 			Header: splice.Object{{Key: "name", Value: programName}, {Key: "version", Value: "1.0.0"}, {Key: "schema", Value: "v1"}},
 			Dialect: &MCPDialect{
 				HTTP: Shape{Type: "streamable-http", URL: "url"}, SSE: typedSSE, Headers: "requestOptions/headers", Cwd: "cwd",
-				StartupTimeout: Timeout{Key: "connectionTimeout", Unit: time.Millisecond},
-				Expands:        Expansion{Triggers: []string{"${"}, Reads: continueNames},
+				CallTimeout: callsAndStart("connectionTimeout", 20*time.Second), Bearer: "apiKey",
+				RemoteOnly: []string{"requestOptions"}, Own: []string{"serverName", "faviconUrl", "requestOptions/timeout"},
+				Private: []string{"requestOptions/caBundlePath", "requestOptions/clientCertificate", "requestOptions/proxy", "requestOptions/verifySsl"},
+				Expands: Expansion{Triggers: []string{"${"}, Reads: continueNames},
 			},
 		},
 		User:    inHome(".continue/config.yaml"),
@@ -375,7 +394,7 @@ func eonyx() *Agent {
 func indusagi() *Agent {
 	return &Agent{ID: "indusagi", Name: "indusagi", Evidence: ReadAbout, Program: "indusagi", Folder: ".indusvx", MCP: &Home{
 		// Its builds disagree on what a url means, so remote servers go through the launcher.
-		Format: jsonFormat("servers", splice.Features{}, &MCPDialect{Bare: byPath, Expands: unknownExpansion}),
+		Format: jsonFormat("servers", splice.Features{}, &MCPDialect{Bare: byPath, LikelyCwd: "cwd", Expands: unknownExpansion}),
 		User: func(h Host) []string {
 			return []string{h.xdg("indusvx/mcp.json"), h.home(".indusvx/agent/mcp.json"), h.home(".indusvx/agent/mcp-servers.json"), h.home(".indusagi/mcp-servers.json")}
 		},

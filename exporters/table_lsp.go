@@ -21,6 +21,7 @@ func claudeLSP() *Home {
 	format := func(name string) *Format {
 		format := lspFormat(splice.Path{"lspServers"}, splice.Features{}, &LSPDialect{
 			Files: extensionMap("extensionToLanguage"), Options: "initializationOptions", Settings: "settings", Expands: bracedVariables,
+			Own:            []string{"transport", "workspaceFolder", "shutdownTimeout", "restartOnCrash", "maxRestarts", "diagnostics"},
 			StartupTimeout: Timeout{Key: "startupTimeout", Unit: time.Millisecond}, CallTimeout: Timeout{Key: "requestTimeout", Unit: time.Millisecond},
 		})
 		format.Header = splice.Object{{Key: "name", Value: name}, {Key: "version", Value: "1.0.0"}, {Key: "description", Value: "Language servers exported by toolctl"}}

@@ -73,7 +73,7 @@ func TestReadingUndoesRendering(t *testing.T) {
 			}
 			natives++
 			fresh := slot{want: rendered}
-			reading, err := agent.MCP.Dialect.Read(fresh.updated(), host)
+			reading, err := readEntry(agent.MCP.Dialect, fresh.updated(), readContext{Host: host})
 			if err != nil || !reading.Entry.Equal(entryOf(t, body)) {
 				t.Errorf("%s: %s was written as %v and read as %+v, %v", agent.ID, body, rendered.Fields, reading, err)
 			}
@@ -108,7 +108,7 @@ func TestReadingAgentsOwnSpellings(t *testing.T) {
 		{"claude", m{"command": "x", "args": "a b"}, ""},
 	} {
 		agent, _ := Builtin().Find(test.agent)
-		reading, err := agent.MCP.Dialect.Read(agent.MCP.Dialect.Flatten(test.value), host)
+		reading, err := readEntry(agent.MCP.Dialect, agent.MCP.Dialect.Flatten(test.value), readContext{Host: host})
 		if test.want == "" && err == nil || test.want != "" && (err != nil || !reading.Entry.Equal(entryOf(t, test.want))) {
 			t.Errorf("%s: %v was read as %+v, %v", test.agent, test.value, reading, err)
 		}

@@ -24,8 +24,8 @@ type Timeout struct {
 }
 
 // callsAndStart is such a key. A short limit for calls would cut a start short, so the launcher has to enforce that.
-func callsAndStart(start time.Duration) Timeout {
-	return Timeout{Key: "timeout", Unit: time.Millisecond, Least: registry.DefaultStartupTimeout, Start: start}
+func callsAndStart(key string, start time.Duration) Timeout {
+	return Timeout{Key: key, Unit: time.Millisecond, Least: registry.DefaultStartupTimeout, Start: start}
 }
 
 // timeouts writes those of a native entry. Its error names one that the agent cannot express.
@@ -80,6 +80,7 @@ func (t Timeout) read(source *reader) registry.Duration {
 		units = number
 	}
 	if limit := units * float64(t.Unit); limit >= float64(max(t.Least, time.Millisecond)) && limit < float64(longest) {
+		source.take(t.Key)
 		return registry.Duration(time.Duration(limit).Round(time.Millisecond))
 	}
 	return 0

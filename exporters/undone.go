@@ -20,7 +20,7 @@ func (x *Exporter) Outlasts(record *Record) bool {
 	if err != nil {
 		return false
 	}
-	slot, err := file.slot(record.Name, nil, nil)
+	slot, err := file.slot(record.Name, nil, record)
 	return err == nil && slot.present && (x.stands(record) || record.Before != nil && launches(slot.actual, record.Name))
 }
 

@@ -46,16 +46,30 @@ func (x *Exporter) withdraw(target Target, chosen func(name string) bool) error 
 		record := *old
 		record.Agents = slices.DeleteFunc(slices.Clone(old.Agents), func(id string) bool { return id == target.Agent.ID })
 		var err error
-		if len(record.Agents) > 0 {
+		if old.Theirs {
+			err = x.Ledger.drop(old)
+		} else if len(record.Agents) > 0 {
 			x.report(target, old.Name, Skipped, nil, "the file is shared, and it is still exported to "+record.Agents[0])
 			err = x.Ledger.put(&record)
 		} else if twin := x.twin(target, old.Name); twin != nil {
 			x.report(target, old.Name, Skipped, nil, "the file is shared, and it is still exported to "+twin.Agents[0])
 			err = x.Ledger.drop(old)
-		} else if err = errors.Join(x.catchUp(target, old.Name, nil), x.noteReplaced(target, old)); err == nil {
+		} else if err = errors.Join(x.catchUp(target, old.Name, nil), x.noteDisplaced(target, old)); err == nil {
 			err = x.sync(target, nil, &record)
 		}
 		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// MarkSubset records that the user chose the agents that have the server in one scope, by taking it from another.
+func (x *Exporter) MarkSubset(name, workspace string) error {
+	for _, old := range x.Ledger.Of(name) {
+		record := *old
+		record.Subset = old.Subset || old.Workspace == workspace
+		if err := x.Ledger.put(&record); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"toolctl/internal/app"
 	"toolctl/registry"
+	"toolctl/secrets"
 )
 
 func (p *program) addCommand() *cli.Command {
@@ -20,7 +21,7 @@ func (p *program) addCommand() *cli.Command {
 			"add tracker --url https://mcp.example.com/mcp --header 'Authorization: Bearer ${secret:tracker}' --to codex,claude",
 			"add --name files --command mcp-server-filesystem --arg '${workspace}'",
 			"add go --lsp --language go -- gopls"),
-		Flags: writeFlags("replace a server of the same name, here and in the agents' files",
+		Flags: writeFlags("replace a server of the same name, here and in the agents' files; its limits stay",
 			&cli.StringFlag{Name: "name", Usage: "the server's `NAME`, in place of the first argument"},
 			&cli.StringFlag{Name: "command", Usage: "the `PROGRAM` to start, in place of the words after --"},
 			&cli.StringSliceFlag{Name: "arg", Usage: "an `ARG` for --command; it may start with dashes"},
@@ -54,12 +55,34 @@ func (p *program) add(ctx context.Context, command *cli.Command) error {
 	workspace := p.WorkspaceOf(options.Layer)
 	app.AnchorPaths(entry, workspace)
 	slips := likelySlips(entry, workspace)
+	if err := p.confirmRandomText(ctx, command, entry, options); err != nil {
+		return err
+	}
 	outcome, err := p.Add(ctx, entry, app.ExportRequest{Agents: listFlag(command, "to")}, options)
 	if err != nil {
 		return err
 	}
 	outcome.Notes = append(outcome.Notes, slips...)
-	return p.printOutcome(command, outcome, fmt.Sprintf("Added %s to %s", entry.Name, p.Short(p.PathOf(options.Layer))))
+	done := "Added %s to %s"
+	if outcome.Replaced {
+		done = "Replaced %s in %s"
+	}
+	return p.printOutcome(command, outcome, fmt.Sprintf(done, entry.Name, p.Short(p.PathOf(options.Layer))))
+}
+
+// confirmRandomText asks before text that may be a credential goes into a file that gets committed.
+// Without a terminal the outcome's note has to do.
+func (p *program) confirmRandomText(ctx context.Context, command *cli.Command, entry *registry.Entry, options app.Options) error {
+	if options.Layer != registry.Workspace || options.DryRun || !p.canAsk() {
+		return nil
+	}
+	for _, doubt := range secrets.Doubts(app.Masked(entry)) {
+		if doubt.Kind == secrets.LooksRandom {
+			p.notef("%s; %s.", doubt.Summary, doubt.Fix)
+			return p.confirm(ctx, command, "Write it to "+registry.WorkspaceFile+", which gets committed?")
+		}
+	}
+	return nil
 }
 
 func entryFromFlags(command *cli.Command) (*registry.Entry, error) {

@@ -86,14 +86,9 @@ func takeCommand(entry *registry.Entry, words []string) error {
 func likelySlips(entry *registry.Entry, workspace string) (notes []string) {
 	entry.Rewrite(func(field registry.Field, value string) string {
 		bare := strings.TrimSpace(strings.TrimPrefix(value, "Bearer"))
-		variable, hasDollar := strings.CutPrefix(bare, "$")
 		switch {
 		case field.Name != "" && bare == "" && secrets.IsCredentialName(field.Name):
 			notes = append(notes, field.Name+" has no value; put ${secret:NAME} in single quotes, or the shell drops it")
-		case strings.Contains(value, "$secret:") || strings.Contains(value, "$env:"):
-			notes = append(notes, "a reference without its braces is plain text; write ${secret:NAME} or ${env:NAME}, and add it again with --force")
-		case field.Name != "" && hasDollar && registry.IsVariableName(variable) && variable == strings.ToUpper(variable):
-			notes = append(notes, field.Name+" starts with a $ that is not expanded; for a variable, write ${env:NAME}")
 		case field.Key == "args" && workspace == "" && entry.Cwd == "" && value != "." && filepath.IsLocal(value) && app.PathExists(value):
 			notes = append(notes, fmt.Sprintf("%s is looked for in whichever project the server starts in; for the one in this folder, write ./%[1]s", value))
 		}

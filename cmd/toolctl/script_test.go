@@ -23,9 +23,10 @@ import (
 
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
-		"toolctl":     main,
-		"stub-server": func() { os.Exit(stub.Main(os.Args[1:])) },
-		"telltale":    telltale,
+		"toolctl":       main,
+		"stub-server":   func() { os.Exit(stub.Main(os.Args[1:])) },
+		"telltale":      telltale,
+		"probe-program": probeProgram,
 	})
 }
 

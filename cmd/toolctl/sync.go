@@ -90,7 +90,10 @@ func (p *program) gatherSecrets(ctx context.Context, command *cli.Command) (map[
 	values := map[string]string{}
 	var missing []string
 	for _, secret := range wanted {
-		value := secret.Find(dotenv, os.Getenv)
+		value, err := secret.Find(dotenv, os.Getenv)
+		if err != nil {
+			return nil, err
+		}
 		about := strings.Trim(fmt.Sprintf("%s, for %s: %s %s", secret.Name, strings.Join(secret.UsedBy, ", "), secret.Description, secret.URL), ": ")
 		about = strings.Join(strings.Fields(about), " ")
 		if value == "" && p.canAsk() && !command.Bool("dry-run") {
@@ -121,7 +124,7 @@ func (p *program) gatherSecrets(ctx context.Context, command *cli.Command) (map[
 	return nil, errors.New(problem)
 }
 
-func (p *program) readDotenv(ctx context.Context, command *cli.Command) (map[string]string, error) {
+func (p *program) readDotenv(ctx context.Context, command *cli.Command) (app.Dotenv, error) {
 	if !command.IsSet("secrets-from") {
 		return nil, nil
 	}

@@ -32,6 +32,8 @@ type Outcome struct {
 	Files   []string           `json:"files"`
 	Exports []exporters.Change `json:"exports"`
 	Imports []Import           `json:"imports,omitempty"`
+	// Replaced is set if an add took the place of another definition.
+	Replaced bool `json:"replaced,omitempty"`
 	// Secrets names the credentials that moved to the store.
 	Secrets []string `json:"secrets"`
 	// Deleted names the credentials that a revoke deleted.
@@ -56,6 +58,9 @@ type change struct {
 	exporter *exporters.Exporter
 	// newSecrets are stored once the whole plan is known to be valid.
 	newSecrets map[string]string
+	// stored and users are nil until they are needed: the secrets' values, and who referred to each before.
+	stored map[string]string
+	users  map[string][]string
 	// released are the secrets of removed entries.
 	released []string
 	// gained are the secrets that an existing entry refers to for the first time.
@@ -63,6 +68,11 @@ type change struct {
 	// touched names the entries to carry through, and authored those that the user gave in full.
 	touched  []string
 	authored map[string]bool
+	// former holds the changed entries as they were, and fresh those that are reached in a new way.
+	former map[string]*registry.Entry
+	fresh  []*registry.Entry
+	// isReplacement means that an add took the place of another definition, and isRevoke that no copy may stay.
+	isReplacement, isRevoke bool
 	// isImport means that the new entries are a stranger's, and that no agent's file is to change.
 	isImport bool
 	// wasBroken means that the edited text could not be read before, so nobody knows who wrote what.
@@ -75,6 +85,7 @@ type change struct {
 func (a *App) newChange(ctx context.Context, plan *txn.Plan, options Options) *change {
 	return &change{
 		App: a, Options: options, ctx: ctx, plan: plan, newSecrets: map[string]string{}, authored: map[string]bool{},
+		former: map[string]*registry.Entry{},
 		layers: map[string]*openLayer{}, views: map[string]*registry.View{}, trusts: map[string]*openTrust{},
 	}
 }
@@ -114,6 +125,7 @@ func (a *App) change(ctx context.Context, summary string, options Options, build
 	}
 	outcome.Secrets = append(outcome.Secrets, slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(stored, maps.Keys(c.newSecrets)))))...)
 	c.noteRemaining(known, outcome)
+	outcome.Replaced = c.isReplacement
 	outcome.Notes, outcome.Imports = append(outcome.Notes, c.notes...), c.imports
 	if c.exporter != nil {
 		outcome.Exports = append(outcome.Exports, c.exporter.Changes...)
@@ -185,6 +197,7 @@ func (c *change) exports() (*exporters.Exporter, error) {
 	}
 	c.exporter, err = exporters.New(c.plan, exporters.Setup{
 		Agents: exporters.WithDeclared(declared), Host: c.Host, StateDir: c.Dirs.State, Workspace: c.Workspace, Launcher: launcher, Force: c.Force,
+		Lacks: c.lacks,
 	})
 	return c.exporter, err
 }

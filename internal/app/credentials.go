@@ -1,12 +1,29 @@
 package app
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
+	"toolctl/internal/launch"
 	"toolctl/registry"
 	"toolctl/secrets"
 )
 
-// protect replaces the entry's literal credentials with references, and reports whether it had any.
-func (c *change) protect(entry *registry.Entry) (found bool, failure error) {
+// protect puts references in the place of the entry's credentials and of their placeholders.
+// It reports whether there were any.
+func (c *change) protect(entry *registry.Entry) (changed bool, err error) {
+	before := entry.Clone()
+	if err := c.storeCredentials(entry); err != nil {
+		return false, err
+	}
+	c.referToStored(entry)
+	// A placeholder never stands for a value that is already stored, which would then go where nobody sent it.
+	secrets.ReferToPlaceholders(entry, func(name string) bool { return c.isSet(name) && !c.wasUsedBy(entry.Name, name) })
+	return !entry.Equal(before), nil
+}
+
+func (c *change) storeCredentials(entry *registry.Entry) (failure error) {
 	alreadyStored := map[string]bool{}
 	extracted := secrets.Extract(entry, func(name, value string) bool {
 		c.Secrets.Redactor().Add(value)
@@ -19,12 +36,120 @@ func (c *change) protect(entry *registry.Entry) (found bool, failure error) {
 		}
 		current, exists := stored[name]
 		alreadyStored[name] = exists
-		return exists && current != value
+		// Another server may be waiting for a value under that name.
+		return exists && current != value || !exists && c.isAwaitedByOther(entry.Name, name)
 	})
 	for name, value := range extracted {
 		if !alreadyStored[name] {
 			c.newSecrets[name] = value
 		}
 	}
-	return len(extracted) > 0, failure
+	return failure
+}
+
+// referToStored finds the stored secrets that the entry spells out under names that give nothing away.
+func (c *change) referToStored(entry *registry.Entry) {
+	if !secrets.MayHoldSecret(entry) {
+		return
+	}
+	values := maps.Clone(c.storedValues())
+	maps.Copy(values, c.newSecrets)
+	for _, name := range secrets.ReferToStored(entry, values) {
+		c.note("server %q had the value of the secret %s in plain text, and now refers to it", entry.Name, name)
+	}
+}
+
+// storedValues reads the secrets that a reference can reach. A store that is locked has none.
+func (c *change) storedValues() map[string]string {
+	if c.stored == nil {
+		c.stored = map[string]string{}
+		names, _ := c.Secrets.List(c.ctx)
+		names = slices.DeleteFunc(names, func(name string) bool { return CheckSettable(name) != nil })
+		values, _ := c.Secrets.Get(c.ctx, names...)
+		maps.Copy(c.stored, values)
+	}
+	return c.stored
+}
+
+func (c *change) isSet(name string) bool { return len(c.unset([]string{name})) == 0 }
+
+// unset lists those of the secrets that have no value, nor get one in this change. A store that is locked lacks none.
+func (c *change) unset(names []string) []string {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return c.newSecrets[name] != "" })
+	stored, err := c.Secrets.Get(c.ctx, names...)
+	if err != nil {
+		return nil
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return stored[name] != "" })
+}
+
+// formerUsers maps each secret to the entries that referred to it before this change, in the registries that are open.
+func (c *change) formerUsers() map[string][]string {
+	if c.users == nil {
+		c.users = map[string][]string{}
+		for _, layer := range c.layers {
+			for _, entry := range layer.settled {
+				for _, name := range entry.References(registry.SecretRef) {
+					c.users[name] = append(c.users[name], entry.Name)
+				}
+			}
+		}
+	}
+	return c.users
+}
+
+func (c *change) wasUsedBy(server, secret string) bool {
+	return slices.Contains(c.formerUsers()[secret], server)
+}
+
+func (c *change) isAwaitedByOther(server, secret string) bool {
+	return slices.ContainsFunc(c.formerUsers()[secret], func(user string) bool { return user != server })
+}
+
+// adviseOnFresh names what is doubtful about the new definitions, and the secrets that they lack.
+func (c *change) adviseOnFresh() {
+	var needed []string
+	for _, entry := range c.fresh {
+		needed = append(needed, entry.References(registry.SecretRef)...)
+	}
+	isUnset := map[string]bool{}
+	for _, name := range c.unset(needed) {
+		isUnset[name] = true
+	}
+	for _, entry := range c.fresh {
+		for _, doubt := range secrets.Doubts(entry) {
+			switch {
+			case doubt.Kind != secrets.LooksRandom:
+				c.note("server %q: %s; %s", entry.Name, doubt.Summary, doubt.Fix)
+			case entry.Layer == registry.Workspace:
+				c.note("server %q: %s, and %s gets committed; %s", entry.Name, doubt.Summary, registry.WorkspaceFile, doubt.Fix)
+			}
+		}
+		for _, name := range entry.References(registry.SecretRef) {
+			if isUnset[name] {
+				c.note("server %q needs a secret that is not set; run toolctl secret set %s", entry.Name, name)
+			}
+		}
+	}
+	c.fresh = nil
+}
+
+// lacks gives the step without which the launcher could not start the entry, or nothing.
+func (c *change) lacks(entry *registry.Entry) string {
+	if unset := c.unset(entry.References(registry.SecretRef)); len(unset) > 0 {
+		return "run toolctl secret set " + strings.Join(unset, " and toolctl secret set ")
+	}
+	for _, name := range entry.References(registry.EnvRef) {
+		if entry.Requires(name) && c.Host.Getenv(name) == "" {
+			return "set the variable " + name
+		}
+	}
+	if entry.OAuth == nil || launch.CheckLogin(entry) != nil {
+		return ""
+	}
+	prepared, err := c.Preparer().Prepare(c.ctx, entry)
+	if err != nil || !prepared.Login {
+		return "run toolctl login " + entry.Name
+	}
+	return ""
 }

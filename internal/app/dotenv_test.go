@@ -26,8 +26,8 @@ func TestDotenvValuesAreTakenLiterally(t *testing.T) {
 		`A=b==`:                  `b==`,
 		`A=` + long:              long,
 	} {
-		if values, err := ParseDotenv("ci.env", []byte("# note\n\n"+line)); err != nil || len(values) != 1 || values["A"] != want {
-			t.Errorf("%.40s: got %.40q, %v", line, values, err)
+		if values, err := ParseDotenv("ci.env", []byte("# note\n\n"+line)); err != nil || len(values) != 1 || values["A"].Text != want {
+			t.Errorf("%.40s: got %.40q, %v", line, values["A"].Text, err)
 		}
 	}
 	for _, line := range []string{`hunter2`, `A="hunter2`, `A='hunter2' x`, `A="hunter2\q"`, `A B=hunter2`, "A=hunter2\x00"} {
@@ -48,8 +48,8 @@ func FuzzDotenv(f *testing.F) {
 		if !utf8.ValidString(text) || strings.Contains(text, "'") || strings.ContainsFunc(text, unicode.IsControl) {
 			return
 		}
-		if values, err := ParseDotenv("ci.env", []byte("key='"+text+"'\r\n")); err != nil || values["KEY"] != text {
-			t.Errorf("got %q, %v", values, err)
+		if values, err := ParseDotenv("ci.env", []byte("key='"+text+"'\r\n")); err != nil || values["KEY"].Text != text {
+			t.Errorf("got %q, %v", values["KEY"].Text, err)
 		}
 	})
 }

@@ -27,8 +27,10 @@ func (c *change) add(entry *registry.Entry, to ExportRequest) error {
 		return err
 	}
 	old := editor.Entry(entry.Name)
-	if old != nil && !old.IsSwitch() && !old.Equal(entry) && !c.Force {
-		return fmt.Errorf("%s already has a different server named %q; replace it with --force, or choose another name", editor.Path, entry.Name)
+	if old != nil && !old.IsSwitch() {
+		if err := c.replace(old, entry); err != nil {
+			return err
+		}
 	}
 	if err := c.put(entry); err != nil {
 		return err

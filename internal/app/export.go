@@ -155,6 +155,9 @@ func (c *change) export(request ExportRequest) error {
 		return err
 	}
 	for _, target := range targets {
+		if err := c.exporter.Recognize(target, all); err != nil {
+			return err
+		}
 		if err := c.exportTo(target, entries, all, request); err != nil {
 			return err
 		}
@@ -170,26 +173,45 @@ func (c *change) export(request ExportRequest) error {
 
 // exportTo writes either the gateway or the single entries, and takes out the other.
 func (c *change) exportTo(target exporters.Target, chosen, all []*registry.Entry, request ExportRequest) error {
-	mode, isGateway := request.Mode, c.wantsGateway(target, request.Mode)
-	switch {
-	case isGateway && len(request.Only) > 0: // the gateway finds new servers by itself
-		c.note("%s has the gateway, which serves %s without a new entry", target.Agent.Name, strings.Join(request.Only, ", "))
-		return nil
-	case isGateway:
-		chosen = []*registry.Entry{exporters.Gateway(all, c.Toolset)}
-		if !c.exporter.HasGateway(target) {
-			c.note("run toolctl doctor once, so that the gateway can list a slow server's tools from its first start")
-		}
-	case mode.IsGateway(): // an editor
-		mode = ""
-		fallthrough
-	default:
-		chosen = withBridge(chosen, all, target)
+	selection := exporters.Selection{Mode: request.Mode, Toolset: c.Toolset, IsPartial: len(request.Only) > 0}
+	if c.wantsGateway(target, request.Mode) {
+		return c.exportGateway(target, chosen, all, selection)
 	}
-	if err := c.exporter.Export(target, chosen, mode, c.Toolset); err != nil {
+	if selection.Mode.IsGateway() { // an editor
+		selection.Mode = ""
+	}
+	if err := c.exporter.Export(target, withBridge(chosen, all, target), selection); err != nil {
 		return err
 	}
-	return c.exporter.Withdraw(target, func(name string) bool { return (name == registry.GatewayName) != isGateway })
+	return c.exporter.Withdraw(target, func(name string) bool { return name == registry.GatewayName })
+}
+
+func (c *change) exportGateway(target exporters.Target, chosen, all []*registry.Entry, selection exporters.Selection) error {
+	if selection.IsPartial { // the gateway finds new servers by itself
+		var names []string
+		for _, entry := range chosen {
+			names = append(names, entry.Name)
+		}
+		c.note("%s has the gateway, which serves %s without a new entry", target.Agent.Name, strings.Join(names, ", "))
+		return nil
+	}
+	isNew := !c.exporter.HasGateway(target)
+	if isNew {
+		c.note("run toolctl doctor once, so that the gateway can list a slow server's tools from its first start")
+	}
+	if err := c.exporter.Export(target, []*registry.Entry{exporters.Gateway(all, c.Toolset)}, selection); err != nil {
+		return err
+	}
+	return c.exporter.MakeWayForGateway(target, isNew, c.definitionsIn(target.Workspace))
+}
+
+// definitionsIn gives the servers in force in a workspace, or with "" the user's. A broken registry has none.
+func (c *change) definitionsIn(workspace string) func(name string) *registry.Entry {
+	view, err := c.view(workspace)
+	if err != nil {
+		return func(string) *registry.Entry { return nil }
+	}
+	return view.Entry
 }
 
 func (c *change) wantsGateway(target exporters.Target, mode exporters.Mode) bool {
@@ -228,6 +250,18 @@ func (c *change) withdraw(request ExportRequest) error {
 	targets, err := c.targets(request)
 	if err != nil {
 		return err
+	}
+	for _, target := range targets {
+		definition := c.definitionsIn(target.Workspace)
+		chosen := func(name string) *registry.Entry {
+			if len(request.Only) > 0 && !slices.Contains(request.Only, name) {
+				return nil
+			}
+			return definition(name)
+		}
+		if err := c.exporter.RecognizeAll(target, chosen); err != nil {
+			return err
+		}
 	}
 	for _, name := range request.Only {
 		if len(c.exporter.Ledger.Of(name)) > 0 {
@@ -269,7 +303,15 @@ func (c *change) withdrawFrom(target exporters.Target, request ExportRequest) er
 			return err
 		}
 	}
-	return c.exporter.Withdraw(target, func(name string) bool { return isChosen(name) && !stays[name] })
+	if err := c.exporter.Withdraw(target, func(name string) bool { return isChosen(name) && !stays[name] }); err != nil {
+		return err
+	}
+	for _, name := range request.Only {
+		if err := c.exporter.MarkSubset(name, target.Workspace); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Printed is the text that an export would give a file that held nothing else.

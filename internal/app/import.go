@@ -53,6 +53,9 @@ type Import struct {
 	Name   string       `json:"name,omitempty"`
 	Result ImportResult `json:"result"`
 	Why    string       `json:"why,omitempty"`
+	// Kept lists the agent's own settings, and Unknown the keys that toolctl does not know. Neither is in the registry.
+	Kept    []string `json:"kept,omitempty"`
+	Unknown []string `json:"unknown,omitempty"`
 }
 
 // Import copies agents' servers into the registry and adopts them. It changes no agent's file.
@@ -75,24 +78,30 @@ func (c *change) importAll(request ImportRequest) error {
 	if err := in.index(found); err != nil {
 		return err
 	}
-	// An entry whose name is already safe keeps it, whatever else would map to that name.
-	// One project's entry comes last, since it may be a copy of any other.
-	turn := func(f *exporters.Found) int {
-		switch {
-		case f.Project != "":
-			return 2
-		case registry.CheckName(f.Name) != nil:
-			return 1
-		}
-		return 0
+	turns := map[*exporters.Found]int{}
+	for _, one := range found {
+		turns[one] = turnOf(one)
 	}
-	slices.SortStableFunc(found, func(a, b *exporters.Found) int { return turn(a) - turn(b) })
+	slices.SortStableFunc(found, func(a, b *exporters.Found) int { return turns[a] - turns[b] })
 	for _, one := range found {
 		if err := in.take(one); err != nil {
 			return err
 		}
 	}
 	return in.finish()
+}
+
+// turnOf orders the entries, so that the one with the best claim to a name gets it.
+func turnOf(found *exporters.Found) int {
+	switch {
+	case found.Project != "": // it may be a copy of any other
+		return 3
+	case found.Reading != nil && hasPlaceholder(found.Entry): // another copy may have the real credential
+		return 2
+	case registry.CheckName(found.Name) != nil:
+		return 1
+	}
+	return 0
 }
 
 // find lists the entries that are not ours yet, or were edited by hand since.
@@ -116,8 +125,9 @@ func (c *change) find(request ImportRequest) ([]*exporters.Found, error) {
 		entries, unreadable := exporter.ScanEverywhere(target)
 		found = append(found, entries...)
 		for _, err := range unreadable {
-			if report := (Import{Agent: target.Agent.ID, File: target.Path, Result: Unreadable, Why: err.Error()}); !slices.Contains(c.imports, report) {
-				c.imports = append(c.imports, report)
+			// An agent's two kinds of entry may be in one file.
+			if !slices.ContainsFunc(c.imports, func(other Import) bool { return other.Why == err.Error() }) {
+				c.imports = append(c.imports, Import{Agent: target.Agent.ID, File: target.Path, Result: Unreadable, Why: err.Error()})
 			}
 		}
 	}

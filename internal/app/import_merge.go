@@ -22,13 +22,15 @@ type importer struct {
 	byIdentity map[string][]string
 	sources    map[string][]*exporters.Found
 	isNew      map[string]bool
+	// left are the entries that stay with their agents as they are.
+	left []*exporters.Found
 }
 
 // index opens the secret store only if a found credential could equal a stored one.
 func (in *importer) index(found []*exporters.Found) error {
 	var values map[string]string
 	if slices.ContainsFunc(found, func(f *exporters.Found) bool {
-		return f.Reading != nil && len(exporters.LiteralCredentials(f.Entry)) > 0
+		return f.Reading != nil && (len(exporters.LiteralCredentials(f.Entry)) > 0 || secrets.MayHoldSecret(f.Entry))
 	}) {
 		var err error
 		if values, err = in.Secrets.Get(in.ctx, slices.Collect(maps.Keys(usersOf(in.editor.File)))...); err != nil {
@@ -53,8 +55,13 @@ func identity(entry *registry.Entry, secretValues map[string]registry.Part) stri
 	for name, value := range entry.Headers {
 		headers[strings.ToLower(name)] = value
 	}
+	// A login by discovery is the same as none, but a client or a choice of scopes makes another credential.
+	if login := entry.OAuth; login != nil && login.ClientID == "" && login.ClientSecret == "" && login.Scopes == nil {
+		entry.OAuth = nil
+	}
 	key, _ := json.Marshal(registry.Entry{
-		Transport: entry.Driver(), Command: entry.Command, Args: entry.Args, Env: entry.Env, Cwd: entry.Cwd, URL: entry.URL, Headers: headers,
+		Transport: entry.Driver(), Command: entry.Command, Args: entry.Args, Env: entry.Env, Cwd: entry.Cwd,
+		URL: entry.URL, Headers: headers, OAuth: entry.OAuth,
 	})
 	return string(key)
 }
@@ -64,61 +71,75 @@ func (in *importer) take(found *exporters.Found) error {
 	if found.Target.Agent != nil {
 		report.Agent = found.Target.Agent.ID
 	}
-	defer func() { in.imports = append(in.imports, report) }()
 	name := exporters.NameFor(found.Name)
 	if found.Record != nil {
 		name = found.Record.Name
 	}
-	problem := found.Problem
-	if problem == nil && found.RunsToolctl() && in.editor.Entry(name) == nil {
-		problem = errLauncherEdit
-	}
-	if problem == nil && found.Name == registry.GatewayName && found.Entry.URL != "" {
-		problem = errors.New("it is toolctl's own gateway, which would then serve itself")
-	}
-	if problem == nil {
-		found.Entry.Name = name
-		problem = found.Entry.Validate()
-	}
-	if problem != nil {
+	var variables []string
+	if problem := in.check(found, name); problem != nil {
 		report.Result, report.Why = Skipped, problem.Error()
+	} else {
+		variables = secrets.ReferToVariables(found.Entry)
+		if err := in.merge(found, name, &report); err != nil {
+			return err
+		}
+	}
+	if report.Result == Skipped || report.Result == Differs {
+		in.left = append(in.left, found)
+	} else {
+		report.Kept, report.Unknown = found.Kept, found.Unknown
+		in.account(found, report, variables)
+	}
+	in.imports = append(in.imports, report)
+	return nil
+}
+
+// check says why the entry cannot be imported under that name, if it cannot.
+func (in *importer) check(found *exporters.Found, name string) error {
+	switch {
+	case found.Problem != nil:
+		return found.Problem
+	case found.RunsToolctl() && in.editor.Entry(name) == nil:
+		return errLauncherEdit
+	case found.Name == registry.GatewayName && found.Entry.URL != "":
+		return errors.New("it is toolctl's own gateway, which would then serve itself")
+	}
+	found.Entry.Name = name
+	return found.Entry.Validate()
+}
+
+// merge finds the entry's place in the registry: a server that it is a copy of, its own name, or another.
+func (in *importer) merge(found *exporters.Found, name string, report *Import) error {
+	holder := in.editor.Entry(name)
+	if found.Record != nil && holder != nil {
+		return in.replace(found, name, report)
+	}
+	twin := in.twinOf(found, name)
+	if found.Project != "" && !in.local && (twin == "" || !in.exporter.CanWiden(found, in.editor.Entry(twin))) {
+		report.Result, report.Why = Skipped, "it is only for "+in.Short(found.Project)+", and stays as it is"
+		in.noteLocal(found)
 		return nil
 	}
-	if found.Record != nil && in.editor.Entry(name) != nil {
-		return in.replace(found, name, &report)
-	}
-	key := identity(found.Entry, nil)
-	equal := in.byIdentity[key]
-	if found.Record != nil { // the record keeps its name
-		equal = nil
-	}
-	if len(equal) == 0 && found.Target.Agent == nil {
-		stored := found.Entry.Clone()
-		referToPlaceholders(stored)
-		equal = in.byIdentity[identity(stored, nil)]
-	}
-	if report.Name = in.twinOf(found, name, equal); report.Name != "" {
-		report.Result = Merged
-		in.sources[report.Name] = append(in.sources[report.Name], found)
+	if twin != "" {
+		report.Name, report.Result = twin, Merged
+		in.sources[twin] = append(in.sources[twin], found)
 		return nil
 	}
-	if found.Project != "" && !in.local {
-		report.Result, report.Why = Skipped, "it is only for "+in.Short(found.Project)
-		in.note("%s has servers that are for one project only; %s --local takes them, and the next export then gives them to every project, with their credentials",
-			found.Target.Agent.Name, found.Target.ImportCommand())
-		return nil
-	}
-	switch taken := in.editor.Entry(name) != nil; {
-	case taken && name == found.Name && !in.hasSibling(found, name) && !in.keepBoth:
-		return in.replace(found, name, &report)
-	case taken && in.keepBoth && report.Agent != "":
+	switch {
+	case holder == nil:
+	case holder.Kind != found.Entry.Kind:
+		name = registry.SafeName(name + "-" + string(found.Entry.Kind))
+	case in.keepBoth && report.Agent != "":
 		name = registry.SafeName(name + "-" + report.Agent)
+	case !in.keepBoth && name == found.Name && !in.hasSibling(found, name):
+		return in.replace(found, name, report)
 	}
 	entry := found.Entry.Clone()
 	entry.Name = name
 	for n := 2; in.editor.Entry(entry.Name) != nil; n++ {
 		entry.Name = fmt.Sprintf("%s-%d", registry.SafeName(name), n)
 	}
+	key := identity(found.Entry, nil)
 	report.Name, report.Result = entry.Name, Imported
 	in.byIdentity[key] = append(in.byIdentity[key], entry.Name)
 	in.sources[entry.Name], in.isNew[entry.Name] = []*exporters.Found{found}, true
@@ -126,16 +147,32 @@ func (in *importer) take(found *exporters.Found) error {
 }
 
 func (in *importer) store(found *exporters.Found, entry *registry.Entry) error {
-	if found.Project != "" {
-		in.note("%q was only for %s; the next export gives it to every project, with its credentials", entry.Name, in.Short(found.Project))
-	}
-	if found.Target.Agent == nil {
-		referToPlaceholders(entry)
+	if !found.RunsToolctl() {
+		entry = in.withOwnSecrets(found, entry)
 	}
 	if _, err := in.protect(entry); err != nil {
 		return err
 	}
 	return in.editor.Put(entry)
+}
+
+// withOwnSecrets renames the secrets that stand for an agent's inputs, where that name has a value for something else.
+// A pasted ${input:github} must not get the user's own secret of that name.
+func (in *importer) withOwnSecrets(found *exporters.Found, entry *registry.Entry) *registry.Entry {
+	isUsersOwn := found.Target.Agent != nil && found.Target.Workspace == ""
+	isTaken := func(name string) bool {
+		isOthers := in.isAwaitedByOther(entry.Name, name) || in.newSecrets[name] != "" || !isUsersOwn && in.isSet(name)
+		return isOthers && !in.wasUsedBy(entry.Name, name)
+	}
+	renamed := map[string]registry.Part{}
+	for _, name := range found.Entry.References(registry.SecretRef) {
+		base, free := secrets.SecretName(entry.Name, name), name
+		for n := 1; isTaken(free); n++ {
+			free = strings.TrimSuffix(fmt.Sprintf("%s-%d", base, n), "-1")
+		}
+		renamed[name] = registry.Part{Kind: registry.SecretRef, Text: free}
+	}
+	return entry.WithSecrets(renamed)
 }
 
 var errLauncherEdit = errors.New("it starts toolctl, and its edit says nothing about the server; export --force restores it")
@@ -155,6 +192,7 @@ func (in *importer) replace(found *exporters.Found, name string, report *Import)
 	key := identity(entry, nil)
 	if slices.Contains(in.byIdentity[key], name) { // it spells out what the registry refers to
 		entry.Transport, entry.Args, entry.Env, entry.URL, entry.Headers = old.Transport, old.Args, old.Env, old.URL, old.Headers
+		entry.OAuth = old.OAuth
 	}
 	switch {
 	case entry.Equal(old):
@@ -163,6 +201,8 @@ func (in *importer) replace(found *exporters.Found, name string, report *Import)
 		report.Result, report.Why = Differs, "another version was imported just now; name the agent whose version you want"
 	case in.Force:
 		report.Result = Replaced
+	case found.Target.Agent == nil && len(in.sources[name]) > 0:
+		report.Result, report.Why = Differs, "the text has another version of it further up; import both with --keep-both, or paste this one alone"
 	case found.Record != nil:
 		report.Result, report.Why = Differs, "it was edited by hand; take the edit into the registry with --force"
 	default:
@@ -186,7 +226,14 @@ func (in *importer) replace(found *exporters.Found, name string, report *Import)
 }
 
 // twinOf picks the registry's entry that found is a copy of, preferring the one of its own name.
-func (in *importer) twinOf(found *exporters.Found, name string, equal []string) string {
+func (in *importer) twinOf(found *exporters.Found, name string) string {
+	if found.Record != nil { // the record keeps its name
+		return ""
+	}
+	equal := in.byIdentity[identity(found.Entry, nil)]
+	if holder := in.editor.Entry(name); holder != nil && fillsIn(holder, found) {
+		equal = append(slices.Clip(equal), name)
+	}
 	// A project's copy of a server is no second one.
 	isFree := func(twin string) bool { return found.Project != "" || !in.hasSibling(found, twin) }
 	if slices.Contains(equal, name) && isFree(name) {
@@ -198,25 +245,32 @@ func (in *importer) twinOf(found *exporters.Found, name string, equal []string) 
 	return ""
 }
 
-// hasSibling reports whether the same installation already has an entry that stands for name. Its two stay two.
-func (in *importer) hasSibling(found *exporters.Found, name string) bool {
-	return in.exporter.Holds(found.Target, name) || slices.ContainsFunc(in.sources[name], func(other *exporters.Found) bool {
-		return other.Target.Agent == found.Target.Agent && filepath.Dir(other.Target.Path) == filepath.Dir(found.Target.Path)
-	})
+// fillsIn reports whether the entry is the found one with secrets in the place of its placeholders.
+// An agent's own input is no placeholder: the agent holds a value for it, which may be of another account.
+func fillsIn(entry *registry.Entry, found *exporters.Found) bool {
+	blank := found.Entry.Clone()
+	hasInputs := len(blank.References(registry.SecretRef)) > 0
+	hasPlaceholders := len(secrets.ReferToPlaceholders(blank, nil)) > 0
+	if hasInputs && found.Target.Agent != nil || !hasInputs && !hasPlaceholders {
+		return false
+	}
+	anySecret := map[string]registry.Part{}
+	for _, name := range slices.Concat(blank.References(registry.SecretRef), entry.References(registry.SecretRef)) {
+		anySecret[name] = registry.Part{Kind: registry.SecretRef, Text: "any"}
+	}
+	return identity(blank, anySecret) == identity(entry, anySecret)
 }
 
-// referToPlaceholders turns a README's API_KEY = "<your key>" into a reference to a secret that is yet to be set.
-func referToPlaceholders(entry *registry.Entry) {
-	entry.Rewrite(func(field registry.Field, value string) string {
-		scheme, rest := "", value
-		if after, found := strings.CutPrefix(value, "Bearer "); found {
-			scheme, rest = "Bearer ", after
-		}
-		isPlaceholder := strings.HasPrefix(rest, "<") && strings.HasSuffix(rest, ">") || strings.HasPrefix(strings.ToLower(rest), "your")
-		if isPlaceholder && secrets.IsCredentialName(field.Name) {
-			return scheme + "${secret:" + entry.Name + "-" + strings.TrimPrefix(registry.SafeName(field.Name), entry.Name+"-") + "}"
-		}
-		return value
+func hasPlaceholder(entry *registry.Entry) bool {
+	return len(secrets.ReferToPlaceholders(entry.Clone(), nil)) > 0
+}
+
+// hasSibling reports whether the same installation already has an entry that stands for name. Its two stay two.
+// A page that gives one server for several agents repeats its name.
+func (in *importer) hasSibling(found *exporters.Found, name string) bool {
+	return in.exporter.Holds(found.Target, name) || slices.ContainsFunc(in.sources[name], func(other *exporters.Found) bool {
+		isRepeated := found.Target.Agent == nil && other.Name == found.Name
+		return !isRepeated && other.Target.Agent == found.Target.Agent && filepath.Dir(other.Target.Path) == filepath.Dir(found.Target.Path)
 	})
 }
 
@@ -230,12 +284,20 @@ func (in *importer) finish() error {
 			entry = settled
 		}
 		for _, source := range in.sources[name] {
+			in.noteWidening(source, entry)
 			if err := in.exporter.Adopt(source, entry); err != nil {
 				return err
 			}
 		}
-		if err := in.noteUnsetSecrets(entry); err != nil {
-			return err
+		if in.isNew[name] {
+			in.noteNextSteps(entry)
+		}
+	}
+	for _, found := range in.left {
+		if entry := in.editor.Entry(found.Name); entry != nil {
+			if err := in.exporter.Leave(found, entry); err != nil {
+				return err
+			}
 		}
 	}
 	in.noteCopies()
@@ -280,44 +342,4 @@ func settle(entry *registry.Entry, sources []*exporters.Found, isNew bool) *regi
 		}
 	}
 	return entry
-}
-
-func (in *importer) noteUnsetSecrets(entry *registry.Entry) error {
-	names := slices.DeleteFunc(entry.References(registry.SecretRef), func(name string) bool { return in.newSecrets[name] != "" })
-	if !in.isNew[entry.Name] || len(names) == 0 {
-		return nil
-	}
-	stored, err := in.Secrets.Get(in.ctx, names...)
-	for _, name := range names {
-		if _, isSet := stored[name]; !isSet {
-			in.note("server %q needs a secret; run toolctl secret set %s", entry.Name, name)
-		}
-	}
-	return err
-}
-
-// noteCopies says where the credentials that are now in the store still stand in plain text.
-func (in *importer) noteCopies() {
-	var values []string
-	adopted := map[string]bool{}
-	for _, sources := range in.sources {
-		for _, source := range sources {
-			for _, value := range exporters.LiteralCredentials(source.Entry) {
-				values = append(values, value)
-				adopted[source.Target.Path] = source.Target.Agent != nil
-			}
-		}
-	}
-	for _, path := range slices.Sorted(maps.Keys(adopted)) {
-		if adopted[path] {
-			in.note("%s still holds a credential in plain text, until toolctl export replaces the entry", in.Short(path))
-		} else if path != Stdin {
-			in.note("%s still holds a credential in plain text; delete it there", path)
-		}
-	}
-	for _, path := range in.exporter.Copies(values) {
-		if _, said := adopted[path]; !said {
-			in.note("%s holds a copy of an imported credential, which no export replaces; import that too, or delete it there", in.Short(path))
-		}
-	}
 }

@@ -211,6 +211,7 @@ func (c *change) revoke(name string) (unused []string, err error) {
 	if err := c.editor.Remove(entry); err != nil {
 		return nil, err
 	}
+	c.isRevoke = true
 	c.events = append(c.events, audit.Event{Action: "revoked", Name: name, File: c.editor.Path})
 	if err := c.settle(); err != nil {
 		return nil, err

@@ -15,9 +15,6 @@ type knownValues map[string]string
 // knownKey carries a change's knownValues to the vault.
 type knownKey struct{}
 
-// shortestKnown keeps a value such as "admin" from being found in unrelated text.
-const shortestKnown = 8
-
 // find returns the ranges of the credentials in text, in order and without overlap.
 func (k knownValues) find(text string) [][2]int {
 	return secrets.FindCredentials(text, slices.Collect(maps.Values(k))...)
@@ -52,7 +49,7 @@ func (c *change) learn(known knownValues) {
 	// A locked store fails the change later if the text holds a credential that its looks give away.
 	values, _ := c.Secrets.Get(c.ctx, slices.Compact(slices.Sorted(slices.Values(names)))...)
 	for name, value := range values {
-		if len(value) >= shortestKnown {
+		if len(value) >= secrets.ShortestKnown {
 			known[name] = value
 		}
 	}

@@ -240,6 +240,7 @@ func (c *change) settle() error {
 		}
 		layer.settled = now
 	}
+	c.adviseOnFresh()
 	if len(c.touched) == 0 {
 		return nil
 	}
@@ -267,6 +268,12 @@ func (c *change) settleEntry(file *openLayer, name string, before, after *regist
 	c.events = append(c.events, event)
 	if after != nil {
 		c.noteGained(before, after)
+		if before == nil || identity(before, nil) != identity(after, nil) {
+			c.fresh = append(c.fresh, after)
+		}
+	}
+	if before != nil && !before.IsSwitch() {
+		c.former[name] = before
 	}
 	if file.Layer != registry.Workspace || after == nil || c.isImport {
 		return nil
@@ -313,6 +320,12 @@ func (c *change) follow(names []string) error {
 	exporter, err := c.exports()
 	if err != nil {
 		return err
+	}
+	if len(c.former) > 0 && c.Host.Home != "" {
+		if err := exporter.RecognizeEverywhere(c.former, c.isRevoke || c.Force); err != nil {
+			return err
+		}
+		clear(c.former)
 	}
 	for _, name := range append(names, registry.BridgeName, registry.GatewayName) {
 		for _, record := range exporter.Ledger.Of(name) {

@@ -63,14 +63,7 @@ func (c *change) statuses(agents []string) ([]exporters.Status, error) {
 		if err != nil {
 			return nil, err
 		}
-		isDue := len(agents) > 0 && !here.Workspace.Exists
-		if named := here.Workspace.SyncAgents; target.Workspace != "" {
-			isDue = here.Workspace.Exists && (named == nil || slices.Contains(named, target.Agent.ID))
-		}
-		isManaged := c.exporter.Expects(target) || slices.ContainsFunc(targets, func(t exporters.Target) bool {
-			return t.Agent == target.Agent && t.Workspace == target.Workspace && t.Kind != target.Kind && c.exporter.Expects(t)
-		})
-		statuses = append(statuses, c.exporter.Status(target, entries, isDue || isManaged)...)
+		statuses = append(statuses, c.exporter.Status(target, entries, c.expectation(target, targets, here, len(agents) > 0))...)
 	}
 	for _, on := range c.stillOn(here) {
 		if i := slices.IndexFunc(statuses, func(s exporters.Status) bool {
@@ -80,6 +73,24 @@ func (c *change) statuses(agents []string) ([]exporters.Status, error) {
 		}
 	}
 	return statuses, nil
+}
+
+// expectation says what the target must hold. One of an agent's files speaks for its others in that scope.
+func (c *change) expectation(target exporters.Target, all []exporters.Target, here *registry.View, isNamed bool) exporters.Expectation {
+	isDue := isNamed && !here.Workspace.Exists
+	if named := here.Workspace.SyncAgents; target.Workspace != "" {
+		isDue = here.Workspace.Exists && (named == nil || slices.Contains(named, target.Agent.ID))
+	}
+	if isDue {
+		return exporters.ExpectAll
+	}
+	expected := c.exporter.Expects(target)
+	for _, other := range all {
+		if other.Agent == target.Agent && other.Workspace == target.Workspace && other.Kind != target.Kind {
+			expected = max(expected, c.exporter.Expects(other))
+		}
+	}
+	return expected
 }
 
 // stillOn lists the exported entries that the workspace's off switches do not reach. The exporter must be open.

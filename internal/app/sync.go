@@ -106,18 +106,18 @@ func sharedEntries(view *registry.View) []*registry.Entry {
 }
 
 // Find looks for the secret in a dotenv file's values, then in the environment.
-func (w Wanted) Find(dotenv map[string]string, getenv func(string) string) string {
+func (w Wanted) Find(dotenv Dotenv, getenv func(string) string) (string, error) {
 	for _, key := range slices.Concat(w.Variables, []string{variableOf(w.Name)}, w.aliases) {
-		if value := dotenv[variableOf(key)]; value != "" {
-			return value
+		if value := dotenv[variableOf(key)]; value.Text != "" {
+			return value.Text, value.Problem
 		}
 	}
 	for _, variable := range w.Variables {
 		if value := getenv(variable); value != "" {
-			return value
+			return value, nil
 		}
 	}
-	return ""
+	return "", nil
 }
 
 // Sync stores the secrets, and brings the project's files of the agents that the workspace names, or else of those

@@ -1,0 +1,122 @@
+package exporters
+
+import (
+	"path/filepath"
+	"slices"
+
+	"toolctl/internal/splice"
+	"toolctl/registry"
+)
+
+// Adopt makes a found entry ours as it stands, so that the next export replaces it with entry, under the key that
+// it has. A setting in which the two differ stays the agent's own.
+func (x *Exporter) Adopt(found *Found, entry *registry.Entry) error {
+	target := found.Target
+	if target.Agent == nil || entry.IsShared() && target.Workspace == "" {
+		return nil
+	}
+	if found.Project != "" && !x.CanWiden(found, entry) {
+		return nil
+	}
+	if held := x.Ledger.get(target.Path, entry.Name); held.InFile() && found.Record == nil {
+		if found.Project == "" {
+			return nil
+		}
+		record := *held
+		record.Imported, record.Repeats = true, append(slices.Clip(held.Repeats), repeatOf(found.at, found.value))
+		return x.Ledger.put(&record)
+	}
+	record := newRecord(target, entry.Name, ModeAuto)
+	record.Agents, record.Imported = []string{target.Agent.ID}, true
+	if found.Record != nil {
+		*record = *found.Record
+		record.Imported = record.isImported()
+	}
+	record.Fields = found.carriedFields(entry, record.Fields)
+	record.Shared, record.Digest = entry.IsShared(), digest(found.value, record.Fields)
+	record.settleAt(target, found.at)
+	if left := x.Ledger.get(target.Path, found.Name); left != nil && left.Kind == target.Kind {
+		if err := x.dropIfTheirs(left); err != nil {
+			return err
+		}
+	}
+	return x.Ledger.put(record)
+}
+
+// carriedFields lists the fields of the found entry that the definition stands for, beside those that were ours already.
+func (f *Found) carriedFields(definition *registry.Entry, ours []string) []string {
+	known := f.Target.Dialect.keys()
+	keys := slices.Concat(f.launch, known.route, known.tables, ours)
+	theirs, defined := plain(f.Entry.Table()), plain(definition.Table())
+	for setting, key := range f.settings {
+		if theirs[setting] != nil && splice.Equal(theirs[setting], defined[setting]) {
+			keys = append(keys, key)
+		}
+	}
+	return slices.DeleteFunc(fieldsOf(f.value), func(field string) bool { return !isUnder(field, keys) })
+}
+
+// CanWiden reports whether one project's entry can give way to the user's export of the definition, and its name
+// still mean that server in the project. Otherwise it has to stay where it is.
+func (x *Exporter) CanWiden(found *Found, definition *registry.Entry) bool {
+	target := found.Target
+	if target.Agent == nil {
+		return true
+	}
+	if found.Name != definition.Name || !definition.IsEnabled() || !definition.IsFor(target.Agent.ID) {
+		return false
+	}
+	file, err := x.open(target)
+	if err != nil {
+		return false
+	}
+	// The user's scope may have another server under that key.
+	_, isTaken, _ := file.Get(target.at(found.Name))
+	record := x.Ledger.get(target.Path, found.Name)
+	isElsewhere := record != nil && record.At != nil && !record.moves(target)
+	if isElsewhere || isTaken && !record.InFile() {
+		return false
+	}
+	// The project's own file comes before the user's scope.
+	look := x.inspect(file)
+	return !slices.ContainsFunc(target.home.candidates(x.Host, filepath.Clean(found.Project)), func(path string) bool {
+		return look.peek(path, target.Syntax, target.at(found.Name)...) != nil
+	})
+}
+
+// Leave records that the agent keeps a server of its own under a name that the registry has too.
+// An export then passes over it, where it would otherwise be refused.
+func (x *Exporter) Leave(found *Found, entry *registry.Entry) error {
+	target := found.Target
+	isInTheWay := target.Agent != nil && found.Project == "" && found.Name == entry.Name && target.Kind == entry.Kind
+	if !isInTheWay || found.Ours || x.Ledger.get(target.Path, entry.Name).InFile() {
+		return nil
+	}
+	record := newRecord(target, entry.Name, ModeAuto)
+	record.Agents, record.Shared, record.Theirs = []string{target.Agent.ID}, entry.IsShared(), true
+	record.settleAt(target, found.at)
+	return x.Ledger.put(record)
+}
+
+// dropIfTheirs forgets that an entry was left to the agent. The record may be nil.
+func (x *Exporter) dropIfTheirs(record *Record) error {
+	if !record.isTheirs() {
+		return nil
+	}
+	return x.Ledger.drop(record)
+}
+
+// Adopted reports whether the next export of the named server replaces the found entry.
+func (x *Exporter) Adopted(found *Found, name string) bool {
+	record := x.Ledger.get(found.Target.Path, name)
+	if !record.InFile() {
+		return false
+	}
+	isHere := func(repeat Repeat) bool { return slices.Equal(repeat.At, found.at) }
+	return slices.Equal(record.place(found.Target), found.at) || slices.ContainsFunc(record.Repeats, isHere)
+}
+
+// Holds reports whether the target's file has an entry of ours for that name.
+func (x *Exporter) Holds(target Target, name string) bool {
+	return x.Ledger.get(target.Path, name).InFile()
+}

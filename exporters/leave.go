@@ -1,0 +1,108 @@
+package exporters
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"toolctl/internal/splice"
+	"toolctl/registry"
+)
+
+// An export leaves an entry as it is where replacing it would give its name another account, or stop it from working.
+
+// reasonToLeave says why the export passes over the slot, or is empty. entry may be nil.
+func (x *Exporter) reasonToLeave(file *agentFile, s *slot, entry *registry.Entry) string {
+	switch {
+	case entry == nil:
+		return ""
+	case s.takenBy != "":
+		return fmt.Sprintf("in this agent that name is the server %s", s.takenBy)
+	case x.Force || !s.present || s.state() == InSync:
+		return ""
+	case s.record.isTheirs():
+		return fmt.Sprintf("the agent keeps its own server of that name; take that over with %s --keep-both, or replace it with --force",
+			file.ImportCommand(s.key()))
+	}
+	becomesLauncher := s.want != nil && s.want.Launcher && !runsToolctl(s.actual)
+	if !becomesLauncher || !s.record.isImported() || !entry.IsEnabled() || s.state() != Outdated {
+		return ""
+	}
+	return x.obstacleToLauncher(file, s, entry)
+}
+
+// obstacleToLauncher says why the agent's own entry cannot yet be served by toolctl, or is empty.
+func (x *Exporter) obstacleToLauncher(file *agentFile, s *slot, entry *registry.Entry) string {
+	if x.Lacks != nil {
+		if step := x.Lacks(entry); step != "" {
+			return "it stays as it was until you " + step + " and export again"
+		}
+	}
+	if path := x.projectBuildingOn(file, s); path != "" {
+		return fmt.Sprintf("it stays as it was, since the entry of that name in %s is laid over it; make that one whole, and export again", path)
+	}
+	return ""
+}
+
+// projectBuildingOn names a project's file whose entry takes its command or a credential from the user's, or changes
+// one of them. Neither would work on a launcher.
+func (x *Exporter) projectBuildingOn(file *agentFile, s *slot) string {
+	if !file.home.Merges || file.Workspace != "" {
+		return ""
+	}
+	look := x.inspect(file)
+	for _, folder := range look.knownProjects() {
+		for _, path := range file.home.candidates(x.Host, folder) {
+			if path == file.Path || !exists(path) || x.Ledger.get(path, s.name).InFile() {
+				continue
+			}
+			if project, found := look.peek(path, file.Syntax, s.place...).(map[string]any); found && s.keys.buildsOn(project, s.actual) {
+				return path
+			}
+		}
+	}
+	return ""
+}
+
+func (k entryKeys) buildsOn(project, user map[string]any) bool {
+	launchFields := func(entry map[string]any, keys []string) []string {
+		return slices.DeleteFunc(fieldsOf(entry), func(field string) bool { return !isUnder(field, keys) })
+	}
+	if project["command"] == nil && project["url"] == nil {
+		return len(launchFields(project, slices.Concat(k.route, k.tables))) > 0
+	}
+	return slices.ContainsFunc(launchFields(user, k.tables), func(field string) bool { return lookup(project, field) == nil })
+}
+
+// knownProjects lists this workspace, and the folders that the agent's user file names.
+func (in *inspection) knownProjects() []string {
+	folders := []string{in.x.Workspace}
+	if table := in.home.KnownProjects; table != "" {
+		known, _ := in.text.Keys(splice.Path{table}) // what is no table names none
+		folders = append(folders, known...)
+	}
+	return folders
+}
+
+// noteUnpassed names the variables that the server needs from its caller, and that this agent does not hand on.
+func (x *Exporter) noteUnpassed(file *agentFile, s *slot, entry *registry.Entry) {
+	passes := file.Agent.Runtime.Passes
+	if passes == nil || entry.IsSwitch() || entry.URL != "" && !s.want.Launcher {
+		return
+	}
+	value := s.updated()
+	given, _ := lookup(value, s.keys.tables[0]).(map[string]any)
+	unpassed := map[string]bool{}
+	for _, name := range entry.CallerVariables() {
+		// In a native entry, the agent itself expands the references.
+		isExpanded := !s.want.Launcher && slices.Contains(entry.References(registry.EnvRef), name)
+		if !passes(name, value) && given[name] == nil && !isExpanded {
+			unpassed[name] = true
+		}
+	}
+	if len(unpassed) > 0 {
+		x.note("%s hands a server only a few variables, so %s does not get %s there; write the value itself, or ${secret:NAME}, with toolctl edit",
+			file.Agent.Name, entry.Name, strings.Join(slices.Sorted(maps.Keys(unpassed)), ", "))
+	}
+}

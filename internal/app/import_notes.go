@@ -1,0 +1,141 @@
+package app
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"toolctl/exporters"
+	"toolctl/registry"
+	"toolctl/secrets"
+)
+
+// account names what the registry's entry does not say as the found one did. variables were plain text there.
+func (in *importer) account(found *exporters.Found, report Import, variables []string) {
+	agent := found.Target.Agent
+	if agent == nil {
+		if left := slices.Concat(report.Kept, report.Unknown); len(left) > 0 {
+			in.note("%s: left out, since the registry has no such setting: %s", found.Name, strings.Join(left, ", "))
+		}
+		return
+	}
+	if len(report.Unknown) > 0 {
+		in.note("%s in %s: not imported, since toolctl knows no such setting of that agent: %s; it stays in that file",
+			found.Name, agent.Name, strings.Join(report.Unknown, ", "))
+	}
+	for _, name := range variables {
+		in.note("%s did not expand the variable %s in %s, and passed it on as text; in the registry it is ${env:%[2]s}",
+			agent.Name, name, found.Name)
+	}
+}
+
+func (in *importer) noteLocal(found *exporters.Found) {
+	if found.Target.Agent == nil {
+		in.note("%s has servers that are for one project only; --local takes them for every project", found.Target.Path)
+		return
+	}
+	in.note("%s has servers that are for one project only; %s --local takes them, "+
+		"and the next export then gives them to every project, with their credentials",
+		found.Target.Agent.Name, found.Target.ImportCommand())
+}
+
+// noteWidening says what becomes of an entry that was for one project only.
+func (in *importer) noteWidening(found *exporters.Found, entry *registry.Entry) {
+	if found.Project == "" || found.Target.Agent == nil {
+		return
+	}
+	project := in.Short(found.Project)
+	if in.isNew[entry.Name] && in.sources[entry.Name][0] == found {
+		in.note("%q was only for %s; the next export gives it to every project, with its credentials", entry.Name, project)
+	}
+	if !in.exporter.CanWiden(found, entry) {
+		in.note("%s keeps its own %q in %s, since without it that name would mean another server there",
+			found.Target.Agent.Name, found.Name, project)
+	}
+}
+
+// noteNextSteps names the login that a new entry needs, and offers the plain form of one that goes through mcp-remote.
+func (in *importer) noteNextSteps(entry *registry.Entry) {
+	if entry.OAuth != nil {
+		in.note("server %q has its own login settings; run toolctl login %[1]s, since an agent's login stays with that agent", entry.Name)
+	}
+	if command := directCommand(entry); command != "" {
+		if in.Layer == registry.Workspace {
+			command += " --project"
+		}
+		in.note("toolctl can reach %s without mcp-remote: %s", entry.Name, command)
+	}
+}
+
+// directCommand is the command that replaces an entry for mcp-remote by a remote one.
+// It is empty if that would not say the same.
+func directCommand(entry *registry.Entry) string {
+	address, _ := secrets.BridgedURL(entry)
+	if address == "" {
+		return ""
+	}
+	words := []string{"toolctl", "add", entry.Name, "--force", "--url", address}
+	for args := entry.Args[slices.Index(entry.Args, address)+1:]; len(args) > 0; args = args[1:] {
+		switch {
+		case args[0] == "--allow-http", args[0] == "--debug", args[0] == "--silent":
+		case args[0] == "--transport" && len(args) > 1:
+			args = args[1:]
+			if strings.HasPrefix(args[0], registry.TransportSSE) {
+				words = append(words, "--transport", registry.TransportSSE)
+			}
+		case args[0] == "--header" && len(args) > 1:
+			args = args[1:]
+			words = append(words, "--header", withVariables(args[0], entry.Env))
+		default:
+			return ""
+		}
+	}
+	return shellquote.Join(words...)
+}
+
+// withVariables does to a header what mcp-remote would: it puts in the entry's variables, or else the caller's.
+func withVariables(header string, env map[string]string) string {
+	var text strings.Builder
+	for {
+		before, rest, _ := strings.Cut(header, "$${")
+		name, after, isClosed := strings.Cut(rest, "}")
+		if !isClosed {
+			return text.String() + header
+		}
+		value, isOwn := env[name]
+		if !isOwn {
+			value = "${env:" + name + "}"
+		}
+		text.WriteString(before + value)
+		header = after
+	}
+}
+
+// noteCopies says where the credentials that are now in the store still stand in plain text.
+func (in *importer) noteCopies() {
+	var values []string
+	adopted := map[string]bool{}
+	for name, sources := range in.sources {
+		for _, source := range sources {
+			for _, value := range exporters.LiteralCredentials(source.Entry) {
+				values = append(values, value)
+				isAdopted, isSeen := adopted[source.Target.Path]
+				adopted[source.Target.Path] = (isAdopted || !isSeen) && in.exporter.Adopted(source, name)
+			}
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(adopted)) {
+		if adopted[path] {
+			in.note("%s still holds a credential in plain text, until toolctl export replaces the entry", in.Short(path))
+		} else if path != Stdin {
+			in.note("%s still holds a credential in plain text; delete it there", path)
+		}
+	}
+	for _, path := range in.exporter.Copies(values) {
+		if _, said := adopted[path]; !said {
+			in.note("%s holds a copy of an imported credential, which no export replaces; import that too, or delete it there", in.Short(path))
+		}
+	}
+}

@@ -1,0 +1,70 @@
+package app
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"toolctl/internal/splice"
+	"toolctl/registry"
+)
+
+// replace readies entry to take the place of old. The limits that old had stay, unless entry names its own.
+func (c *change) replace(old, entry *registry.Entry) error {
+	kept := keepLimits(old, entry)
+	if old.Equal(entry) {
+		return nil
+	}
+	if !c.Force {
+		return fmt.Errorf("%s already has a different server named %q; replace it with --force, or choose another name", c.editor.Path, entry.Name)
+	}
+	c.isReplacement = true
+	if lost := lostKeys(old, entry); len(lost) > 0 {
+		c.note("%s no longer has %s; toolctl rollback brings that back", entry.Name, strings.Join(lost, ", "))
+	}
+	if len(kept) > 0 {
+		c.note("%s keeps its %s; change that with toolctl edit", entry.Name, strings.Join(kept, ", "))
+	}
+	return nil
+}
+
+// keepLimits gives entry what limits old, and returns those keys.
+func keepLimits(old, entry *registry.Entry) (kept []string) {
+	if old.Kind == entry.Kind {
+		if entry.AllowTools == nil && old.AllowTools != nil {
+			entry.AllowTools, kept = old.AllowTools, append(kept, "allow_tools")
+		}
+		if entry.DenyTools == nil && len(old.DenyTools) > 0 {
+			entry.DenyTools, kept = old.DenyTools, append(kept, "deny_tools")
+		}
+		if entry.Approval == "" && old.Approval != "" {
+			entry.Approval, entry.ApprovedTools, kept = old.Approval, old.ApprovedTools, append(kept, "approval")
+		}
+	}
+	if entry.Agents == nil && old.Agents != nil {
+		entry.Agents, kept = old.Agents, append(kept, "agents")
+	}
+	if entry.Enabled == nil && !old.IsEnabled() {
+		entry.Enabled, kept = old.Enabled, append(kept, "enabled = false")
+	}
+	return kept
+}
+
+// lostKeys lists the keys, variables and headers that old has and entry has not.
+func lostKeys(old, entry *registry.Entry) (lost []string) {
+	now := splice.Plain(entry.Table()).(map[string]any)
+	for _, member := range old.Table() {
+		table, isTable := member.Value.(map[string]string)
+		if !isTable && now[member.Key] == nil && member.Key != "args" {
+			lost = append(lost, member.Key)
+		}
+		remaining, _ := now[member.Key].(map[string]any)
+		for _, name := range slices.Sorted(maps.Keys(table)) {
+			if remaining[name] == nil {
+				lost = append(lost, member.Key+"."+name)
+			}
+		}
+	}
+	return lost
+}
