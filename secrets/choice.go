@@ -1,13 +1,10 @@
 package secrets
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
 )
 
 // firstChoice is the store that a home without a record would try, and whether the user named it.
@@ -84,70 +81,28 @@ func (s *Store) findStore(ctx context.Context) (bool, error) {
 	return err == nil, err
 }
 
-// Migrate copies every secret to another store, reads it back, switches the record, and only then
-// deletes from the old store. It returns the names moved, even when that last step fails.
-func (s *Store) Migrate(ctx context.Context, to Backend) (moved []string, err error) {
-	if to, err = ParseBackend(string(to)); err != nil {
-		return nil, err
+// noteUnusedSettings says once which variables the recorded store ignores, since the user may rely on them.
+func (s *Store) noteUnusedSettings(rec *record) {
+	if s.settingsNoted {
+		return
 	}
-	if _, err := s.findStore(ctx); err != nil {
-		return nil, err
+	s.settingsNoted = true
+	if name := os.Getenv(StoreVariable); name != "" {
+		wanted, err := ParseBackend(name)
+		if err != nil {
+			s.notify(fmt.Sprintf("%s is not in use: %v", StoreVariable, err))
+		} else if wanted != rec.Backend {
+			s.notify(fmt.Sprintf("%s is not in use: the secrets are in the %s store; run toolctl secret migrate %s",
+				StoreVariable, rec.Backend, wanted))
+		}
 	}
-	err = s.change(ctx, func(from *record) error {
-		if from != nil && from.Backend == to {
-			return nil
-		}
-		target := s.newRecord(to)
-		var values map[string][]byte
-		if from != nil {
-			target.Namespace = from.Namespace
-			if values, err = s.readAll(ctx, from); err != nil {
-				return err
-			}
-		}
-		if err := s.copyTo(ctx, target, values); err != nil {
-			return err
-		}
-		if err := s.saveRecord(target); err != nil {
-			return err
-		}
-		if to == File {
-			s.notify(s.file.describe())
-		}
-		s.Forget()
-		if moved = slices.Sorted(maps.Keys(values)); len(moved) == 0 {
-			return nil
-		}
-		if _, err := s.exchange(ctx, from, request{Remove: moved}); err != nil {
-			return fmt.Errorf("the secrets are now in the %s store, but copies remain in the %s store: %w", to, from.Backend, err)
-		}
-		return nil
-	})
-	return moved, err
-}
-
-func (s *Store) readAll(ctx context.Context, rec *record) (map[string][]byte, error) {
-	res, err := s.exchange(ctx, rec, request{List: true})
-	if err != nil {
-		return nil, err
+	if os.Getenv(PassphraseVariable) == "" {
+		return
 	}
-	if res, err = s.exchange(ctx, rec, request{Get: res.Names}); err != nil {
-		return nil, err
+	const unused = "%s is not in use: %s; to have it protect the secrets, run toolctl secret migrate file"
+	if rec.Backend != File {
+		s.notify(fmt.Sprintf(unused, PassphraseVariable, "the OS keyring takes none"))
+	} else if s.file.hasRandomKey() {
+		s.notify(fmt.Sprintf(unused, PassphraseVariable, "the file store was made without one"))
 	}
-	s.remember(res.Values)
-	return res.Values, nil
-}
-
-func (s *Store) copyTo(ctx context.Context, target *record, values map[string][]byte) error {
-	if _, err := s.exchange(ctx, target, request{Set: values}); err != nil {
-		return err
-	}
-	res, err := s.exchange(ctx, target, request{Get: slices.Collect(maps.Keys(values))})
-	if err != nil {
-		return err
-	}
-	if !maps.EqualFunc(values, res.Values, bytes.Equal) {
-		return fmt.Errorf("%w: the %s store did not give back what was written to it; the old store stays in use", ErrUnavailable, target.Backend)
-	}
-	return nil
 }

@@ -1,10 +1,8 @@
 package secrets
 
 import (
-	"crypto/pbkdf2"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,12 +15,7 @@ import (
 	"github.com/99designs/keyring"
 )
 
-const (
-	fileVersion = 1
-	// stretchRounds makes up for the library's fixed 8,192 rounds.
-	stretchRounds = 600_000
-	valuesItem    = "values"
-)
+const valuesItem = "values"
 
 // fileStore keeps all secrets in one item of keyring's encrypted file store. So any number of secrets cost
 // one decryption, a batch is written whole or not at all, and the item is its own check: nothing is
@@ -33,23 +26,12 @@ type fileStore struct {
 	stretched, stretchedFrom string
 }
 
-// keyFile holds either a random key or the salt for a passphrase.
-type keyFile struct {
-	Version int    `json:"version"`
-	Key     string `json:"key,omitempty"`
-	Salt    string `json:"salt,omitempty"`
-}
-
-func (f *fileStore) keyPath() string    { return filepath.Join(f.dir, "key.json") }
 func (f *fileStore) valuesPath() string { return filepath.Join(f.dir, valuesItem) }
 
-func (f *fileStore) exists() bool {
-	_, err := os.Stat(f.valuesPath())
-	return !errors.Is(err, fs.ErrNotExist)
-}
+func (f *fileStore) exists() bool { return fileExists(f.valuesPath()) }
 
 func (f *fileStore) exchange(req request) (response, error) {
-	values, err := f.read()
+	values, key, err := f.read()
 	if err != nil {
 		return response{}, err
 	}
@@ -59,7 +41,7 @@ func (f *fileStore) exchange(req request) (response, error) {
 	}
 	if len(req.Set) > 0 || len(values) != held {
 		maps.Copy(values, req.Set)
-		if err := f.write(values); err != nil {
+		if err := f.write(values, key); err != nil {
 			return response{}, fmt.Errorf("writing the secret store: %w", err)
 		}
 	}
@@ -75,22 +57,52 @@ func (f *fileStore) exchange(req request) (response, error) {
 	return res, nil
 }
 
-func (f *fileStore) read() (map[string][]byte, error) {
-	values := map[string][]byte{}
-	if !f.exists() {
-		return values, nil
-	}
-	key, err := f.loadKey()
-	if err != nil {
-		if !f.exists() {
-			return values, nil // another process has just removed the last secret
+// read returns the values and the key that opened them. That key is zero if there is no store yet.
+// Readers take no lock, so a failure counts only if the values were not replaced meanwhile.
+func (f *fileStore) read() (map[string][]byte, keyFile, error) {
+	for {
+		before, _ := os.ReadFile(f.valuesPath()) // tryKeys reports a failure
+		values, key, err := f.tryKeys()
+		if err == nil {
+			return values, key, nil
 		}
-		return nil, err
+		after, _ := os.ReadFile(f.valuesPath())
+		if bytes.Equal(before, after) {
+			return nil, keyFile{}, err
+		}
 	}
-	ring, err := f.open(f.dir, key)
+}
+
+func (f *fileStore) tryKeys() (map[string][]byte, keyFile, error) {
+	var failure error
+	// The present key comes twice, because the next one may take its place at any moment.
+	for _, path := range []string{f.keyPath(), f.nextKeyPath(), f.keyPath()} {
+		if !f.exists() {
+			return map[string][]byte{}, keyFile{}, nil
+		}
+		key, err := f.loadKey(path)
+		if err != nil {
+			failure = cmp.Or(failure, err)
+			continue
+		}
+		values, err := f.decrypt(key)
+		if err == nil {
+			return values, key, nil
+		}
+		// A store that a passphrase may open is never called damaged, since the advice for that is to delete it.
+		if failure == nil || errors.Is(err, ErrLocked) {
+			failure = err
+		}
+	}
+	return nil, keyFile{}, failure
+}
+
+func (f *fileStore) decrypt(key keyFile) (map[string][]byte, error) {
+	ring, err := f.open(f.dir, key, os.Getenv(PassphraseVariable))
 	if err != nil {
 		return nil, err
 	}
+	values := map[string][]byte{}
 	item, err := ring.Get(valuesItem)
 	if err == nil {
 		err = json.Unmarshal(item.Data, &values)
@@ -102,32 +114,51 @@ func (f *fileStore) read() (map[string][]byte, error) {
 	case errors.As(err, &pathErr):
 		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	case key.Salt != "":
-		return nil, fmt.Errorf("%w: %s does not open %s; set it to the passphrase that the store was made with", ErrLocked, PassphraseVariable, f.valuesPath())
+		return nil, fmt.Errorf("%w: %s does not open %s; set it to the passphrase that the store was made with",
+			ErrLocked, PassphraseVariable, f.valuesPath())
 	}
 	return nil, f.damaged("is damaged or belongs to another key")
 }
 
 func (f *fileStore) damaged(cause string) error {
-	return fmt.Errorf("%w: %s %s; restore it and %s from a backup, or delete it and set the secrets again", ErrUnavailable, f.valuesPath(), cause, filepath.Base(f.keyPath()))
+	return fmt.Errorf("%w: %s %s; restore it and %s from a backup, or delete it and set the secrets again",
+		ErrUnavailable, f.valuesPath(), cause, filepath.Base(f.keyPath()))
 }
 
-// write goes through a staging folder, because the library truncates a file in place.
-func (f *fileStore) write(values map[string][]byte) error {
-	if len(values) == 0 {
-		return errors.Join(os.Remove(f.valuesPath()), os.Remove(f.keyPath()))
+// write takes the key that read gave.
+func (f *fileStore) write(values map[string][]byte, key keyFile) error {
+	if err := f.finishRekey(key); err != nil {
+		return err
 	}
-	if !f.exists() {
-		if err := f.createKey(); err != nil {
+	// An empty store keeps its passphrase, or the next secret could be stored without one.
+	if len(values) == 0 && key.Salt == "" {
+		return f.remove()
+	}
+	passphrase := os.Getenv(PassphraseVariable)
+	if key == (keyFile{}) {
+		key = newKey(passphrase)
+		if err := key.save(f.keyPath()); err != nil {
 			return err
 		}
 	}
-	key, err := f.loadKey()
-	if err != nil {
-		return err
+	return f.encrypt(values, key, passphrase)
+}
+
+// remove deletes the store, and never leaves values without their key.
+func (f *fileStore) remove() error {
+	for _, path := range []string{f.valuesPath(), f.keyPath(), f.nextKeyPath()} {
+		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
+	return nil
+}
+
+// encrypt goes through a staging folder, because the library truncates a file in place.
+func (f *fileStore) encrypt(values map[string][]byte, key keyFile, passphrase string) error {
 	staging := filepath.Join(f.dir, "staging")
 	defer func() { _ = os.RemoveAll(staging) }()
-	ring, err := f.open(staging, key)
+	ring, err := f.open(staging, key, passphrase)
 	if err != nil {
 		return err
 	}
@@ -141,69 +172,14 @@ func (f *fileStore) write(values map[string][]byte) error {
 	return publish(filepath.Join(staging, valuesItem), f.valuesPath())
 }
 
-func (f *fileStore) createKey() error {
-	key := keyFile{Version: fileVersion, Key: rand.Text() + rand.Text()}
-	if os.Getenv(PassphraseVariable) != "" {
-		key = keyFile{Version: fileVersion, Salt: rand.Text()}
-	}
-	data, err := json.Marshal(key)
+func (f *fileStore) open(dir string, key keyFile, passphrase string) (keyring.Keyring, error) {
+	password, err := f.password(key, passphrase)
 	if err != nil {
-		return err
-	}
-	return writePrivate(f.keyPath(), append(data, '\n'))
-}
-
-func (f *fileStore) loadKey() (keyFile, error) {
-	var key keyFile
-	data, err := os.ReadFile(f.keyPath())
-	if err != nil {
-		return key, f.damaged(fmt.Sprintf("has no key (%v)", err))
-	}
-	err = json.Unmarshal(data, &key)
-	if key.Version > fileVersion {
-		return key, fmt.Errorf("%w: %s has version %d, and this toolctl reads up to %d; upgrade toolctl", ErrUnavailable, f.keyPath(), key.Version, fileVersion)
-	}
-	if err != nil || key.Key+key.Salt == "" {
-		return key, f.damaged("has a damaged key")
-	}
-	return key, nil
-}
-
-func (f *fileStore) open(dir string, key keyFile) (keyring.Keyring, error) {
-	password := key.Key
-	if key.Salt != "" {
-		var err error
-		if password, err = f.stretch(key.Salt); err != nil {
-			return nil, err
-		}
+		return nil, err
 	}
 	return keyring.Open(keyring.Config{
 		AllowedBackends:  []keyring.BackendType{keyring.FileBackend},
 		FileDir:          dir,
 		FilePasswordFunc: keyring.FixedStringPrompt(password),
 	})
-}
-
-func (f *fileStore) stretch(salt string) (string, error) {
-	passphrase := os.Getenv(PassphraseVariable)
-	if passphrase == "" {
-		return "", fmt.Errorf("%w: %s needs its passphrase; set %s where toolctl is started", ErrLocked, f.valuesPath(), PassphraseVariable)
-	}
-	if f.stretchedFrom != salt+passphrase {
-		key, err := pbkdf2.Key(sha256.New, passphrase, []byte(salt), stretchRounds, sha256.Size)
-		if err != nil {
-			return "", err
-		}
-		f.stretched, f.stretchedFrom = hex.EncodeToString(key), salt+passphrase
-	}
-	return f.stretched, nil
-}
-
-// describe tells the user where the secrets are and what protects them.
-func (f *fileStore) describe() string {
-	key, err := f.loadKey()
-	if key.Salt != "" || err != nil && os.Getenv(PassphraseVariable) != "" {
-		return fmt.Sprintf("secrets are kept in the encrypted file %s, with a key from %s", f.valuesPath(), PassphraseVariable)
-	}
-	return fmt.Sprintf("secrets are kept in the encrypted file %s, with a random key in %s beside it", f.valuesPath(), filepath.Base(f.keyPath()))
 }

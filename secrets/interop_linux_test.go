@@ -62,7 +62,7 @@ func TestGnomeKeyringMigratesBothWays(t *testing.T) {
 	must(t, store.Set(t.Context(), demo))
 	for _, to := range []Backend{File, SecretService} {
 		from := backendOf(t, store)
-		moved, err := store.Migrate(t.Context(), to)
+		moved, err := store.Migrate(t.Context(), Migration{To: to})
 		must(t, err)
 		equal(t, moved, []string{"demo"})
 		equal(t, backendOf(t, store), to)
@@ -122,7 +122,7 @@ func TestGnomeKeyringFailuresNeverChangeTheStore(t *testing.T) {
 			store := NewStore(home, nil)
 			_, getErr := store.Get(t.Context(), "demo")
 			_, listErr := store.List(t.Context())
-			_, migrateErr := store.Migrate(t.Context(), File)
+			_, migrateErr := store.Migrate(t.Context(), Migration{To: File})
 			for _, err := range []error{getErr, listErr, migrateErr, store.Check(t.Context()), store.Set(t.Context(), demo), store.Remove(t.Context(), "demo")} {
 				wantError(t, err, tc.text)
 				equal(t, errors.Is(err, tc.want), true)

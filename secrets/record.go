@@ -2,14 +2,13 @@ package secrets
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"reflect"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -26,17 +25,23 @@ const (
 type record struct {
 	Version int     `json:"version"`
 	Backend Backend `json:"backend"`
-	// Namespace keeps this home's items apart from other homes' in a shared OS keyring.
-	Namespace  string `json:"namespace"`
-	Bus        string `json:"bus,omitempty"`
-	Collection string `json:"collection,omitempty"`
+	// The place keeps this home's items apart from other homes' in a shared OS keyring.
+	place
+	// FolderID is that of the folder at the place's path.
+	FolderID string `json:"folderId,omitempty"`
+	// Former are the places that the folder has moved away from.
+	Former     []place `json:"former,omitempty"`
+	Bus        string  `json:"bus,omitempty"`
+	Collection string  `json:"collection,omitempty"`
 }
 
-// newRecord derives the namespace from the folder's path, so that a lost record is made again the same.
 func (s *Store) newRecord(backend Backend) *record {
-	sum := sha256.Sum256([]byte(s.dir))
-	return &record{Version: recordVersion, Backend: backend, Namespace: "toolctl-" + hex.EncodeToString(sum[:6])}
+	rec := &record{Version: recordVersion, Backend: backend, place: place{Namespace: namespaceOf(s.dir)}}
+	s.notePlace(rec)
+	return rec
 }
+
+func (r *record) equal(other *record) bool { return reflect.DeepEqual(r, other) }
 
 func (s *Store) recordPath() string { return filepath.Join(s.dir, "store.json") }
 
@@ -94,11 +99,11 @@ func publish(staged, path string) error {
 func (s *Store) lockPath() string { return filepath.Join(s.dir, "lock") }
 
 // withLock keeps other writers out, in this process and in others. Readers need no lock.
-func (s *Store) withLock(ctx context.Context, write func() error) error {
+func (s *Store) withLock(ctx context.Context, wait time.Duration, write func() error) error {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	waiting, cancel := context.WithTimeout(ctx, lockWait)
+	waiting, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	lock := flock.New(s.lockPath())
 	if _, err := lock.TryLockContext(waiting, 5*time.Millisecond); err != nil {

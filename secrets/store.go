@@ -26,6 +26,8 @@ type Store struct {
 	turn   chan struct{}
 	file   fileStore
 	system func(context.Context, *record, request) (response, error)
+	// settingsNoted belongs to whoever has the turn.
+	settingsNoted bool
 
 	mu      sync.Mutex
 	known   map[string]string
@@ -34,7 +36,8 @@ type Store struct {
 	writtenAt time.Time
 }
 
-// NewStore touches nothing until the store is used. notify, which may be nil, hears when the file store is chosen.
+// NewStore touches nothing until the store is used. notify, which may be nil, hears what the user should know
+// about the store, such as that the file was chosen.
 func NewStore(stateDir string, notify func(message string)) *Store {
 	dir := filepath.Join(stateDir, "secrets")
 	if absolute, err := filepath.Abs(dir); err == nil {
@@ -97,7 +100,7 @@ func (s *Store) Set(ctx context.Context, values map[string]string) error {
 				return err
 			}
 		}
-		if err := s.write(ctx, rec, req); err != nil {
+		if err := s.writeRecorded(ctx, rec, req); err != nil {
 			return err
 		}
 		s.remember(req.Set)
@@ -126,7 +129,7 @@ func (s *Store) Remove(ctx context.Context, names ...string) error {
 		if rec == nil {
 			return nil
 		}
-		return s.write(ctx, rec, request{Remove: names})
+		return s.writeRecorded(ctx, rec, request{Remove: names})
 	})
 }
 
@@ -200,8 +203,8 @@ func (s *Store) inTurn(ctx context.Context, work func() error) error {
 // change runs work as the only writer, with the current record or nil.
 func (s *Store) change(ctx context.Context, work func(*record) error) error {
 	return s.inTurn(ctx, func() error {
-		return s.withLock(ctx, func() error {
-			rec, err := s.loadRecord()
+		return s.withLock(ctx, lockWait, func() error {
+			rec, err := s.ownRecord(ctx)
 			if err != nil {
 				return err
 			}
@@ -218,36 +221,54 @@ func (s *Store) read(ctx context.Context, req request) (response, error) {
 	if rec == nil {
 		return response{}, err
 	}
+	s.noteUnusedSettings(rec)
 	before := *rec
 	res, err := s.exchange(ctx, rec, req)
 	if now, _ := s.loadRecord(); now != nil && now.Backend != before.Backend {
 		return s.exchange(ctx, now, req)
 	}
-	if err == nil && *rec != before {
-		s.noteAddress(ctx, before, rec)
+	if err == nil {
+		s.updateRecord(ctx, &before, rec)
 	}
 	return res, err
 }
 
-// noteAddress records where the keyring was last found. A read has succeeded even if this cannot be done.
-func (s *Store) noteAddress(ctx context.Context, before record, rec *record) {
-	ctx, cancel := context.WithTimeout(ctx, briefLockWait)
-	defer cancel()
-	_ = s.withLock(ctx, func() error {
-		if now, err := s.loadRecord(); now == nil || *now != before {
+// updateRecord records where the keyring and this folder were last found. It does not wait for a writer, and
+// a read has succeeded even if it cannot be done.
+func (s *Store) updateRecord(ctx context.Context, before, rec *record) {
+	s.notePlace(rec)
+	if s.isOwn(rec) && rec.equal(before) {
+		return
+	}
+	_ = s.withLock(ctx, briefLockWait, func() error {
+		now, err := s.ownRecord(ctx)
+		if !before.equal(now) {
 			return err
 		}
 		return s.saveRecord(rec)
 	})
 }
 
-// write is exchange for a caller that holds the lock.
-func (s *Store) write(ctx context.Context, rec *record, req request) error {
+// writeRecorded is write for the store that is in use, and keeps its record up to date.
+func (s *Store) writeRecorded(ctx context.Context, rec *record, req request) error {
+	s.noteUnusedSettings(rec)
 	before := *rec
-	if _, err := s.exchange(ctx, rec, req); err != nil || *rec == before {
+	if err := s.write(ctx, rec, req); err != nil {
 		return err
 	}
+	s.notePlace(rec)
+	if rec.equal(&before) {
+		return nil
+	}
 	return s.saveRecord(rec)
+}
+
+// write is exchange for a caller that holds the lock.
+func (s *Store) write(ctx context.Context, rec *record, req request) error {
+	if _, err := s.exchange(ctx, rec, req); err != nil {
+		return err
+	}
+	return s.removeFromFormer(ctx, rec, slices.AppendSeq(slices.Clone(req.Remove), maps.Keys(req.Set)))
 }
 
 func (s *Store) recall(names []string) (values map[string]string, unknown []string) {

@@ -164,10 +164,10 @@ func TestInterruptedMigrationLosesNothing(t *testing.T) {
 		must(t, storeWithoutKeyring(home, nil).Set(t.Context(), values))
 		store := storeOn(home, ring)
 		ring.writesLeft = allowed
-		_, err := store.Migrate(t.Context(), systemBackend)
+		_, err := store.Migrate(t.Context(), Migration{To: systemBackend})
 		if err == nil {
 			equal(t, store.file.exists(), false)
-			_, err = store.Migrate(t.Context(), File)
+			_, err = store.Migrate(t.Context(), Migration{To: File})
 		}
 		equal(t, contents(t, store), values)
 		if err == nil {

@@ -35,11 +35,7 @@ func (p *program) secretCommand() *cli.Command {
 			Name: "remove", Aliases: []string{"rm"}, Usage: "delete secrets; this cannot be rolled back",
 			ArgsUsage: "NAME...", ArgValidator: takes(1, many), Description: examples("secret remove github"),
 			Flags: []cli.Flag{dryRunFlag(), jsonFlag()}, Action: p.removeSecrets,
-		}, {
-			Name: "migrate", Usage: "move every secret to another store: secret-service, keychain, wincred or file",
-			ArgsUsage: "STORE", ArgValidator: takes(1, 1), Description: examples("secret migrate file"),
-			Flags: []cli.Flag{dryRunFlag(), jsonFlag()}, Action: p.migrateSecrets,
-		}},
+		}, p.migrateCommand()},
 	}
 }
 
@@ -60,29 +56,37 @@ func (p *program) setSecret(ctx context.Context, command *cli.Command) error {
 	return p.printSecretChange(command, []string{name}, "Stored", "Would store", fmt.Sprintf("; refer to it as ${secret:%s}", name))
 }
 
-// readSecret drops the line ending that echo adds and the blank lines after a single line, and decodes
-// what PowerShell sends with a byte order mark.
-func (p *program) readSecret(ctx context.Context, name string) (value string, err error) {
+// readHidden takes a value from a hidden prompt or from stdin. It drops the line ending that echo adds and the
+// blank lines after a single line, and decodes what PowerShell sends with a byte order mark.
+func (p *program) readHidden(ctx context.Context, question string) (string, error) {
 	if isTerminal(p.stdin) {
-		value, err = p.askHidden(ctx, "Value of "+name+":")
-	} else {
-		value, err = await(ctx, func() (string, error) {
-			data, err := io.ReadAll(io.LimitReader(transform.NewReader(p.stdin, unicode.BOMOverride(transform.Nop)), secrets.MaxValueSize+3))
-			return string(data), err
-		})
+		return p.askHidden(ctx, question)
 	}
-	if err = cmp.Or(err, secrets.CheckSize(name, strings.TrimSuffix(strings.TrimSuffix(value, "\n"), "\r"))); err != nil {
-		return "", err
-	}
-	if first, rest, _ := strings.Cut(value, "\n"); strings.TrimSpace(rest) == "" {
+	const limit = secrets.MaxValueSize + len("\r\n") + 1
+	value, err := await(ctx, func() (string, error) {
+		decoded := transform.NewReader(p.stdin, unicode.BOMOverride(transform.Nop))
+		data, err := io.ReadAll(io.LimitReader(decoded, int64(limit)))
+		return string(data), err
+	})
+	// A value that was cut off must stay too long, so that it is refused.
+	if first, rest, _ := strings.Cut(value, "\n"); strings.TrimSpace(rest) == "" && len(value) < limit {
 		value = first
 	}
-	value = strings.TrimSuffix(strings.TrimSuffix(value, "\n"), "\r")
+	return strings.TrimSuffix(strings.TrimSuffix(value, "\n"), "\r"), err
+}
+
+// isText refuses bytes that a server would read as U+FFFD, and the zero bytes of UTF-16 without its mark.
+func isText(value string) bool { return utf8.ValidString(value) && !strings.ContainsRune(value, 0) }
+
+func (p *program) readSecret(ctx context.Context, name string) (string, error) {
+	value, err := p.readHidden(ctx, "Value of "+name+":")
+	if err := cmp.Or(err, secrets.CheckSize(name, value)); err != nil {
+		return "", err
+	}
 	if strings.TrimSpace(value) == "" {
 		return "", errors.New(`the value is empty; type it at a terminal, or pipe it in: printf %s "$TOKEN" | toolctl secret set ` + name)
 	}
-	// A server would read other bytes as U+FFFD, and UTF-16 without its byte order mark shows as zero bytes.
-	if !utf8.ValidString(value) || strings.ContainsRune(value, 0) {
+	if !isText(value) {
 		return "", fmt.Errorf("the value of %s is not UTF-8 text; convert it, as with iconv -t UTF-8, and try again", name)
 	}
 	if strings.Trim(value, " \t") != value { // cmd's echo adds one, but a password may have one too
@@ -123,23 +127,6 @@ func (p *program) removeSecrets(ctx context.Context, command *cli.Command) error
 	}
 	p.printNotes(notes)
 	return p.printSecretChange(command, command.Args().Slice(), "Removed", "Would remove", "")
-}
-
-func (p *program) migrateSecrets(ctx context.Context, command *cli.Command) error {
-	store, err := secrets.ParseBackend(command.Args().First())
-	if err != nil {
-		return usagef(command, "%v", err)
-	}
-	var names []string
-	if !command.Bool("dry-run") {
-		names, err = p.Secrets.Migrate(ctx, store)
-	} else if current, _, _ := p.Secrets.Backend(); current != store {
-		names, err = p.Secrets.List(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	return p.printSecretChange(command, names, "Moved", "Would move", fmt.Sprintf("; the store is %s", store))
 }
 
 func (p *program) printSecretChange(command *cli.Command, names []string, did, would, more string) error {
