@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"toolctl/internal/splice"
@@ -15,11 +14,28 @@ import (
 // The old text may be broken; the new one must be valid, else the error is a *registry.InvalidError.
 func (a *App) Save(ctx context.Context, before, after []byte, options Options) (*Outcome, error) {
 	path := a.PathOf(options.Layer)
-	return a.change(ctx, "edit", options, func(c *change) error {
-		editor, text, err := c.protectText(path, after)
+	old, oldErr := registry.Parse(path, before)
+	var renames []rename
+	outcome, err := a.change(ctx, "edit", options, func(c *change) error {
+		document, err := registry.ParseText(path, after)
 		if err != nil {
 			return err
 		}
+		editor, err := registry.Edit(path, document)
+		if err != nil {
+			return err
+		}
+		if err := c.protectAll(editor); err != nil {
+			return err
+		}
+		if renames, err = c.followRenames(old, editor); err != nil {
+			return err
+		}
+		spans, err := document.Spans()
+		if err != nil {
+			return err
+		}
+		text := splice.Apply(after, spans)
 		current, err := c.plan.Open(path, "", layerOptions(path))
 		if err != nil {
 			return err
@@ -31,8 +47,7 @@ func (a *App) Save(ctx context.Context, before, after []byte, options Options) (
 			return nil
 		}
 		current.Replace(text)
-		old, err := registry.Parse(path, before)
-		c.editor, c.layers[path], c.wasBroken = editor, &openLayer{editor, byName(old)}, err != nil
+		c.editor, c.layers[path], c.wasBroken = editor, &openLayer{editor, byName(old)}, oldErr != nil
 		if err := c.trustTables(old); err != nil {
 			return err
 		}
@@ -48,39 +63,17 @@ func (a *App) Save(ctx context.Context, before, after []byte, options Options) (
 				}
 			}
 		}
-		return c.followRenamed(old)
-	})
-}
-
-// followRenamed has the agents' entries move with a server that only changed its name.
-func (c *change) followRenamed(old *registry.File) error {
-	if old == nil {
-		return nil
-	}
-	gone := map[string]string{}
-	for _, entry := range old.Entries() {
-		if c.editor.Entry(entry.Name) == nil {
-			gone[entry.Claim().Digest] = entry.Name
-		}
-	}
-	for _, entry := range c.editor.Entries() {
-		if len(gone) == 0 || old.Entry(entry.Name) != nil {
-			continue
-		}
-		was, isRenamed := gone[entry.Claim().Digest]
-		if !isRenamed {
-			continue
-		}
-		if err := c.exporter.Rename(was, entry.Name, c.WorkspaceOf(c.Layer)); err != nil {
-			return err
-		}
-		for _, name := range slices.Sorted(maps.Keys(c.editor.Toolsets)) {
-			if slices.Contains(c.editor.Toolsets[name].Servers, was) {
-				c.note("the toolset %s still names %s; run toolctl enable %s --toolset %[1]s", name, was, entry.Name)
+		for _, renamed := range renames {
+			if err := exporter.Rename(renamed.from.Name, renamed.to.Name, c.WorkspaceOf(c.Layer)); err != nil {
+				return err
 			}
 		}
+		return nil
+	})
+	if err == nil && outcome.ID != 0 {
+		outcome.Notes = append(outcome.Notes, a.carryOver(ctx, renames)...)
 	}
-	return nil
+	return outcome, err
 }
 
 // trustTables accepts the secrets' variables and the catalogs that the user has just named.
@@ -103,16 +96,8 @@ func (c *change) trustTables(old *registry.File) error {
 	return nil
 }
 
-// protectText validates a registry's text and replaces its literal credentials with references.
-func (c *change) protectText(path string, text []byte) (*registry.Editor, []byte, error) {
-	document, err := registry.ParseText(path, text)
-	if err != nil {
-		return nil, nil, err
-	}
-	editor, err := registry.Edit(path, document)
-	if err != nil {
-		return nil, nil, err
-	}
+// protectAll replaces a registry's literal credentials with references.
+func (c *change) protectAll(editor *registry.Editor) error {
 	for _, entry := range editor.Entries() {
 		entry = entry.Clone()
 		found, err := c.protect(entry)
@@ -120,9 +105,8 @@ func (c *change) protectText(path string, text []byte) (*registry.Editor, []byte
 			err = editor.Put(entry)
 		}
 		if err != nil {
-			return nil, nil, err
+			return err
 		}
 	}
-	spans, err := document.Spans()
-	return editor, splice.Apply(text, spans), err
+	return nil
 }

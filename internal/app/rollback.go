@@ -17,10 +17,12 @@ func (a *App) Rollback(ctx context.Context, id int, options Options) (*Outcome, 
 	if err != nil {
 		return nil, err
 	}
+	var registries []*registry.File
 	outcome, err := a.commit(ctx, summary, options, func(plan *txn.Plan) error {
 		if err := build(ctx, plan); err != nil {
 			return err
 		}
+		registries = a.registriesIn(plan)
 		c := a.newChange(ctx, plan, options)
 		exporter, err := c.exports()
 		if err != nil {
@@ -35,6 +37,7 @@ func (a *App) Rollback(ctx context.Context, id int, options Options) (*Outcome, 
 	})
 	if err == nil && outcome.ID != 0 {
 		a.recordRollback(outcome)
+		outcome.Notes = append(outcome.Notes, a.carryOver(ctx, undoneRenames(registries))...)
 	}
 	return outcome, err
 }

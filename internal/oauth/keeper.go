@@ -79,6 +79,8 @@ type record struct {
 	RefreshToken string    `json:"refreshToken,omitempty"`
 	Expiry       time.Time `json:"expiry,omitzero"`
 	RefreshAt    time.Time `json:"refreshAt,omitzero"`
+	// StateDir is that of the home that logged in. In a copy of that home, it names the original.
+	StateDir string `json:"stateDir,omitempty"`
 }
 
 // take adopts a token. It is refreshed a little early, so that it does not expire on the way to the server.
@@ -140,6 +142,9 @@ func (k Keeper) reread(ctx context.Context, key string) (*record, error) {
 func (k Keeper) save(ctx context.Context, key string, r *record) error {
 	k.hide(r)
 	r.Version, r.Generation = recordVersion, rand.Text()
+	if !k.isBorrowed(key, r) {
+		r.StateDir = k.StateDir
+	}
 	data, err := json.Marshal(r) //nolint:gosec // it goes to the secret store
 	if err != nil {
 		return err
@@ -148,6 +153,30 @@ func (k Keeper) save(ctx context.Context, key string, r *record) error {
 		return err
 	}
 	return os.WriteFile(k.markerPath(key), []byte(r.Generation), 0o600)
+}
+
+// delete needs the lock.
+func (k Keeper) delete(ctx context.Context, key string) error {
+	if err := k.Store.Remove(context.WithoutCancel(ctx), key); err != nil {
+		return err
+	}
+	if err := os.Remove(k.markerPath(key)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// isBorrowed reports whether the login came with a copy of a home, and the original still has it.
+func (k Keeper) isBorrowed(key string, r *record) bool {
+	if r.StateDir == "" || r.StateDir == k.StateDir {
+		return false
+	}
+	theirs, err := os.Stat(Keeper{StateDir: r.StateDir}.markerPath(key))
+	if err != nil {
+		return false
+	}
+	ours, err := os.Stat(k.markerPath(key))
+	return err != nil || !os.SameFile(theirs, ours)
 }
 
 // locked runs work as the only process that may change the login.

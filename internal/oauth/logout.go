@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 
 	"golang.org/x/oauth2"
@@ -41,13 +39,7 @@ func (k Keeper) Logout(ctx context.Context, name string, dryRun bool) (*Ending, 
 			if err := k.revoke(ctx, key); err != nil {
 				ending.Notes = append(ending.Notes, fmt.Sprintf("the tokens were deleted but not revoked: %v; to be sure, withdraw toolctl's access in your account's settings", err))
 			}
-			if err := k.Store.Remove(context.WithoutCancel(ctx), key); err != nil {
-				return err
-			}
-			if err := os.Remove(k.markerPath(key)); !errors.Is(err, fs.ErrNotExist) {
-				return err
-			}
-			return nil
+			return k.delete(ctx, key)
 		})
 		if err != nil {
 			return nil, err
@@ -61,6 +53,9 @@ func (k Keeper) revoke(ctx context.Context, key string) error {
 	login, err := k.reread(ctx, key)
 	if login == nil {
 		return err
+	}
+	if k.isBorrowed(key, login) {
+		return fmt.Errorf("this home is a copy, and the one at %s uses them too", login.StateDir)
 	}
 	if login.RevocationURL == "" {
 		return errors.New("the authorization server offers no revocation")

@@ -1,0 +1,209 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"toolctl/internal/oauth"
+	"toolctl/internal/toolcache"
+	"toolctl/internal/txn"
+	"toolctl/registry"
+)
+
+// rename is a server of which only the name changed.
+type rename struct{ from, to *registry.Entry }
+
+// findRenames pairs the names that went with the new ones of the same definition. Where several servers have one
+// definition, as two accounts at one URL do, a guess could swap their logins: those new names are returned as unclear.
+func findRenames(before, after *registry.File) (renames []rename, unclear []string) {
+	if before == nil || after == nil {
+		return nil, nil
+	}
+	gone := onlyIn(before, after)
+	if len(gone) == 0 {
+		return nil, nil
+	}
+	added := onlyIn(after, before)
+	for _, digest := range slices.Sorted(maps.Keys(added)) {
+		from, to := gone[digest], added[digest]
+		if len(from) == 1 && len(to) == 1 {
+			renames = append(renames, rename{from[0], to[0]})
+		} else if len(from) > 0 {
+			for _, entry := range to {
+				unclear = append(unclear, entry.Name)
+			}
+		}
+	}
+	return renames, unclear
+}
+
+// onlyIn groups, by their definition, the servers of file whose names other lacks.
+func onlyIn(file, other *registry.File) map[string][]*registry.Entry {
+	groups := map[string][]*registry.Entry{}
+	for _, entry := range file.Entries() {
+		if other.Entry(entry.Name) == nil && defines(file, entry.Name) {
+			digest := entry.Claim().Digest
+			groups[digest] = append(groups[digest], entry)
+		}
+	}
+	return groups
+}
+
+func defines(file *registry.File, name string) bool {
+	entry := file.Entry(name)
+	return entry != nil && !entry.IsSwitch()
+}
+
+// followRenames changes what names the old servers in both registries. edited holds the new names.
+func (c *change) followRenames(old *registry.File, edited *registry.Editor) ([]rename, error) {
+	renames, unclear := findRenames(old, edited.File)
+	if len(unclear) > 0 {
+		c.note("it is not clear which server became %s, so exports, toolsets and logins did not follow; "+
+			"run toolctl rollback, and rename one server at a time", strings.Join(unclear, " or "))
+	}
+	if len(renames) == 0 {
+		return nil, nil
+	}
+	otherPath := c.PathOf(registry.Workspace)
+	if edited.Layer == registry.Workspace {
+		otherPath = c.PathOf(registry.User)
+	}
+	other, err := c.open(otherPath)
+	if err != nil { // a broken project must not block the user's own changes
+		c.note("%s was not searched for the old name: %v", c.Short(otherPath), err)
+		other = &registry.Editor{File: &registry.File{}}
+	}
+	for _, renamed := range renames {
+		if err := renamed.followIn(edited, other); err != nil {
+			return nil, err
+		}
+	}
+	return renames, nil
+}
+
+func (r rename) followIn(edited, other *registry.Editor) error {
+	// While the other registry defines the old name too, your toolsets still mean that server by it.
+	isStillDefined := defines(other.File, r.from.Name)
+	if err := r.followInToolsets(edited, isStillDefined && edited.Layer == registry.User); err != nil {
+		return err
+	}
+	if isStillDefined && other.Layer == registry.Workspace { // the project means its own server
+		return nil
+	}
+	if err := r.followInToolsets(other, isStillDefined); err != nil {
+		return err
+	}
+	// A project's switch that kept the old name would let the server come back on there.
+	oldSwitch := other.Entry(r.from.Name)
+	if oldSwitch == nil || !oldSwitch.IsSwitch() || *oldSwitch.Enabled || other.Entry(r.to.Name) != nil {
+		return nil
+	}
+	newSwitch := oldSwitch.Clone()
+	newSwitch.Name = r.to.Name
+	if err := other.Put(newSwitch); err != nil {
+		return err
+	}
+	return other.Remove(oldSwitch)
+}
+
+func (r rename) followInToolsets(editor *registry.Editor, keepOldName bool) error {
+	for _, name := range slices.Sorted(maps.Keys(editor.Toolsets)) {
+		toolset := *editor.Toolsets[name]
+		at := slices.Index(toolset.Servers, r.from.Name)
+		if at < 0 {
+			continue
+		}
+		toolset.Servers = slices.Clone(toolset.Servers)
+		if !slices.Contains(toolset.Servers, r.to.Name) {
+			toolset.Servers = slices.Insert(toolset.Servers, at+1, r.to.Name)
+		}
+		if !keepOldName {
+			toolset.Servers = slices.DeleteFunc(toolset.Servers, func(server string) bool { return server == r.from.Name })
+		}
+		if err := editor.PutToolset(name, &toolset); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// registriesIn reads the registries that a plan is about to change, for undoneRenames.
+func (a *App) registriesIn(plan *txn.Plan) []*registry.File {
+	var files []*registry.File
+	for _, path := range plan.Files() {
+		if path != a.Dirs.Registry() && filepath.Base(path) != registry.WorkspaceFile {
+			continue
+		}
+		if file, err := registry.Load(path); err == nil { // a broken one shows no rename
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// undoneRenames compares the registries from before a rollback with what they hold now.
+func undoneRenames(before []*registry.File) []rename {
+	var renames []rename
+	for _, file := range before {
+		now, _ := registry.Load(file.Path) // a broken one shows no rename
+		found, _ := findRenames(file, now)
+		renames = append(renames, found...)
+	}
+	return renames
+}
+
+// carryOver gives renamed servers what is kept outside the transaction: their logins and their accepted tools.
+// The files have changed by now, so a failure is a note.
+func (a *App) carryOver(ctx context.Context, renames []rename) (notes []string) {
+	for _, renamed := range renames {
+		from, to := renamed.from.Name, renamed.to.Name
+		if err := a.carryLogin(ctx, renamed); err != nil {
+			notes = append(notes, fmt.Sprintf("the login of %s did not follow: %v; run toolctl login %s", from, err, to))
+		}
+		if err := a.carryAccepted(renamed); err != nil {
+			notes = append(notes, fmt.Sprintf("the accepted tools of %s did not follow: %v", from, err))
+		}
+	}
+	return notes
+}
+
+func (a *App) carryLogin(ctx context.Context, renamed rename) error {
+	preparer := a.Preparer()
+	logins := preparer.Logins(preparer.Environ)
+	if renamed.to.URL == "" || !logins.HasLogin(renamed.from.Name) {
+		return nil
+	}
+	view, err := a.View()
+	if err != nil && renamed.to.Layer == registry.Workspace {
+		return err
+	}
+	if err == nil {
+		remaining := view.Entry(renamed.from.Name)
+		if remaining != nil && remaining.URL == renamed.to.URL && remaining.Bar != registry.Untrusted {
+			return fmt.Errorf("the server of that name in %s shares it", a.Short(remaining.File))
+		}
+		// An untrusted server cannot have made the login, which is then another project's.
+		if entry := view.Shared[renamed.to.Name]; entry != nil && entry.File == renamed.to.File && entry.Bar == registry.Untrusted {
+			return nil
+		}
+	}
+	// Only the URL is resolved, so that an unset secret elsewhere in the entry does not matter.
+	resolved, err := preparer.Resolve(ctx, &registry.Entry{Name: renamed.to.Name, URL: renamed.to.URL})
+	if err != nil {
+		return err
+	}
+	return logins.Rename(ctx, oauth.Server{Name: renamed.from.Name, URL: resolved.Entry.URL}, renamed.to.Name)
+}
+
+func (a *App) carryAccepted(renamed rename) error {
+	state := toolcache.State{Dir: a.Dirs.State, Workspace: a.Workspace}
+	accepted, err := state.Accepted(renamed.from)
+	if accepted == nil {
+		return err
+	}
+	return state.Accept(renamed.to, accepted)
+}
