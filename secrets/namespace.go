@@ -81,8 +81,8 @@ func (s *Store) ownRecord(ctx context.Context) (*record, error) {
 		return nil, err
 	}
 	if !wasMoved && len(values) > 0 {
-		s.notify(fmt.Sprintf("this home is a copy, and now has keyring items of its own; "+
-			"those named %s stay for the original", old.Namespace))
+		s.notify(fmt.Sprintf("this home was copied or moved, and now has keyring items of its own; "+
+			"those named %s stay, since the original may need them", old.Namespace))
 	}
 	return own, nil
 }

@@ -87,7 +87,7 @@ func (p *program) readSecret(ctx context.Context, name string) (string, error) {
 		return "", errors.New(`the value is empty; type it at a terminal, or pipe it in: printf %s "$TOKEN" | toolctl secret set ` + name)
 	}
 	if !isText(value) {
-		return "", fmt.Errorf("the value of %s is not UTF-8 text; convert it, as with iconv -t UTF-8, and try again", name)
+		return "", fmt.Errorf("the value of %s is not UTF-8 text; convert it to UTF-8 and try again", name)
 	}
 	if strings.Trim(value, " \t") != value { // cmd's echo adds one, but a password may have one too
 		p.notef("Note: the value begins or ends with a space, which was kept.")

@@ -20,7 +20,7 @@ func (p *program) migrateCommand() *cli.Command {
 			"in it already. To change or drop a passphrase, leave the present one in the variable.\n\n" +
 			examples("secret migrate file", "secret migrate file --new-passphrase"),
 		Flags: []cli.Flag{
-			&cli.BoolFlag{Name: "new-passphrase", Usage: "give the file store a passphrase from a hidden prompt or stdin"},
+			&cli.BoolFlag{Name: "new-passphrase", Usage: "read a passphrase for the file store from a prompt or stdin"},
 			&cli.BoolFlag{Name: "no-passphrase", Usage: "give the file store a random key, which is kept beside it"},
 			dryRunFlag(), jsonFlag(),
 		},

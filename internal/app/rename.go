@@ -122,7 +122,8 @@ func (r rename) followInToolsets(editor *registry.Editor, keepOldName bool) erro
 			toolset.Servers = slices.Insert(toolset.Servers, at+1, r.to.Name)
 		}
 		if !keepOldName {
-			toolset.Servers = slices.DeleteFunc(toolset.Servers, func(server string) bool { return server == r.from.Name })
+			isOldName := func(server string) bool { return server == r.from.Name }
+			toolset.Servers = slices.DeleteFunc(toolset.Servers, isOldName)
 		}
 		if err := editor.PutToolset(name, &toolset); err != nil {
 			return err
@@ -187,7 +188,8 @@ func (a *App) carryLogin(ctx context.Context, renamed rename) error {
 			return fmt.Errorf("the server of that name in %s shares it", a.Short(remaining.File))
 		}
 		// An untrusted server cannot have made the login, which is then another project's.
-		if entry := view.Shared[renamed.to.Name]; entry != nil && entry.File == renamed.to.File && entry.Bar == registry.Untrusted {
+		entry := view.Shared[renamed.to.Name]
+		if entry != nil && entry.File == renamed.to.File && entry.Bar == registry.Untrusted {
 			return nil
 		}
 	}
