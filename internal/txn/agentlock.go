@@ -55,19 +55,45 @@ type agentLock struct {
 	flock   *flock.Flock
 }
 
-func (w *writer) takeLocks(ctx context.Context) error {
+// agentLocks lists the locks of the transaction's files, each once.
+func (w *writer) agentLocks() []*agentLock {
 	for _, c := range w.changes {
 		path := c.Lock.path(c.Path)
 		if c.Lock == NoLock || slices.ContainsFunc(w.locks, func(l *agentLock) bool { return l.path == path }) {
 			continue
 		}
-		lock := &agentLock{disk: w.disk, kind: c.Lock, path: path, token: w.Token, existed: c.LockExisted}
-		w.locks = append(w.locks, lock)
-		if err := lock.take(ctx); err != nil {
+		w.locks = append(w.locks, &agentLock{
+			disk: w.disk, kind: c.Lock, path: path, token: w.Token, existed: c.LockExisted,
+		})
+	}
+	return w.locks
+}
+
+func (w *writer) takeLocks(ctx context.Context) error {
+	for _, lock := range w.agentLocks() {
+		taken, err := w.journal.waitFor(ctx, agentWait, lock.try, lock.describe)
+		if err != nil {
 			return err
+		}
+		if !taken {
+			return fmt.Errorf("%s: the agent holds this lock; close the agent and try again", lock.path)
 		}
 	}
 	return nil
+}
+
+// takeFreeLocks does not wait, and returns the paths of the locks that others hold.
+func (w *writer) takeFreeLocks() (busy []string, err error) {
+	for _, lock := range w.agentLocks() {
+		taken, err := lock.try()
+		if err != nil {
+			return nil, err
+		}
+		if !taken {
+			busy = append(busy, lock.path)
+		}
+	}
+	return busy, nil
 }
 
 func (w *writer) releaseLocks() error {
@@ -86,25 +112,32 @@ func (w *writer) dropLocks() {
 	}
 }
 
-func (l *agentLock) take(ctx context.Context) error {
-	try := l.tryFolder
-	if l.kind == LockSiblingFlock || l.kind == LockFileFlock {
-		try = l.tryFlock
+func (l *agentLock) isFolder() bool { return l.kind == LockMkdir || l.kind == LockOwnerFolder }
+
+// try reports whether the file is ours to write.
+func (l *agentLock) try() (taken bool, err error) {
+	switch {
+	case l.held:
+	case l.isFolder():
+		err = l.tryFolder()
+	default:
+		err = l.tryFlock()
 	}
-	for deadline := time.Now().Add(agentWait); time.Now().Before(deadline); {
-		err := try()
-		if l.held || forbidden(err) || errors.Is(err, fs.ErrNotExist) {
-			// Where we cannot make the lock, neither can the agent.
-			return nil
-		}
-		if err != nil {
-			return fileError(l.path, "lock", err)
-		}
-		if err := sleep(ctx, lockPoll); err != nil {
-			return err
-		}
+	// Where we cannot make the lock, neither can the agent.
+	if l.held || forbidden(err) || errors.Is(err, fs.ErrNotExist) {
+		return true, nil
 	}
-	return fmt.Errorf("%s: the agent holds this lock; close the agent and try again", l.path)
+	if err != nil {
+		return false, fileError(l.path, "lock", err)
+	}
+	return false, nil
+}
+
+func (l *agentLock) describe() string {
+	if l.isFolder() {
+		return fmt.Sprintf("the agent's lock %s, which counts as abandoned after %v", l.path, staleAfter)
+	}
+	return "the agent's lock " + l.path
 }
 
 func (l *agentLock) tryFlock() error {
@@ -138,10 +171,12 @@ func (l *agentLock) stamp() time.Duration { return time.Duration(l.token%9_999_9
 func (l *agentLock) tryFolder() error {
 	if info, err := os.Lstat(l.path); err == nil {
 		l.held = info.ModTime().Nanosecond() == int(l.stamp()) || exists(l.owner(l.path))
-		if !l.held && time.Since(info.ModTime()) > staleAfter {
-			return l.removeFolder(l.path)
+		if l.held || time.Since(info.ModTime()) <= staleAfter {
+			return nil
 		}
-		return nil
+		if err := l.removeFolder(l.path); err != nil {
+			return err
+		}
 	}
 	draft := l.draft()
 	if err := l.removeFolder(draft); err != nil {
@@ -178,7 +213,7 @@ func (l *agentLock) removeFolder(dir string) error {
 }
 
 func (l *agentLock) release() error {
-	if l.kind == LockMkdir || l.kind == LockOwnerFolder {
+	if l.isFolder() {
 		if err := l.removeFolder(l.draft()); err != nil || !l.held {
 			return err
 		}

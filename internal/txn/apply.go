@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // A writer puts one transaction's files in place, or takes them back.
@@ -30,7 +31,7 @@ func (j *Journal) apply(ctx context.Context, plan *Plan) (id int, err error) {
 		return 0, err
 	}
 	defer w.dropLocks()
-	record, err := w.encode()
+	record, err := j.encode(w.transaction)
 	if err != nil {
 		return 0, err
 	}
@@ -58,14 +59,16 @@ func (j *Journal) apply(ctx context.Context, plan *Plan) (id int, err error) {
 }
 
 func (j *Journal) prepare(ctx context.Context, plan *Plan) (*writer, error) {
-	last, err := j.lastID()
+	id, err := j.nextID()
 	if err != nil {
 		return nil, err
 	}
+	undone, _ := plan.Undone()
 	w := &writer{journal: j, disk: j.disk, files: plan.changed(), transaction: &transaction{header: header{
 		Version: formatVersion,
 		Token:   rand.Uint64(),
-		Record:  Record{ID: last + 1, Time: j.now(), Summary: plan.summary, Files: plan.Files(), Undoes: plan.undoes},
+		Record:  Record{ID: id, Time: j.now(), Summary: plan.summary, Files: plan.Files(), Undoes: undone.ID},
+		Events:  plan.Events,
 	}}}
 	for _, f := range w.files {
 		c, err := f.describe()
@@ -218,7 +221,23 @@ func (w *writer) swap(i int, inPlace bool) error {
 // spares names the copies of a file that is being written in place. They are
 // in the state folder because the file's own may be read-only.
 func (w *writer) spares(i int) (before, after string) {
-	return w.journal.path(fmt.Sprintf("spare-%d.old", i)), w.journal.path(fmt.Sprintf("spare-%d.new", i))
+	stem := w.journal.path(fmt.Sprint(sparePrefix, i))
+	return stem + ".old", stem + ".new"
+}
+
+const sparePrefix = "spare-"
+
+// removeSpares deletes the spare copies in a listing of the journal's folder. No transaction may be pending.
+func (j *Journal) removeSpares(names []string) error {
+	for _, name := range names {
+		if !strings.HasPrefix(name, sparePrefix) {
+			continue
+		}
+		if err := j.disk.remove(j.path(name)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (w *writer) writeInPlace(i int) error {
@@ -241,8 +260,19 @@ func (w *writer) writeInPlace(i int) error {
 
 // finish files the record of a transaction that has happened.
 func (w *writer) finish() error {
+	// While the record is pending, a crash leads recovery back here.
+	if w.journal.OnCommit != nil {
+		w.journal.OnCommit(Commit{Record: w.Record, Events: w.Events, Recovered: w.files == nil})
+	}
 	if err := w.tidy(func(c *change) []string { return c.PrunedDirs }); err != nil {
 		return err
 	}
-	return w.disk.rename(w.journal.path(pendingName), w.journal.recordPath(w.ID))
+	if err := w.disk.rename(w.journal.path(pendingName), w.journal.recordPath(w.ID)); err != nil {
+		return err
+	}
+	// Anything may have happened to the folder since a crash, so recovery leaves the next writer to list it.
+	if w.files != nil {
+		w.journal.writeLast(w.ID)
+	}
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -62,9 +63,10 @@ func (w *world) settled() bool {
 	w.must(err)
 	history, err := w.journal.History(0)
 	w.must(err)
-	files, err := os.ReadDir(w.journal.path(""))
+	names, err := w.journal.list()
 	w.must(err)
-	w.equal(len(files), len(history)+1)
+	names = slices.DeleteFunc(names, func(name string) bool { return name == lockName || name == lastName })
+	w.equal(len(names), len(history))
 	return len(history) == 1
 }
 

@@ -5,23 +5,15 @@ package txn
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
-	"fmt"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"time"
-
-	"github.com/gofrs/flock"
 )
 
-const (
-	// maxAttempts bounds how often a plan is built for files that keep changing.
-	maxAttempts = 10
-	// journalWait is how long a command waits for other toolctl commands.
-	journalWait = 2 * time.Minute
-	lockPoll    = 2 * time.Millisecond
-)
+// maxAttempts bounds how often a plan is built for files that keep changing.
+const maxAttempts = 10
 
 // Journal applies plans and remembers them.
 type Journal struct {
@@ -31,8 +23,23 @@ type Journal struct {
 	Vault Vault
 	// Now defaults to time.Now.
 	Now func() time.Time
+	// Namer keeps the records independent of where folders lie. Without one, they hold absolute paths.
+	Namer Namer
+	// Notify, if set, hears what a writer is waiting for.
+	Notify func(message string)
+	// OnCommit, if set, hears of each transaction that has happened, before the next can start.
+	OnCommit func(Commit)
 
 	disk disk
+}
+
+// Commit is a transaction that has happened.
+type Commit struct {
+	Record
+	// Events are the plan's.
+	Events json.RawMessage
+	// Recovered means that it was interrupted. OnCommit may then have heard of it before.
+	Recovered bool
 }
 
 // Result describes an applied transaction.
@@ -63,12 +70,12 @@ func (e *changedError) Error() string {
 // toolctl processes wait. If another program writes one of the files in the
 // meantime, build is called again with a fresh plan.
 func (j *Journal) Run(ctx context.Context, summary string, build func(*Plan) error) (*Result, error) {
-	unlock, err := j.lock(ctx)
+	unlock, err := j.lock(ctx, summary)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	notes, err := j.recoverLocked(ctx)
+	notes, err := j.recoverLocked(ctx, true)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +84,8 @@ func (j *Journal) Run(ctx context.Context, summary string, build func(*Plan) err
 		if err := plan.build(build); err != nil {
 			return nil, err
 		}
-		if !plan.Changed() {
+		// A rollback with nothing left to undo is recorded too, or the next one would stop at the same change.
+		if !plan.Changed() && plan.undone == nil {
 			return &Result{Notes: notes}, nil
 		}
 		id, err := j.apply(ctx, plan)
@@ -110,29 +118,4 @@ func (j *Journal) now() time.Time {
 		return time.Now()
 	}
 	return j.Now()
-}
-
-func (j *Journal) lock(ctx context.Context) (unlock func(), err error) {
-	if err := os.MkdirAll(j.path(""), 0o700); err != nil {
-		return nil, fmt.Errorf("create the state folder: %w", err)
-	}
-	lock := flock.New(j.path("lock"))
-	wait, cancel := context.WithTimeout(ctx, journalWait)
-	defer cancel()
-	if _, err := lock.TryLockContext(wait, lockPoll); err != nil {
-		if ctx.Err() == nil && wait.Err() != nil {
-			return nil, fmt.Errorf("%s: another toolctl command holds the lock; let it finish, then try again", lock.Path())
-		}
-		return nil, fmt.Errorf("lock the journal: %w", err)
-	}
-	return func() { _ = lock.Close() }, nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

@@ -139,9 +139,9 @@ func TestHistoryFindsTheNewest(t *testing.T) {
 func TestNewerJournalIsRefused(t *testing.T) {
 	w := newWorld(t)
 	w.run(w.set("a.json", "n", 1))
-	w.must(os.WriteFile(w.journal.path(pendingName), []byte(`{"version":2,"id":"other"}`+"\n"), 0o600))
+	w.must(os.WriteFile(w.journal.path(pendingName), []byte(`{"version":3,"id":"other"}`+"\n"), 0o600))
 	before := w.journalText()
-	w.fails(w.try(w.set("a.json", "n", 2)), "format version 2 is newer")
+	w.fails(w.try(w.set("a.json", "n", 2)), "format version 3 is newer")
 	w.equal(w.journalText(), before)
 }
 

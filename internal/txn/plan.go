@@ -2,6 +2,7 @@ package txn
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -28,10 +29,25 @@ type Options struct {
 
 // Plan collects edits in memory. It is for one goroutine.
 type Plan struct {
+	// Events say what the transaction does. They are stored with it, so that they outlive a crash.
+	Events json.RawMessage
+
 	files   []*File
 	summary string
-	undoes  int
-	disk    disk
+	// undone is the transaction that the plan rolls back, if any.
+	undone *header
+	disk   disk
+}
+
+// Summary is what the history will call the transaction.
+func (p *Plan) Summary() string { return p.summary }
+
+// Undone returns the transaction that Rollback has planned to undo, and its events.
+func (p *Plan) Undone() (Record, json.RawMessage) {
+	if p.undone == nil {
+		return Record{}, nil
+	}
+	return p.undone.Record, p.undone.Events
 }
 
 // Open reads and parses a file, once per plan however it is named. A missing
@@ -77,6 +93,11 @@ func (p *Plan) Open(path string, syntax splice.Syntax, options Options) (*File, 
 
 // Changed reports whether any file, internal or not, would change.
 func (p *Plan) Changed() bool { return len(p.changed()) > 0 }
+
+// Changes reports whether the file that was opened by this path would change.
+func (p *Plan) Changes(path string) bool {
+	return slices.ContainsFunc(p.changed(), func(f *File) bool { return f.path == path })
+}
 
 // Files lists the files that would change, less the internal ones.
 func (p *Plan) Files() []string {

@@ -11,15 +11,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sort"
-	"strconv"
 	"time"
 
 	"toolctl/internal/splice"
 )
 
 const (
-	formatVersion = 1
+	// Version 2 stores names in place of absolute paths, and the events.
+	formatVersion = 2
 	pendingName   = "pending"
 	// commitMark ends the record of a transaction whose files are all in place.
 	commitMark = "committed\n"
@@ -52,6 +51,8 @@ type header struct {
 	Record
 	// Token names the staged files and marks the locks of this transaction.
 	Token uint64 `json:"token"`
+	// Events are the plan's.
+	Events json.RawMessage `json:"events,omitempty"`
 }
 
 // A change is what a transaction did to one file.
@@ -154,63 +155,4 @@ func readTransaction(path string, headerOnly bool) (*transaction, error) {
 	rest, err := io.ReadAll(lines)
 	t.committed = string(rest) == commitMark
 	return t, err
-}
-
-func (j *Journal) recordPath(id int) string { return j.path(strconv.Itoa(id) + ".jsonl") }
-
-// lastID finds the newest record by bisection. Records are numbered without
-// gaps, so there is neither a folder to list nor a counter to keep in step.
-func (j *Journal) lastID() (int, error) {
-	var failure error
-	missing := func(id int) bool {
-		_, err := os.Lstat(j.recordPath(id))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			failure = err
-		}
-		return err != nil
-	}
-	beyond := 1
-	for !missing(beyond) {
-		beyond *= 2
-	}
-	known := beyond / 2
-	last := known + sort.Search(beyond-known-1, func(i int) bool { return missing(known + i + 1) })
-	return last, failure
-}
-
-// History returns the newest transactions, newest first; all if limit is 0.
-func (j *Journal) History(limit int) ([]Record, error) {
-	records := []Record{}
-	err := j.walk(func(r Record) bool {
-		records = append(records, r)
-		return len(records) != limit
-	})
-	return records, err
-}
-
-// walk visits records from the newest until visit returns false. A rollback
-// is met before what it undoes, so no record is ever rewritten.
-func (j *Journal) walk(visit func(Record) bool) error {
-	last, err := j.lastID()
-	if err != nil {
-		return err
-	}
-	undoneBy := map[int]int{}
-	for id := last; id > 0; id-- {
-		t, err := readTransaction(j.recordPath(id), true)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		t.UndoneBy = undoneBy[id]
-		if t.UndoneBy == 0 && undoneBy[t.Undoes] == 0 {
-			undoneBy[t.Undoes] = id
-		}
-		if !visit(t.Record) {
-			break
-		}
-	}
-	return nil
 }

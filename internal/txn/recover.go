@@ -12,23 +12,22 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Recover finishes or undoes a transaction that was interrupted, and says what
-// it did. With none pending it costs one stat.
+// Recover finishes or undoes a transaction that was interrupted, and says what it did. With none pending it costs
+// one stat. It never waits: what another command or an agent has locked is left for the next writer.
 func (j *Journal) Recover(ctx context.Context) (notes []string, err error) {
 	if !exists(j.path(pendingName)) {
 		return nil, nil
 	}
-	unlock, err := j.lock(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	return j.recoverLocked(ctx)
+	err = j.WhenIdle("recovery", func() error {
+		notes, err = j.recoverLocked(ctx, false)
+		return err
+	})
+	return notes, err
 }
 
-func (j *Journal) recoverLocked(ctx context.Context) (notes []string, err error) {
+func (j *Journal) recoverLocked(ctx context.Context, mayWait bool) (notes []string, err error) {
 	pending := j.path(pendingName)
-	t, err := readTransaction(pending, false)
+	t, err := j.read(pending, false)
 	if errors.Is(err, errDamaged) {
 		// The crash came while the record was written, before anything else.
 		return nil, j.disk.remove(pending)
@@ -38,19 +37,49 @@ func (j *Journal) recoverLocked(ctx context.Context) (notes []string, err error)
 	}
 	w := &writer{transaction: t, journal: j, disk: j.disk}
 	defer w.dropLocks()
-	outcome := "finished"
-	if err = w.takeLocks(ctx); err == nil {
-		if t.committed || w.complete() {
-			err = w.finish()
-		} else {
-			outcome = "undid"
-			notes, err = w.abort(ctx)
-		}
-	}
+	notes, err = w.settle(ctx, mayWait)
 	if err != nil {
 		return nil, fmt.Errorf("recover the interrupted %q: %w", t.Summary, err)
 	}
-	return slices.Insert(notes, 0, fmt.Sprintf("%s the interrupted %q", outcome, t.Summary)), nil
+	return notes, nil
+}
+
+// settle finishes or undoes the interrupted transaction. It needs an agent's lock only to restore that agent's file.
+func (w *writer) settle(ctx context.Context, mayWait bool) (notes []string, err error) {
+	busy, err := w.takeFreeLocks()
+	if err != nil {
+		return nil, err
+	}
+	if w.committed || w.complete() {
+		return []string{fmt.Sprintf("finished the interrupted %q", w.Summary)}, w.finish()
+	}
+	if w.mustRestoreUnder(busy) {
+		if !mayWait {
+			return nil, w.releaseLocks()
+		}
+		if err := w.takeLocks(ctx); err != nil {
+			return nil, err
+		}
+	}
+	notes, err = w.abort(ctx)
+	return slices.Insert(notes, 0, fmt.Sprintf("undid the interrupted %q", w.Summary)), err
+}
+
+// mustRestoreUnder reports whether the transaction may have written a file that one of these locks guards.
+func (w *writer) mustRestoreUnder(locks []string) bool {
+	for i, c := range w.changes {
+		if c.Lock == NoLock || !slices.Contains(locks, c.Lock.path(c.Path)) {
+			continue
+		}
+		now, err := w.digestOf(c.Target)
+		isAsBefore := err == nil && now == c.Before
+		staged, _ := w.digestOf(w.staged(i))
+		isStillStaged := staged != "" && staged == c.After
+		if !isAsBefore && !isStillStaged {
+			return true
+		}
+	}
+	return false
 }
 
 // digestOf returns the digest of a file's content, or "" if it is missing.

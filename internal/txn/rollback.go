@@ -51,14 +51,14 @@ func (j *Journal) Rollback(id int, force bool) (summary string, build func(conte
 		if err != nil {
 			return err
 		}
-		t, err := readTransaction(j.recordPath(record.ID), false)
+		t, err := j.read(j.recordPath(record.ID), false)
 		if err != nil {
 			return err
 		}
 		if err := j.reveal(ctx, texts(t.changes...)); err != nil {
 			return err
 		}
-		p.summary, p.undoes = rollbackSummary(record), record.ID
+		p.summary, p.undone = rollbackSummary(record), &t.header
 		for _, c := range t.changes {
 			if _, err := p.undo(c, force); err != nil {
 				return err
