@@ -1,0 +1,5 @@
+//go:build !linux && !darwin && !windows
+
+package places
+
+func identify(string) identity { return identity{} }
