@@ -10,6 +10,7 @@ import (
 
 	"toolctl/internal/launch"
 	"toolctl/internal/lsp/discover"
+	"toolctl/internal/places"
 	"toolctl/internal/toolcache"
 	"toolctl/plugins"
 	"toolctl/registry"
@@ -31,6 +32,8 @@ type Doctor struct {
 	DesktopAgents func(*registry.Entry) []string
 	// CacheDir keeps what the servers listed, and StateDir the results and the accepted tools. Empty keeps nothing.
 	CacheDir, StateDir string
+	// Places names the project in what StateDir keeps.
+	Places *places.Places
 	// Accept takes the tools that the servers list now as the accepted ones.
 	Accept bool
 	// Trial compares with what was kept, and keeps nothing.
@@ -55,7 +58,7 @@ type round struct {
 func (d *Doctor) redact(text string) string { return d.Preparer.Store.Redactor().String(text) }
 
 func (d *Doctor) state() toolcache.State {
-	return toolcache.State{Dir: d.StateDir, Workspace: d.Preparer.Workspace}
+	return toolcache.State{Dir: d.StateDir, Workspace: d.Preparer.Workspace, Places: d.Places}
 }
 
 // Check examines the entries side by side, and returns their results in the same order. It calls report, unless

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"toolctl/internal/places"
 	"toolctl/internal/splice"
 	"toolctl/internal/txn"
 	"toolctl/registry"
@@ -41,6 +42,7 @@ type Setup struct {
 	Agents   Agents
 	Host     Host
 	StateDir string
+	Places   *places.Places
 	// Workspace is the current one, whose files may hide or clash with the user's.
 	Workspace string
 	Launcher  Launcher
@@ -72,7 +74,7 @@ type Exporter struct {
 
 // New starts an export within the plan. Finish completes it.
 func New(plan *txn.Plan, setup Setup) (*Exporter, error) {
-	ledger, err := openLedger(plan, setup.StateDir)
+	ledger, err := openLedger(plan, setup.StateDir, setup.Places)
 	return &Exporter{
 		Setup: setup, Ledger: ledger, plan: plan,
 		reported: map[[3]string]bool{}, infos: map[string]os.FileInfo{}, versions: map[string][]*registry.File{},

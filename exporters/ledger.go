@@ -1,6 +1,7 @@
 package exporters
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,37 +13,48 @@ import (
 	"slices"
 	"strings"
 
+	"toolctl/internal/places"
 	"toolctl/internal/splice"
 	"toolctl/internal/txn"
 )
 
-const ledgerVersion = 1
+// Version 2 stores the names of package places where version 1 had absolute paths.
+const ledgerVersion = 2
 
 // Ledger holds the records.
 type Ledger struct {
 	byFile map[string]map[string]*Record
-	text   *txn.File
+	// keys holds each record's key in the text. A record keeps its key, by which the history finds it.
+	keys map[recordID]string
+	// shadowed holds the keys of older records of the same entry, such as version 1 wrote in a home's earlier place.
+	shadowed map[recordID][]string
+	places   *places.Places
+	text     *txn.File
 	// isStamped means that this plan has set the version.
 	isStamped bool
 }
 
+type recordID struct{ file, name string }
+
+func (r *Record) id() recordID { return recordID{r.File, r.Name} }
+
 func ledgerPath(stateDir string) string { return filepath.Join(stateDir, "exports.json") }
 
 // LoadLedger reads the records for looking only.
-func LoadLedger(stateDir string) (*Ledger, error) {
+func LoadLedger(stateDir string, names *places.Places) (*Ledger, error) {
 	data, err := os.ReadFile(ledgerPath(stateDir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	return parseLedger(ledgerPath(stateDir), data)
+	return parseLedger(ledgerPath(stateDir), data, names)
 }
 
-func openLedger(plan *txn.Plan, stateDir string) (*Ledger, error) {
+func openLedger(plan *txn.Plan, stateDir string, names *places.Places) (*Ledger, error) {
 	text, err := plan.Open(ledgerPath(stateDir), splice.JSON, txn.Options{Internal: true})
 	if err != nil {
 		return nil, err
 	}
-	ledger, err := parseLedger(text.Path(), text.Bytes())
+	ledger, err := parseLedger(text.Path(), text.Bytes(), names)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +62,7 @@ func openLedger(plan *txn.Plan, stateDir string) (*Ledger, error) {
 	return ledger, nil
 }
 
-func parseLedger(path string, data []byte) (*Ledger, error) {
+func parseLedger(file string, data []byte, names *places.Places) (*Ledger, error) {
 	var stored struct {
 		Version int                `json:"version"`
 		Entries map[string]*Record `json:"entries"`
@@ -59,25 +71,83 @@ func parseLedger(path string, data []byte) (*Ledger, error) {
 	if len(data) > 0 {
 		err = json.Unmarshal(data, &stored)
 	}
-	if newer := txn.NewerFormat(path, stored.Version, ledgerVersion); newer != nil {
+	if newer := txn.NewerFormat(file, stored.Version, ledgerVersion); newer != nil {
 		return nil, newer
 	}
 	damaged := func(cause error) error {
-		return fmt.Errorf("%s: the record of exports is damaged (%w); delete it and export again", path, cause)
+		return fmt.Errorf("%s: the record of exports is damaged (%w); delete it and export again", file, cause)
 	}
 	if err != nil {
 		return nil, damaged(err)
 	}
-	ledger := &Ledger{byFile: map[string]map[string]*Record{}}
+	ledger := &Ledger{
+		byFile:   map[string]map[string]*Record{},
+		keys:     make(map[recordID]string, len(stored.Entries)),
+		shadowed: map[recordID][]string{},
+		places:   names,
+	}
+	// Many records name the same few files.
+	path, realPath := remembering(names.Path), remembering(names.RealPath)
 	for key, record := range stored.Entries {
 		if record == nil || len(record.Agents) == 0 {
 			return nil, damaged(errors.New("an entry names no agent"))
 		}
 		record.Name, record.File, _ = strings.Cut(key, " ")
-		ledger.index(record)
+		if record.Workspace == "" {
+			record.File = path(record.File)
+		} else {
+			record.File = realPath(record.File)
+		}
+		ledger.load(key, record.withFolders(realPath))
 	}
 	return ledger, nil
 }
+
+func remembering(convert func(string) string) func(string) string {
+	known := map[string]string{}
+	return func(text string) string {
+		if _, isKnown := known[text]; !isKnown {
+			known[text] = convert(text)
+		}
+		return known[text]
+	}
+}
+
+// withFolders returns a copy of the record in which each folder is converted, from a path to a name or back.
+func (r *Record) withFolders(convert func(string) string) *Record {
+	record := *r
+	record.Workspace = convert(r.Workspace)
+	if r.Before != nil && len(r.Before.NewDirs) > 0 {
+		before := *r.Before
+		before.NewDirs = nil
+		for _, dir := range r.Before.NewDirs {
+			before.NewDirs = append(before.NewDirs, convert(dir))
+		}
+		record.Before = &before
+	}
+	return &record
+}
+
+// load adds a stored record, unless one with a better key stands for the same entry.
+func (l *Ledger) load(key string, record *Record) {
+	id := record.id()
+	if other, isTaken := l.keys[id]; isTaken {
+		if cmp.Or(l.rank(record, key)-l.rank(record, other), strings.Compare(key, other)) < 0 {
+			l.shadowed[id] = append(l.shadowed[id], key)
+			return
+		}
+		l.shadowed[id] = append(l.shadowed[id], other)
+	}
+	l.keys[id] = key
+	l.index(record)
+}
+
+// rank is higher for the keys that were written where the file lies now.
+func (l *Ledger) rank(record *Record, key string) int {
+	return slices.Index([]string{record.Name + " " + record.File, l.newKey(record)}, key)
+}
+
+func (l *Ledger) newKey(record *Record) string { return record.Name + " " + l.places.Name(record.File) }
 
 func (l *Ledger) index(record *Record) {
 	if l.byFile[record.File] == nil {
@@ -122,14 +192,27 @@ func (l *Ledger) Of(name string) []*Record {
 	return records
 }
 
-func (r *Record) at() splice.Path { return splice.Path{"entries", r.Name + " " + r.File} }
+// at is the record's place in the text.
+func (l *Ledger) at(record *Record) splice.Path {
+	return splice.Path{"entries", cmp.Or(l.keys[record.id()], l.newKey(record))}
+}
+
+func (l *Ledger) dropShadowed(record *Record) error {
+	for _, key := range l.shadowed[record.id()] {
+		if err := l.text.Delete(splice.Path{"entries", key}); err != nil {
+			return err
+		}
+	}
+	delete(l.shadowed, record.id())
+	return nil
+}
 
 func (l *Ledger) put(record *Record) error {
 	if reflect.DeepEqual(l.get(record.File, record.Name), record) {
 		return nil
 	}
 	l.index(record)
-	data, err := json.Marshal(record)
+	data, err := json.Marshal(record.withFolders(l.places.Name))
 	if err != nil {
 		return err
 	}
@@ -143,7 +226,10 @@ func (l *Ledger) put(record *Record) error {
 		}
 		l.isStamped = true
 	}
-	return l.text.Set(record.at(), value)
+	if err := l.dropShadowed(record); err != nil {
+		return err
+	}
+	return l.text.Set(l.at(record), value)
 }
 
 func (l *Ledger) drop(record *Record) error {
@@ -151,5 +237,8 @@ func (l *Ledger) drop(record *Record) error {
 		return nil
 	}
 	delete(l.byFile[record.File], record.Name)
-	return l.text.Delete(record.at())
+	if err := l.dropShadowed(record); err != nil {
+		return err
+	}
+	return l.text.Delete(l.at(record))
 }

@@ -6,7 +6,7 @@ import "slices"
 
 // stands reports whether the ledger's text still says that the entry is in its file.
 func (x *Exporter) stands(record *Record) bool {
-	_, found, _ := x.Ledger.text.Get(append(record.at(), "digest"))
+	_, found, _ := x.Ledger.text.Get(append(x.Ledger.at(record), "digest"))
 	return found
 }
 

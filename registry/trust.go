@@ -3,10 +3,8 @@ package registry
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -14,10 +12,7 @@ import (
 	"strings"
 
 	"toolctl/internal/splice"
-	"toolctl/internal/txn"
 )
-
-const trustVersion = 1
 
 // Claim is one thing in a workspace that needs the user's trust.
 type Claim struct {
@@ -73,54 +68,15 @@ func (f *File) Claims() []Claim {
 	return claims
 }
 
-// grant is a claim that the user accepted.
-type grant struct {
-	Digest string `json:"digest"`
-	// Shown is the claim as text without credentials, to show a later change against.
-	Shown string `json:"shown,omitempty"`
-}
-
 // Trust is what the user has accepted of one workspace.
 type Trust struct {
-	// places are the workspace and, for a git worktree, the same folder in the main checkout.
-	places []string
-	grants map[string]grant
-}
-
-// TrustPath is the file that holds the trust of all workspaces.
-func TrustPath(stateDir string) string { return filepath.Join(stateDir, "trust.json") }
-
-// LoadTrust reads a workspace's trust for looking only.
-func LoadTrust(stateDir, workspace string) (*Trust, error) {
-	data, err := os.ReadFile(TrustPath(stateDir))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	return ParseTrust(TrustPath(stateDir), data, workspace)
-}
-
-// ParseTrust is LoadTrust for a file that was already read.
-func ParseTrust(path string, data []byte, workspace string) (*Trust, error) {
-	var stored struct {
-		Version int              `json:"version"`
-		Grants  map[string]grant `json:"grants"`
-	}
-	var err error
-	if len(data) > 0 {
-		err = json.Unmarshal(data, &stored)
-	}
-	if newer := txn.NewerFormat(path, stored.Version, trustVersion); newer != nil {
-		return nil, newer
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: the record of trust is damaged (%w); delete it and run toolctl trust again", path, err)
-	}
-	trust := &Trust{places: []string{workspace}, grants: map[string]grant{}}
-	maps.Copy(trust.grants, stored.Grants)
-	if main := inMainCheckout(workspace); main != "" {
-		trust.places = append(trust.places, main)
-	}
-	return trust, nil
+	store TrustStore
+	// projects name the workspace and, for a git worktree, the same folder in the main checkout.
+	// A name is empty for a folder that has only taken a project's place.
+	projects []string
+	// grants are those of all workspaces, under the keys that they have in the file.
+	grants      map[string]grant
+	revocations map[string]int
 }
 
 // inMainCheckout maps a folder of a git worktree to the main checkout, or returns "".
@@ -148,16 +104,44 @@ func inMainCheckout(workspace string) string {
 	return filepath.Join(filepath.Dir(repository), strings.TrimPrefix(workspace, root))
 }
 
+// storedKeys lists the keys that a grant has in the file. Version 1 may have used several, one for each home.
+func (t *Trust) storedKeys(key grantKey) []string {
+	candidates := []string{key.String()}
+	for _, path := range t.store.Places.Version1Paths(key.project) {
+		candidates = append(candidates, grantKey{key.claim, path}.String())
+	}
+	return slices.DeleteFunc(candidates, func(stored string) bool {
+		_, isThere := t.grants[stored]
+		return !isThere || t.store.keyOf(stored) != key
+	})
+}
+
+// standing lists the workspace's grants for a claim's key that no revocation has voided.
+func (t *Trust) standing(claim Claim) []grant {
+	var grants []grant
+	for _, project := range t.projects {
+		if project == "" {
+			continue
+		}
+		for _, stored := range t.storedKeys(grantKey{claim.Key, project}) {
+			if t.grants[stored].Revocations >= t.revocations[project] {
+				grants = append(grants, t.grants[stored])
+			}
+		}
+	}
+	return grants
+}
+
 // Has reports whether the user accepted the claim as it stands.
 func (t *Trust) Has(claim Claim) bool {
-	return slices.ContainsFunc(t.places, func(place string) bool { return t.grants[claim.Key+" "+place].Digest == claim.Digest })
+	return slices.ContainsFunc(t.standing(claim), func(g grant) bool { return g.Digest == claim.Digest })
 }
 
 // Earlier is the text of what the user last accepted under the claim's key, or empty.
 func (t *Trust) Earlier(claim Claim) string {
-	for _, place := range t.places {
-		if shown := t.grants[claim.Key+" "+place].Shown; shown != "" {
-			return shown
+	for _, grant := range t.standing(claim) {
+		if grant.Shown != "" {
+			return grant.Shown
 		}
 	}
 	return ""
@@ -165,8 +149,8 @@ func (t *Trust) Earlier(claim Claim) string {
 
 // GivesElsewhere reports whether an entry that was trusted in another workspace refers to the secret.
 func (t *Trust) GivesElsewhere(secret string) bool {
-	for key, grant := range t.grants {
-		if _, place, _ := strings.Cut(key, " "); place != t.places[0] && strings.Contains(grant.Shown, "${secret:"+secret+"}") {
+	for stored, grant := range t.grants {
+		if t.store.keyOf(stored).project != t.projects[0] && strings.Contains(grant.Shown, "${secret:"+secret+"}") {
 			return true
 		}
 	}
@@ -175,25 +159,54 @@ func (t *Trust) GivesElsewhere(secret string) bool {
 
 // Grant records the claim in the text of the trust file.
 func (t *Trust) Grant(text Text, claim Claim, shown string) error {
-	key := claim.Key + " " + t.places[0]
-	t.grants[key] = grant{claim.Digest, shown}
+	key := grantKey{claim.Key, t.projects[0]}
+	if key.project == "" {
+		return errors.New("the project's folder was replaced while toolctl ran; try again")
+	}
+	// A grant keeps its key, by which the history finds it.
+	stored := key.String()
+	if earlier := t.storedKeys(key); len(earlier) > 0 {
+		stored = earlier[0]
+		others := slices.DeleteFunc(earlier, func(other string) bool { return other == stored })
+		if err := t.drop(text, others); err != nil {
+			return err
+		}
+	}
+	granted := grant{Digest: claim.Digest, Shown: shown, Revocations: t.revocations[key.project]}
+	t.grants[stored] = granted
+	value := splice.Object{{Key: "digest", Value: granted.Digest}, {Key: "shown", Value: granted.Shown}}
+	if granted.Revocations > 0 {
+		value = append(value, splice.Member{Key: "revocations", Value: granted.Revocations})
+	}
 	if err := text.Set(splice.Path{"version"}, trustVersion); err != nil {
 		return err
 	}
-	return text.Set(splice.Path{"grants", key}, splice.Object{{Key: "digest", Value: claim.Digest}, {Key: "shown", Value: shown}})
+	return text.Set(splice.Path{"grants", stored}, value)
 }
 
 // Revoke takes back all of the workspace's trust, and reports whether there was any.
+// SaveRevocation then keeps a backup of the trust file from bringing it back.
 func (t *Trust) Revoke(text Text) (bool, error) {
-	had := false
-	for _, key := range slices.Sorted(maps.Keys(t.grants)) {
-		if _, place, _ := strings.Cut(key, " "); slices.Contains(t.places, place) {
-			had = true
-			delete(t.grants, key)
-			if err := text.Delete(splice.Path{"grants", key}); err != nil {
-				return false, err
-			}
+	var revoked []string
+	for _, stored := range slices.Sorted(maps.Keys(t.grants)) {
+		project := t.store.keyOf(stored).project
+		if slices.Contains(t.projects, project) {
+			revoked = append(revoked, stored)
+			t.revocations[project] = max(t.revocations[project], t.grants[stored].Revocations+1)
 		}
 	}
-	return had, nil
+	return len(revoked) > 0, t.drop(text, revoked)
+}
+
+// SaveRevocation writes at once, outside any transaction, since no rollback is to undo it.
+func (t *Trust) SaveRevocation() error { return t.store.saveRevoked(t.revocations) }
+
+func (t *Trust) drop(text Text, storedKeys []string) error {
+	for _, stored := range storedKeys {
+		delete(t.grants, stored)
+		if err := text.Delete(splice.Path{"grants", stored}); err != nil {
+			return err
+		}
+	}
+	return nil
 }

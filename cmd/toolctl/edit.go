@@ -42,43 +42,42 @@ func (p *program) edit(ctx context.Context, command *cli.Command) error {
 			start = []byte(registry.WorkspaceStarter)
 		}
 	}
-	draft, err := p.writeDraft(filepath.Base(path), start)
+	draft, err := p.NewDraft(filepath.Base(path), start)
 	if err != nil {
 		return err
 	}
-	outcome, err := p.editUntilValid(ctx, draft, func(after []byte) (*app.Outcome, error) {
+	outcome, err := p.editUntilValid(ctx, draft.Path, func(after []byte) (*app.Outcome, error) {
 		if bytes.Equal(after, start) {
 			after = before
 		}
 		return p.Save(ctx, before, after, writeOptions(command))
 	})
-	// Unsaved text may hold a pasted credential, so it is kept only until an edit succeeds.
-	unsaved := filepath.Join(p.Dirs.State, "draft-"+filepath.Base(path))
-	if typed, _ := os.ReadFile(draft); err != nil && !bytes.Equal(typed, start) {
-		if os.Rename(draft, unsaved) != nil {
-			return fmt.Errorf("%w\nNothing was saved. Your text is in %s", err, draft)
-		}
-		err = fmt.Errorf("%w\nNothing was saved. Your text is in %s until your next edit", err, unsaved)
-	} else if err == nil && outcome.ID != 0 {
-		_ = os.Remove(unsaved) // there is rarely one
+	if err != nil {
+		err = keepUnsaved(draft, start, err)
+	} else if outcome.ID != 0 {
+		_ = os.Remove(draft.KeptPath()) // there is rarely one
 	}
-	if err := cmp.Or(err, os.RemoveAll(filepath.Dir(draft))); err != nil {
+	if err := cmp.Or(err, draft.Close()); err != nil {
 		return err
 	}
 	return p.printOutcome(command, outcome, "Saved "+p.Short(path))
 }
 
-// writeDraft makes a private copy in a folder of its own, which also takes the editor's backup files.
-func (p *program) writeDraft(name string, text []byte) (string, error) {
-	if err := os.MkdirAll(p.Dirs.State, 0o700); err != nil {
-		return "", err
+// keepUnsaved keeps what the user typed, and adds to the failure where it is.
+func keepUnsaved(draft *app.Draft, start []byte, failure error) error {
+	typed, _ := os.ReadFile(draft.Path) // the editor may have deleted it
+	if len(typed) == 0 || bytes.Equal(typed, start) {
+		return failure
 	}
-	dir, err := os.MkdirTemp(p.Dirs.State, "draft-")
+	hadCredentials, err := draft.Keep(typed)
 	if err != nil {
-		return "", err
+		return fmt.Errorf("%w\nNothing was saved, and your text could not be kept: %w", failure, err)
 	}
-	draft := filepath.Join(dir, name)
-	return draft, os.WriteFile(draft, text, 0o600)
+	where := draft.KeptPath() + " until your next edit"
+	if hadCredentials {
+		where += ", without its credentials"
+	}
+	return fmt.Errorf("%w\nNothing was saved. Your text is in %s", failure, where)
 }
 
 func (p *program) editUntilValid(ctx context.Context, draft string, save func([]byte) (*app.Outcome, error)) (*app.Outcome, error) {

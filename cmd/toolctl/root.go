@@ -74,7 +74,7 @@ func (p *program) open(ctx context.Context, command *cli.Command) (context.Conte
 		return ctx, err
 	}
 	p.redactor, p.Toolset = p.Secrets.Redactor(), p.toolset
-	notes, err := p.Journal.Recover(ctx)
+	notes, err := p.Recover(ctx)
 	for _, note := range notes {
 		p.notef("%s", note)
 	}

@@ -3,6 +3,7 @@
 package app
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 
 	"toolctl/exporters"
 	"toolctl/internal/launch"
+	"toolctl/internal/places"
 	"toolctl/internal/suggest"
 	"toolctl/internal/txn"
 	"toolctl/registry"
@@ -28,6 +30,8 @@ type App struct {
 	// Secrets is opened only by the operations that need a secret.
 	Secrets *secrets.Store
 	Journal *txn.Journal
+	// Places names the files in our records, wherever their folders lie.
+	Places *places.Places
 	// Toolset, if set, narrows what is listed, checked and exported.
 	Toolset string
 
@@ -46,11 +50,24 @@ func New(home, root string, notify func(message string)) (*App, error) {
 	}
 	userHome, _ := os.UserHomeDir() // with --home, only export needs it
 	store := secrets.NewStore(dirs.State, notify)
-	return &App{
+	a := &App{
 		Dirs: dirs, Workspace: workspace, NamedRoot: root != "", Secrets: store, notify: notify,
 		Host:    exporters.Host{OS: runtime.GOOS, Home: userHome, Getenv: os.Getenv},
-		Journal: &txn.Journal{Dir: dirs.State, Vault: vault{store}, Now: time.Now},
-	}, nil
+		Journal: &txn.Journal{Dir: dirs.State, Vault: vault{store}, Now: time.Now, Notify: notify},
+	}
+	a.Journal.OnCommit = a.recordCommit
+	if err := a.openPlaces(); err != nil {
+		return nil, err
+	}
+	return a, nil
+}
+
+// Recover settles what a killed command or a move has left, and says what it did. It never waits for another command.
+func (a *App) Recover(ctx context.Context) (notes []string, err error) {
+	draftNotes := a.removeAbandonedDrafts()
+	a.rememberMoves()
+	notes, err = a.Journal.Recover(ctx)
+	return append(notes, draftNotes...), err
 }
 
 // Preparer readies the servers that this process starts.

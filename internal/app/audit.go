@@ -1,6 +1,7 @@
 package app
 
 import (
+	"encoding/json"
 	"net/url"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"toolctl/exporters"
 	"toolctl/internal/audit"
+	"toolctl/internal/txn"
 	"toolctl/registry"
 )
 
@@ -26,14 +28,60 @@ func (a *App) Audit(filter AuditFilter) ([]audit.Event, error) {
 
 func (a *App) auditLog() audit.Log { return audit.Log{Dir: a.Dirs.State} }
 
-// record adds to the audit. What it reports has happened, so a failure to record is only said.
-func (a *App) record(transaction int, events ...audit.Event) {
+// record adds events that are no part of a transaction.
+func (a *App) record(events ...audit.Event) {
 	for i := range events {
 		events[i].Detail = a.Secrets.Redactor().String(events[i].Detail)
 	}
-	if err := a.auditLog().Append(transaction, events...); err != nil {
+	a.sayIfUnrecorded(a.auditLog().Append(0, events...))
+}
+
+// sayIfUnrecorded only tells of a failure, since what the events report has happened.
+func (a *App) sayIfUnrecorded(err error) {
+	if err != nil {
 		a.notify("the change was made, but the audit could not record it: " + err.Error())
 	}
+}
+
+// attachEvents stores the events with the plan. They reach the audit when it is committed, even after a crash.
+func (a *App) attachEvents(plan *txn.Plan, events []audit.Event) (err error) {
+	stored := make([]audit.Event, len(events))
+	user := audit.User()
+	for i, event := range events {
+		stored[i] = audit.Event{
+			User: user, Action: event.Action, Name: event.Name,
+			Detail: a.Secrets.Redactor().String(event.Detail), File: a.Places.Name(event.File),
+		}
+	}
+	plan.Events, err = json.Marshal(stored)
+	return err
+}
+
+// attachedEvents reads what attachEvents stored.
+func (a *App) attachedEvents(stored json.RawMessage) (events []audit.Event, err error) {
+	err = json.Unmarshal(stored, &events)
+	for i, event := range events {
+		events[i].File = a.Places.Path(event.File)
+	}
+	return events, err
+}
+
+// recordCommit adds a transaction's events to the audit, each once.
+func (a *App) recordCommit(commit txn.Commit) {
+	// A record of version 1 holds none.
+	events := []audit.Event{{Action: "finished", Detail: commit.Summary}}
+	var err error
+	if commit.Events != nil {
+		events, err = a.attachedEvents(commit.Events)
+	}
+	switch {
+	case err != nil:
+	case commit.Recovered:
+		err = a.auditLog().Complete(commit.Time, commit.ID, events)
+	default:
+		err = a.auditLog().AppendAt(commit.Time, commit.ID, events)
+	}
+	a.sayIfUnrecorded(err)
 }
 
 // auditedTarget is the program or the host alone. An argument or a path may be a credential that nothing gives away.
@@ -65,24 +113,19 @@ func exportEvents(changes []exporters.Change) (events []audit.Event) {
 	return events
 }
 
-// recordRollback repeats the undone events, so that each name's story stays whole.
-func (a *App) recordRollback(outcome *Outcome) {
-	records, _ := a.Journal.History(concurrentChanges)
-	for _, record := range records {
-		if record.ID != outcome.ID {
-			continue
-		}
-		events, _ := a.auditLog().Of(record.Undoes)
-		events = slices.DeleteFunc(events, func(event audit.Event) bool { return event.Detail == "secret" })
-		for i, event := range events {
-			events[i].Action, events[i].Detail = "undid", strings.TrimSpace(event.Action+" "+event.Detail)
-		}
-		if len(events) == 0 {
-			events = append(events, audit.Event{Action: "undid", Detail: outcome.Summary})
-		}
-		a.record(outcome.ID, events...)
+// rollbackEvents repeats the events that the plan undoes, so that each name's story stays whole.
+func (a *App) rollbackEvents(plan *txn.Plan, summary string) []audit.Event {
+	undone, stored := plan.Undone()
+	events, err := a.attachedEvents(stored)
+	if err != nil { // a record of version 1 holds none
+		events, _ = a.auditLog().Of(undone.ID)
 	}
+	events = slices.DeleteFunc(events, func(event audit.Event) bool { return event.Detail == "secret" })
+	for i, event := range events {
+		events[i].Action, events[i].Detail = "undid", strings.TrimSpace(event.Action+" "+event.Detail)
+	}
+	if len(events) == 0 {
+		events = append(events, audit.Event{Action: "undid", Detail: summary})
+	}
+	return events
 }
-
-// concurrentChanges is more than other commands can commit between ours and its record.
-const concurrentChanges = 32

@@ -25,7 +25,7 @@ func (a *App) catalog() (client *catalog.Client, notes []string, err error) {
 	}
 	addresses := map[string]string{catalog.Public: cmp.Or(os.Getenv("TOOLCTL_CATALOG_URL"), catalog.PublicURL)}
 	if len(view.Workspace.Catalogs) > 0 {
-		trust, err := registry.LoadTrust(a.Dirs.State, a.Workspace)
+		trust, err := a.trustStore().Load(a.Workspace)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -110,6 +110,9 @@ func (a *App) change(ctx context.Context, summary string, options Options, build
 			}
 		}
 		c.learn(known)
+		if err := a.attachEvents(plan, c.allEvents(stored)); err != nil {
+			return err
+		}
 		if options.DryRun || len(c.newSecrets) == 0 {
 			return nil
 		}
@@ -123,7 +126,7 @@ func (a *App) change(ctx context.Context, summary string, options Options, build
 		}
 		return nil, c.explain(err)
 	}
-	outcome.Secrets = append(outcome.Secrets, slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(stored, maps.Keys(c.newSecrets)))))...)
+	outcome.Secrets = append(outcome.Secrets, c.addedSecrets(stored)...)
 	c.noteRemaining(known, outcome)
 	outcome.Replaced = c.isReplacement
 	outcome.Notes, outcome.Imports = append(outcome.Notes, c.notes...), c.imports
@@ -131,16 +134,41 @@ func (a *App) change(ctx context.Context, summary string, options Options, build
 		outcome.Exports = append(outcome.Exports, c.exporter.Changes...)
 		outcome.Notes = append(outcome.Notes, c.exporter.Notes...)
 	}
-	if !options.DryRun {
-		a.record(outcome.ID, slices.Concat(secretEvents("added", outcome.Secrets), c.events, exportEvents(outcome.Exports))...)
+	if !options.DryRun && outcome.ID == 0 { // else the journal has passed them on
+		a.record(c.allEvents(stored)...)
 	}
 	return outcome, nil
+}
+
+// addedSecrets names the secrets that the change stores, with those that an earlier attempt has stored.
+func (c *change) addedSecrets(stored []string) []string {
+	names := slices.AppendSeq(slices.Clone(stored), maps.Keys(c.newSecrets))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (c *change) allEvents(stored []string) []audit.Event {
+	events := slices.Concat(secretEvents("added", c.addedSecrets(stored)), c.events)
+	if c.exporter != nil {
+		events = append(events, exportEvents(c.exporter.Changes)...)
+	}
+	return events
+}
+
+// apply runs build as a transaction, and keeps what gives the names in its record their meaning.
+func (a *App) apply(ctx context.Context, summary string, build func(*txn.Plan) error) (*txn.Result, error) {
+	return a.Journal.Run(ctx, summary, func(plan *txn.Plan) error {
+		if err := build(plan); err != nil || !plan.Changed() {
+			return err
+		}
+		return a.savePlaces(plan)
+	})
 }
 
 func (a *App) commit(ctx context.Context, summary string, options Options, build func(*txn.Plan) error) (*Outcome, error) {
 	outcome := &Outcome{Summary: summary, DryRun: options.DryRun, Files: []string{}, Exports: []exporters.Change{}, Secrets: []string{}, Notes: []string{}}
 	if !options.DryRun {
-		result, err := a.Journal.Run(ctx, summary, build)
+		result, err := a.apply(ctx, summary, build)
 		if err != nil {
 			return nil, err
 		}
@@ -196,6 +224,7 @@ func (c *change) exports() (*exporters.Exporter, error) {
 		declared = user.Agents
 	}
 	c.exporter, err = exporters.New(c.plan, exporters.Setup{
+		Places: c.Places,
 		Agents: exporters.WithDeclared(declared), Host: c.Host, StateDir: c.Dirs.State, Workspace: c.Workspace, Launcher: launcher, Force: c.Force,
 		Lacks: c.lacks,
 	})

@@ -110,6 +110,7 @@ func (a *App) Examine(ctx context.Context, checkup *Checkup, report func(doctor.
 	agentsOf := func(*registry.Entry) exporters.Agents { return exporters.Agents{checkup.as} }
 	if checkup.as == nil {
 		checker.CacheDir, checker.StateDir, agentsOf = a.Dirs.Cache, a.Dirs.State, a.exportedTo()
+		checker.Places = a.Places
 		checker.DesktopAgents = func(entry *registry.Entry) (names []string) {
 			for _, agent := range agentsOf(entry) {
 				if agent.Runtime.Desktop {
@@ -158,7 +159,7 @@ func (a *App) problemsOf(ctx context.Context, checkup *Checkup) []exporters.Prob
 // exportedTo returns a function that lists the built-in agents that hold an entry.
 func (a *App) exportedTo() func(*registry.Entry) exporters.Agents {
 	all := exporters.Builtin()
-	ledger, err := exporters.LoadLedger(a.Dirs.State)
+	ledger, err := exporters.LoadLedger(a.Dirs.State, a.Places)
 	return func(entry *registry.Entry) (agents exporters.Agents) {
 		if err != nil {
 			return nil // the set-up's problems include it

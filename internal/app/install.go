@@ -173,6 +173,8 @@ func (a *App) Revoke(ctx context.Context, name string, options Options) (*Outcom
 	stored, err := a.Secrets.Get(ctx, unused...)
 	if failures = append(failures, err); len(stored) > 0 {
 		names := slices.Sorted(maps.Keys(stored))
+		// The notes on servers would name the one that a dry run has not removed.
+		outcome.Notes = append(outcome.Notes, a.rollbacksNeeding(names)...)
 		_, err := a.RemoveSecrets(ctx, names, options)
 		outcome.Deleted, failures = append(outcome.Deleted, names...), append(failures, err)
 	}

@@ -48,7 +48,7 @@ func (a *App) viewOver(user *registry.File) (*registry.View, error) {
 	}
 	var trust *registry.Trust
 	if workspace.Exists {
-		if trust, err = registry.LoadTrust(a.Dirs.State, a.Workspace); err != nil {
+		if trust, err = a.trustStore().Load(a.Workspace); err != nil {
 			return nil, err
 		}
 	}

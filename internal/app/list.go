@@ -55,7 +55,9 @@ type Export struct {
 // List describes the named entries, or all. It never opens the secret store or an agent's file.
 func (a *App) List(names ...string) ([]Listing, error) {
 	// With many servers the ledger takes as long to read as the registry, so the two are read at once.
-	loadLedger := sync.OnceValues(func() (*exporters.Ledger, error) { return exporters.LoadLedger(a.Dirs.State) })
+	loadLedger := sync.OnceValues(func() (*exporters.Ledger, error) {
+		return exporters.LoadLedger(a.Dirs.State, a.Places)
+	})
 	go func() { _, _ = loadLedger() }() // the call below gets the outcome
 	view, err := a.View()
 	if err != nil {
@@ -90,7 +92,7 @@ func (a *App) List(names ...string) ([]Listing, error) {
 }
 
 func (a *App) toolState() toolcache.State {
-	return toolcache.State{Dir: a.Dirs.State, Workspace: a.Workspace}
+	return toolcache.State{Dir: a.Dirs.State, Workspace: a.Workspace, Places: a.Places}
 }
 
 func (a *App) describe(entry *registry.Entry, ledger *exporters.Ledger) Listing {

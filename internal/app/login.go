@@ -38,7 +38,7 @@ func (a *App) Login(ctx context.Context, name string, scopes []string, user oaut
 	if outcome, err = a.change(ctx, "login "+name, options, mark); err != nil {
 		return nil, nil, fmt.Errorf("server %q: the login is stored, but its exports do not use it yet: %w", name, err)
 	}
-	a.record(0, audit.Event{Action: "logged in", Name: name})
+	a.record(audit.Event{Action: "logged in", Name: name})
 	return grant, outcome, nil
 }
 
@@ -76,7 +76,7 @@ func (a *App) Logout(ctx context.Context, name string, options Options) (*oauth.
 		return nil, unknown
 	}
 	if ending.Logins > 0 && !options.DryRun {
-		a.record(0, audit.Event{Action: "logged out", Name: name})
+		a.record(audit.Event{Action: "logged out", Name: name})
 	}
 	return ending, nil
 }

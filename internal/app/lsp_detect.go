@@ -17,7 +17,7 @@ func (a *App) discovery() (discover.Options, error) {
 	if options.Trusted {
 		return options, nil
 	}
-	trust, err := registry.LoadTrust(a.Dirs.State, a.Workspace)
+	trust, err := a.trustStore().Load(a.Workspace)
 	options.Trusted = err == nil && trust.Has(registry.Programs)
 	return options, err
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"toolctl/internal/oauth"
-	"toolctl/internal/toolcache"
 	"toolctl/internal/txn"
 	"toolctl/registry"
 )
@@ -202,7 +201,7 @@ func (a *App) carryLogin(ctx context.Context, renamed rename) error {
 }
 
 func (a *App) carryAccepted(renamed rename) error {
-	state := toolcache.State{Dir: a.Dirs.State, Workspace: a.Workspace}
+	state := a.toolState()
 	accepted, err := state.Accepted(renamed.from)
 	if accepted == nil {
 		return err

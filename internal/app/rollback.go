@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"toolctl/internal/splice"
@@ -17,29 +18,102 @@ func (a *App) Rollback(ctx context.Context, id int, options Options) (*Outcome, 
 	if err != nil {
 		return nil, err
 	}
+	var c *change
 	var registries []*registry.File
 	outcome, err := a.commit(ctx, summary, options, func(plan *txn.Plan) error {
 		if err := build(ctx, plan); err != nil {
 			return err
 		}
+		// Another command may have made a newer change while this one waited.
+		summary = plan.Summary()
 		registries = a.registriesIn(plan)
-		c := a.newChange(ctx, plan, options)
-		exporter, err := c.exports()
-		if err != nil {
-			return nil //nolint:nilerr // A damaged record of exports must not block the way back.
+		c = a.newChange(ctx, plan, options)
+		if err := c.withholdTrust(); err != nil {
+			return err
 		}
-		if !options.Force {
-			if err := c.checkStranded(); err != nil {
-				return err
-			}
+		if err := c.settleUndoneExports(); err != nil {
+			return err
 		}
-		return exporter.TidyUndone()
+		return a.attachEvents(plan, a.rollbackEvents(plan, summary))
 	})
-	if err == nil && outcome.ID != 0 {
-		a.recordRollback(outcome)
+	if err != nil {
+		return nil, err
+	}
+	outcome.Summary, outcome.Notes = summary, append(outcome.Notes, c.notes...)
+	if outcome.ID != 0 {
 		outcome.Notes = append(outcome.Notes, a.carryOver(ctx, undoneRenames(registries))...)
 	}
-	return outcome, err
+	return outcome, nil
+}
+
+func (c *change) settleUndoneExports() error {
+	exporter, err := c.exports()
+	if err != nil {
+		return nil //nolint:nilerr // A damaged record of exports must not block the way back.
+	}
+	if !c.Force {
+		if err := c.checkStranded(); err != nil {
+			return err
+		}
+	}
+	return exporter.TidyUndone()
+}
+
+// withholdTrust keeps the rollback from granting trust, which only a review does.
+func (c *change) withholdTrust() error {
+	if !c.plan.Changes(c.trustStore().Path()) {
+		return nil
+	}
+	text, err := c.trustText()
+	if err != nil {
+		return err
+	}
+	restored, err := c.trustStore().Restored(text)
+	if err != nil {
+		return err
+	}
+	for _, grant := range restored {
+		if c.undoesOwnEdit(grant) {
+			continue
+		}
+		if err := grant.Withhold(text); err != nil {
+			return err
+		}
+		project := c.Short(grant.Workspace)
+		onlyGrants := grant.Replaces.Digest == "" && len(c.plan.Files()) == 0
+		if onlyGrants && !c.Force {
+			undone, _ := c.plan.Undone()
+			return fmt.Errorf("undoing change %d would trust %s again, which only a review does; "+
+				"run toolctl trust there, or pass over this change with --force", undone.ID, project)
+		}
+		c.note("a rollback grants no trust; to review what %s asks for, run toolctl trust there", project)
+	}
+	return nil
+}
+
+// undoesOwnEdit reports whether the rollback takes a definition that is trusted back to the one that the grant is for.
+// That is the user's change to a trusted entry, which stays trusted as any such change does.
+func (c *change) undoesOwnEdit(grant registry.RestoredGrant) bool {
+	path := filepath.Join(grant.Workspace, registry.WorkspaceFile)
+	if !c.plan.Changes(path) {
+		return false
+	}
+	text, err := c.plan.Open(path, splice.TOML, layerOptions(path))
+	if err != nil {
+		return false
+	}
+	before, err := registry.Parse(path, text.Bytes())
+	if err != nil {
+		return false
+	}
+	after, err := registry.Edit(path, text)
+	return err == nil && asksFor(before, grant.Replaces) && asksFor(after.File, grant.Claim)
+}
+
+func asksFor(file *registry.File, claim registry.Claim) bool {
+	return slices.ContainsFunc(file.Claims(), func(other registry.Claim) bool {
+		return other.Key == claim.Key && other.Digest == claim.Digest
+	})
 }
 
 // checkStranded refuses a rollback that unregisters a server and leaves a later export of it behind.

@@ -48,7 +48,7 @@ func (a *App) ListSecrets(ctx context.Context) ([]SecretListing, error) {
 	return listings, nil
 }
 
-// RemoveSecrets deletes secrets, and returns notes on the entries that still refer to them.
+// RemoveSecrets deletes secrets, and returns notes on the entries and the rollbacks that need them.
 func (a *App) RemoveSecrets(ctx context.Context, names []string, options Options) (notes []string, err error) {
 	stored, err := a.Secrets.List(ctx)
 	if err != nil {
@@ -69,14 +69,34 @@ func (a *App) RemoveSecrets(ctx context.Context, names []string, options Options
 			notes = append(notes, fmt.Sprintf("server %q will not start until you run toolctl secret set %s", user, name))
 		}
 	}
+	notes = append(notes, a.rollbacksNeeding(names)...)
 	if options.DryRun {
 		return notes, nil
 	}
 	if err := a.Secrets.Remove(ctx, names...); err != nil {
 		return nil, err
 	}
-	a.record(0, secretEvents("removed", names)...)
+	a.record(secretEvents("removed", names)...)
 	return notes, nil
+}
+
+// rollbacksNeeding names the changes that replaced one of the secrets in plain text, which rollback would put back.
+func (a *App) rollbacksNeeding(names []string) (notes []string) {
+	needing, err := a.Journal.Needing(names)
+	if err != nil { // a damaged history must not keep a leaked secret alive
+		return []string{fmt.Sprintf("it is not known whether a rollback needs %s: %v", strings.Join(names, " or "), err)}
+	}
+	for _, name := range names {
+		consequence := "will fail until you run toolctl secret set " + name
+		if CheckSettable(name) != nil {
+			consequence = "will no longer be possible"
+		}
+		for _, record := range needing[name] {
+			note := fmt.Sprintf("rollback %d (%s) needs secret %s, and %s", record.ID, record.Summary, name, consequence)
+			notes = append(notes, note)
+		}
+	}
+	return notes
 }
 
 // SetSecrets stores values by name.
@@ -89,7 +109,7 @@ func (a *App) SetSecrets(ctx context.Context, values map[string]string) error {
 	if err := a.Secrets.Set(ctx, values); err != nil {
 		return err
 	}
-	a.record(0, secretEvents("set", slices.Sorted(maps.Keys(values)))...)
+	a.record(secretEvents("set", slices.Sorted(maps.Keys(values)))...)
 	return nil
 }
 

@@ -115,7 +115,7 @@ func (s *servedEntries) warn(outcome string, err error) {
 
 // stamp differs whenever one of the files has changed.
 func (s *servedEntries) stamp() (stamp string) {
-	for _, path := range []string{s.Dirs.Registry(), s.PathOf(registry.Workspace), registry.TrustPath(s.Dirs.State)} {
+	for _, path := range []string{s.Dirs.Registry(), s.PathOf(registry.Workspace), s.trustStore().Path()} {
 		if info, err := os.Stat(path); err == nil {
 			stamp += fmt.Sprint(info.ModTime().UnixNano(), info.Size())
 		}
@@ -138,7 +138,7 @@ func (s *servedEntries) read() ([]*registry.Entry, error) {
 	} else {
 		// A broken project must not take the user's own servers away, nor keep changes to them from counting.
 		s.warn("changes to the workspace's servers are left out", err)
-		trust, err := registry.LoadTrust(s.Dirs.State, s.Workspace)
+		trust, err := s.trustStore().Load(s.Workspace)
 		if s.workspace == nil || err != nil {
 			s.workspace = &registry.File{}
 		}

@@ -20,15 +20,23 @@ type openTrust struct {
 	text *txn.File
 }
 
+func (a *App) trustStore() registry.TrustStore {
+	return registry.TrustStore{Dirs: a.Dirs, Places: a.Places}
+}
+
+func (c *change) trustText() (*txn.File, error) {
+	return c.plan.Open(c.trustStore().Path(), splice.JSON, txn.Options{Internal: true})
+}
+
 func (c *change) trust(workspace string) (*openTrust, error) {
 	if trust := c.trusts[workspace]; trust != nil {
 		return trust, nil
 	}
-	text, err := c.plan.Open(registry.TrustPath(c.Dirs.State), splice.JSON, txn.Options{Internal: true})
+	text, err := c.trustText()
 	if err != nil {
 		return nil, err
 	}
-	trust, err := registry.ParseTrust(text.Path(), text.Bytes(), workspace)
+	trust, err := c.trustStore().Parse(text.Bytes(), workspace)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +88,7 @@ func (a *App) Review() ([]Review, error) {
 	if err != nil {
 		return nil, err
 	}
-	trust, err := registry.LoadTrust(a.Dirs.State, a.Workspace)
+	trust, err := a.trustStore().Load(a.Workspace)
 	if err != nil {
 		return nil, err
 	}
@@ -161,11 +169,20 @@ func (a *App) Distrust(ctx context.Context, options Options) (*Outcome, error) {
 			return err
 		}
 		had, err := trust.Revoke(trust.text)
-		if had {
-			c.events = append(c.events, audit.Event{Action: "distrusted", Name: registry.Programs.Key, File: c.Workspace})
-			c.note("agents still run the native entries in the project's files; toolctl export --all --project --remove takes them out")
+		if err != nil || !had {
+			return err
 		}
-		return err
+		c.events = append(c.events, audit.Event{Action: "distrusted", Name: registry.Programs.Key, File: c.Workspace})
+		c.note("agents still run the native entries in the project's files; " +
+			"toolctl export --all --project --remove takes them out")
+		if c.DryRun {
+			return nil
+		}
+		// A registry's folder that is read-only must not keep trust alive.
+		if err := trust.SaveRevocation(); err != nil {
+			c.note("an older backup of the state folder would bring this trust back: %v", err)
+		}
+		return nil
 	})
 }
 
@@ -175,7 +192,7 @@ func (a *App) checkTrusted() error {
 	if err != nil || !file.Exists {
 		return err
 	}
-	trust, err := registry.LoadTrust(a.Dirs.State, a.Workspace)
+	trust, err := a.trustStore().Load(a.Workspace)
 	if err != nil {
 		return err
 	}

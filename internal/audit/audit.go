@@ -22,8 +22,8 @@ const formatVersion = 1
 
 // Event is one thing that was done to one name.
 type Event struct {
-	Version int       `json:"version"`
-	Time    time.Time `json:"time"`
+	Version int       `json:"version,omitzero"`
+	Time    time.Time `json:"time,omitzero"`
 	User    string    `json:"user"`
 	// Action is a verb in the past tense, such as added, changed, trusted, exported or removed.
 	Action string `json:"action"`
@@ -40,15 +40,34 @@ type Log struct{ Dir string }
 
 func (l Log) path() string { return filepath.Join(l.Dir, "audit.jsonl") }
 
-// Append stamps the events and adds them in one write, so that concurrent commands do not interleave.
+// Append adds events that happen now.
 func (l Log) Append(transaction int, events ...Event) error {
+	return l.AppendAt(time.Now(), transaction, events)
+}
+
+// Complete is AppendAt for a command that was killed: it adds the events that the command did not get to.
+// The time tells its transaction from one that had the same number before the history was cleared.
+func (l Log) Complete(at time.Time, transaction int, events []Event) error {
+	written, err := l.Of(transaction)
+	if err != nil {
+		return err
+	}
+	written = slices.DeleteFunc(written, func(event Event) bool { return !event.Time.Equal(stamp(at)) })
+	return l.AppendAt(at, transaction, events[min(len(written), len(events)):])
+}
+
+func stamp(at time.Time) time.Time { return at.UTC().Truncate(time.Millisecond) }
+
+// AppendAt stamps the events and adds them in one write, so that concurrent commands do not interleave.
+func (l Log) AppendAt(at time.Time, transaction int, events []Event) error {
 	if len(events) == 0 {
 		return nil
 	}
 	var lines bytes.Buffer
-	encoder, now, who := json.NewEncoder(&lines), time.Now().UTC().Truncate(time.Millisecond), whoAmI()
+	encoder, who := json.NewEncoder(&lines), User()
 	for _, event := range events {
-		event.Version, event.Time, event.User, event.Transaction = formatVersion, now, who, transaction
+		event.Version, event.Time, event.Transaction = formatVersion, stamp(at), transaction
+		event.User = cmp.Or(event.User, who)
 		if err := encoder.Encode(event); err != nil {
 			return err
 		}
@@ -64,7 +83,8 @@ func (l Log) Append(transaction int, events ...Event) error {
 	return errors.Join(err, file.Close())
 }
 
-func whoAmI() string {
+// User names who runs this process.
+func User() string {
 	name := fmt.Sprint("uid ", os.Getuid())
 	if account, err := user.Current(); err == nil {
 		name = cmp.Or(account.Username, name)

@@ -4,7 +4,6 @@ package toolcache
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -12,15 +11,16 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 
 	"github.com/tidwall/gjson"
 
+	"toolctl/internal/statefile"
 	"toolctl/internal/txn"
 )
 
-// version is that of every format in this package.
-const version = 1
+// version is that of every format in this package. Version 2 knows a project by its name in package places,
+// where version 1 had its absolute path.
+const version = 2
 
 // ErrDamaged means that a file is not what this package writes. Writing replaces such a file.
 var ErrDamaged = errors.New("the file is damaged")
@@ -63,21 +63,7 @@ func save[T any](path string, value *T) error {
 	if old, err := read(path); err != nil || bytes.Equal(old, data) {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	staged, err := os.CreateTemp(filepath.Dir(path), ".staged-")
-	if err != nil {
-		return err
-	}
-	_, err = staged.Write(data)
-	if err = cmp.Or(err, staged.Close()); err == nil {
-		err = os.Rename(staged.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(staged.Name())
-	}
-	return err
+	return statefile.Replace(path, data)
 }
 
 // encode leaves the spelling of raw strings alone.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"toolctl/internal/places"
 	"toolctl/registry"
 )
 
@@ -23,7 +24,10 @@ const (
 )
 
 // State keeps accepted tools and last results in toolctl's state folder, as seen from one workspace.
-type State struct{ Dir, Workspace string }
+type State struct {
+	Dir, Workspace string
+	Places         *places.Places
+}
 
 // Fingerprints identify tools' definitions, by the tool's name.
 type Fingerprints map[string]string
@@ -41,31 +45,43 @@ func Fingerprint(tool json.RawMessage) string {
 
 // Accepted returns nil, and no error, for a server that was never seen.
 func (s State) Accepted(entry *registry.Entry) (Fingerprints, error) {
-	accepted, err := load[Fingerprints](s.acceptedPath(entry))
-	if accepted == nil {
-		return nil, err
+	for _, key := range s.keys(entry) {
+		accepted, err := load[Fingerprints](s.acceptedPath(key))
+		if err != nil {
+			return nil, err
+		}
+		if accepted != nil {
+			return *accepted, nil
+		}
 	}
-	return *accepted, nil
+	return nil, nil
 }
 
 // Accept replaces the entry's accepted tools.
 func (s State) Accept(entry *registry.Entry, tools Fingerprints) error {
-	return save(s.acceptedPath(entry), &tools)
+	return save(s.acceptedPath(s.keys(entry)[0]), &tools)
 }
 
-// acceptedPath goes by name, so that what an upgrade of the server changes is reported too.
-func (s State) acceptedPath(entry *registry.Entry) string {
-	return filepath.Join(s.Dir, "accepted", digest(s.key(entry))+".json")
+func (s State) acceptedPath(key string) string {
+	return filepath.Join(s.Dir, "accepted", digest(key)+".json")
 }
 
-func (s State) key(entry *registry.Entry) string {
-	if workspace := scope(entry, s.Workspace); workspace != "" {
-		return entry.Name + " " + workspace
+// keys returns the entry's key, followed by those that version 1 may have given it.
+// They go by its name, so that what an upgrade of the server changes is reported too.
+func (s State) keys(entry *registry.Entry) []string {
+	place := scope(entry, s.Workspace)
+	if place == "" && entry.Layer == registry.Workspace { // not the user's server of that name, nor another project's
+		place = entry.File
 	}
-	if entry.Layer == registry.Workspace { // not the user's server of that name, nor another project's
-		return entry.Name + " " + entry.File
+	if place == "" {
+		return []string{entry.Name}
 	}
-	return entry.Name
+	name := s.Places.Name(place)
+	keys := []string{entry.Name + " " + name}
+	for _, path := range s.Places.Version1Paths(name) {
+		keys = append(keys, entry.Name+" "+path)
+	}
+	return keys
 }
 
 // Health is how a server's last check ended. Its text must be redacted.
@@ -102,9 +118,12 @@ func (s State) Health(entries []*registry.Entry) (map[*registry.Entry]*Health, e
 	}
 	found := make(map[*registry.Entry]*Health, len(entries))
 	for _, entry := range entries {
-		if record, ok := (*file)[s.key(entry)]; ok {
-			record.Stale = record.Definition != checkedFields(entry)
-			found[entry] = &record.Health
+		for _, key := range s.keys(entry) {
+			if record, ok := (*file)[key]; ok {
+				record.Stale = record.Definition != checkedFields(entry)
+				found[entry] = &record.Health
+				break
+			}
 		}
 	}
 	return found, nil
@@ -131,7 +150,7 @@ func (s State) RecordHealth(results map[*registry.Entry]Health) error {
 	}
 	maps.DeleteFunc(*file, func(_ string, record healthRecord) bool { return time.Since(record.CheckedAt) > healthLifetime })
 	for entry, health := range results {
-		(*file)[s.key(entry)] = healthRecord{health, checkedFields(entry)}
+		(*file)[s.keys(entry)[0]] = healthRecord{health, checkedFields(entry)}
 	}
 	return save(s.healthPath(), file)
 }

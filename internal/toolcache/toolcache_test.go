@@ -71,11 +71,11 @@ func TestHealthSurvivesOtherWritersAndDamage(t *testing.T) {
 }
 
 func TestANewerFileIsLeftAlone(t *testing.T) {
-	const newer = `{"version":2}`
+	const newer = `{"version":3}`
 	state := State{Dir: t.TempDir()}
 	must(t, os.WriteFile(state.healthPath(), []byte(newer), 0o600))
 	err := state.RecordHealth(nil)
-	if data, _ := os.ReadFile(state.healthPath()); err == nil || !strings.Contains(err.Error(), "version 2") || string(data) != newer {
+	if data, _ := os.ReadFile(state.healthPath()); err == nil || !strings.Contains(err.Error(), "version 3") || string(data) != newer {
 		t.Errorf("got %s, %v", data, err)
 	}
 }

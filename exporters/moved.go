@@ -1,0 +1,71 @@
+package exporters
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"toolctl/internal/places"
+)
+
+// PathVariables lists the variables that decide where the built-in agents keep the user's files.
+func PathVariables(host Host) []string {
+	asked := map[string]bool{}
+	host.Getenv = func(variable string) string {
+		asked[variable] = true
+		return ""
+	}
+	for _, agent := range Builtin() {
+		agent.MCP.candidates(host, "")
+		agent.LSP.candidates(host, "")
+	}
+	return slices.Sorted(maps.Keys(asked))
+}
+
+// FindMoves looks for the entries whose records name a file outside this home, which their agent does not read.
+// Where the file that it does read has that very entry, and no record of its own, the one has become the other.
+func (x *Exporter) FindMoves() []places.Move {
+	var moves []places.Move
+	for _, path := range x.Ledger.Files() {
+		if strings.HasPrefix(path, x.Host.Home+string(filepath.Separator)) {
+			continue
+		}
+		for _, record := range x.Ledger.In(path) {
+			now := x.findMoved(record)
+			if now == "" {
+				continue
+			}
+			move := places.Move{From: path, To: now}
+			if filepath.Base(path) == filepath.Base(now) {
+				move = places.Move{From: filepath.Dir(path), To: filepath.Dir(now)}
+			}
+			moves = append(moves, move)
+			break
+		}
+	}
+	return moves
+}
+
+// findMoved returns the other file in which the record's entry stands, or "".
+func (x *Exporter) findMoved(record *Record) string {
+	agent, err := x.Agents.Find(record.Agents[0])
+	if err != nil || record.Workspace != "" || !record.InFile() {
+		return ""
+	}
+	candidates := agent.homeOf(record.Kind).candidates(x.Host, "")
+	if slices.Contains(candidates, record.File) {
+		return ""
+	}
+	for _, path := range candidates {
+		file, err := x.open(agent.target(record.Kind, path, ""))
+		if err != nil || x.Ledger.get(path, record.Name) != nil {
+			continue
+		}
+		slot, err := file.slot(record.Name, nil, record)
+		if err == nil && slot.present && digest(slot.actual, record.Fields) == record.Digest {
+			return path
+		}
+	}
+	return ""
+}

@@ -1,0 +1,214 @@
+package registry
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"toolctl/internal/places"
+	"toolctl/internal/splice"
+	"toolctl/internal/statefile"
+	"toolctl/internal/txn"
+)
+
+const (
+	// Version 2 names a project as package places does, and has each grant count the revocations before it.
+	trustVersion   = 2
+	revokedVersion = 1
+)
+
+// grant is a claim that the user accepted.
+type grant struct {
+	Digest string `json:"digest"`
+	// Shown is the claim as text without credentials, to show a later change against.
+	Shown string `json:"shown,omitempty"`
+	// Revocations is how often the project's trust had been taken back before. One more voids the grant.
+	Revocations int `json:"revocations,omitempty"`
+}
+
+// grantKey says what a grant is for: a claim's key, and a project's name.
+type grantKey struct{ claim, project string }
+
+func (k grantKey) String() string { return k.claim + " " + k.project }
+
+// TrustStore keeps one user's trust in all workspaces.
+type TrustStore struct {
+	Dirs   Dirs
+	Places *places.Places
+}
+
+// Path is the file that holds the grants.
+func (s TrustStore) Path() string { return filepath.Join(s.Dirs.State, "trust.json") }
+
+// revokedPath lies outside the state folder, so that an older backup of that cannot bring trust back.
+func (s TrustStore) revokedPath() string { return filepath.Join(s.Dirs.Config, "revoked.json") }
+
+// Load reads a workspace's trust for looking only.
+func (s TrustStore) Load(workspace string) (*Trust, error) {
+	data, err := readIfThere(s.Path())
+	if err != nil {
+		return nil, err
+	}
+	return s.Parse(data, workspace)
+}
+
+// Parse is Load for a file that was already read.
+func (s TrustStore) Parse(data []byte, workspace string) (*Trust, error) {
+	grants, err := s.parseGrants(data)
+	if err != nil {
+		return nil, err
+	}
+	revoked, err := s.loadRevoked()
+	if err != nil {
+		return nil, err
+	}
+	trust := &Trust{store: s, grants: grants, revocations: revoked.Projects}
+	trust.projects = []string{s.Places.Project(workspace)}
+	if main := inMainCheckout(workspace); main != "" {
+		trust.projects = append(trust.projects, s.Places.Project(main))
+	}
+	return trust, nil
+}
+
+// parseGrants returns the grants under the keys that they have in the file.
+func (s TrustStore) parseGrants(data []byte) (map[string]grant, error) {
+	var stored struct {
+		Version int              `json:"version"`
+		Grants  map[string]grant `json:"grants"`
+	}
+	var err error
+	if len(data) > 0 {
+		err = json.Unmarshal(data, &stored)
+	}
+	if newer := txn.NewerFormat(s.Path(), stored.Version, trustVersion); newer != nil {
+		return nil, newer
+	}
+	if err != nil {
+		const advice = "delete it and run toolctl trust again"
+		return nil, fmt.Errorf("%s: the record of trust is damaged (%w); %s", s.Path(), err, advice)
+	}
+	grants := map[string]grant{}
+	maps.Copy(grants, stored.Grants)
+	return grants, nil
+}
+
+// keyOf reads a key of the file, which in version 1 holds an absolute path.
+func (s TrustStore) keyOf(stored string) grantKey {
+	claim, project, _ := strings.Cut(stored, " ")
+	return grantKey{claim, s.Places.Current(project)}
+}
+
+// Workspaces lists the folders that have any grant.
+func (s TrustStore) Workspaces() ([]string, error) {
+	data, err := readIfThere(s.Path())
+	if err != nil {
+		return nil, err
+	}
+	grants, err := s.parseGrants(data)
+	var dirs []string
+	for stored := range grants {
+		dirs = append(dirs, s.Places.RealPath(s.keyOf(stored).project))
+	}
+	slices.Sort(dirs)
+	return slices.Compact(dirs), err
+}
+
+// revokedFile counts, by project, how often its trust was taken back.
+type revokedFile struct {
+	Version  int            `json:"version"`
+	Projects map[string]int `json:"projects"`
+}
+
+func (s TrustStore) loadRevoked() (revokedFile, error) {
+	var file revokedFile
+	data, err := readIfThere(s.revokedPath())
+	if err != nil {
+		return file, err
+	}
+	if len(data) > 0 {
+		err = json.Unmarshal(data, &file)
+	}
+	if newer := txn.NewerFormat(s.revokedPath(), file.Version, revokedVersion); newer != nil {
+		return file, newer
+	}
+	if err != nil {
+		return file, fmt.Errorf("%s: the record of revoked trust is damaged (%w); delete it", s.revokedPath(), err)
+	}
+	if file.Projects == nil {
+		file.Projects = map[string]int{}
+	}
+	return file, nil
+}
+
+func (s TrustStore) saveRevoked(counts map[string]int) error {
+	data, err := json.MarshalIndent(revokedFile{revokedVersion, counts}, "", "  ")
+	if err != nil {
+		return err
+	}
+	return statefile.ReplaceSynced(s.revokedPath(), append(data, '\n'))
+}
+
+func readIfThere(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return data, err
+}
+
+// RestoredGrant is a grant that a rollback would bring back.
+type RestoredGrant struct {
+	Workspace string
+	Claim     Claim
+	// Replaces is the claim that is trusted in its place until then. It is zero if trust was taken back in between.
+	Replaces Claim
+
+	stored string
+}
+
+// Restored lists the grants that a rollback's edits have added to the file, or changed in it.
+func (s TrustStore) Restored(text *txn.File) ([]RestoredGrant, error) {
+	value, found, err := text.Get(nil)
+	if err != nil || !found {
+		return nil, err
+	}
+	edited, err := json.Marshal(value)
+	if err != nil {
+		return nil, err
+	}
+	after, err := s.parseGrants(edited)
+	if err != nil {
+		return nil, err
+	}
+	before, err := s.parseGrants(text.Bytes())
+	if err != nil {
+		return nil, err
+	}
+	var restored []RestoredGrant
+	for _, stored := range slices.Sorted(maps.Keys(after)) {
+		old, existed := before[stored]
+		if old == after[stored] {
+			continue
+		}
+		key := s.keyOf(stored)
+		found := RestoredGrant{
+			Workspace: s.Places.RealPath(key.project),
+			Claim:     Claim{Key: key.claim, Digest: after[stored].Digest},
+			stored:    stored,
+		}
+		if existed && old.Revocations == after[stored].Revocations {
+			found.Replaces = Claim{Key: key.claim, Digest: old.Digest}
+		}
+		restored = append(restored, found)
+	}
+	return restored, nil
+}
+
+// Withhold takes the grant out of the text again.
+func (g RestoredGrant) Withhold(text Text) error { return text.Delete(splice.Path{"grants", g.stored}) }
