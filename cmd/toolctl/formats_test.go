@@ -31,24 +31,42 @@ type oldHome struct {
 
 func openOldHome(t *testing.T, fixture string) oldHome {
 	t.Parallel()
+	h := newOldHome(t)
+	unpackHome(t, fixture, h.Dir, h.Dir)
+	return h
+}
+
+func newOldHome(t *testing.T) oldHome {
 	home, err := testkit.NewHome(t.TempDir(), t.TempDir())
 	noError(t, err)
 	home.Env = append(home.Env, "TOOLCTL_STORE=file", "GORACE=atexit_sleep_ms=0")
+	return oldHome{t, home}
+}
+
+// unpackHome copies a fixture to dir, as if it had been written while the home lay at writtenAt.
+func unpackHome(t *testing.T, fixture, dir, writtenAt string) {
 	files := os.DirFS(filepath.Join(formatsDir, fixture))
 	noError(t, fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}
 		if entry.IsDir() {
-			return os.MkdirAll(home.Path(name), 0o700)
+			return os.MkdirAll(filepath.Join(dir, name), 0o700)
 		}
 		data, err := fs.ReadFile(files, name)
 		if err != nil {
 			return err
 		}
-		return os.WriteFile(home.Path(name), bytes.ReplaceAll(data, []byte(storedHome), []byte(home.Dir)), 0o600)
+		data = bytes.ReplaceAll(data, []byte(storedHome), []byte(writtenAt))
+		return os.WriteFile(filepath.Join(dir, name), data, 0o600)
 	}))
-	return oldHome{t, home}
+}
+
+func (h oldHome) text(name string) string {
+	h.Helper()
+	data, err := os.ReadFile(h.Path(name))
+	noError(h.T, err)
+	return string(data)
 }
 
 // shows runs a command that must succeed, and returns its stdout.
@@ -77,8 +95,9 @@ func (h oldHome) reports(line, path, want string) {
 	}
 }
 
-func TestVersion1IsRead(t *testing.T) {
-	h := openOldHome(t, "v1")
+func TestVersion1IsRead(t *testing.T) { openOldHome(t, "v1").readsAsStored() }
+
+func (h oldHome) readsAsStored() {
 	h.reports("list", "#.name", `["docs","memory","notes","tracker","go"]`)
 	h.reports("list", `#(name=="memory").exportedTo`, `["claude","codex"]`)
 	h.reports("list", `#(name=="notes").health.[status,stale]`, `["ready",false]`)
@@ -106,16 +125,17 @@ func TestVersion1AcceptedTools(t *testing.T) {
 func TestVersion1RollsBack(t *testing.T) {
 	h := openOldHome(t, "v1")
 	h.shows("rollback")
+	h.isAsBeforeTheExport()
+}
+
+func (h oldHome) isAsBeforeTheExport() {
+	h.Helper()
 	for _, name := range []string{".codex/config.toml", ".claude.json"} {
-		got, err := os.ReadFile(h.Path(name))
-		noError(t, err)
-		want, err := os.ReadFile(h.Path(name + ".before"))
-		noError(t, err)
-		if !bytes.Equal(got, want) {
-			t.Errorf("%s is\n%s\nwant\n%s", name, got, want)
+		if got, want := h.text(name), h.text(name+".before"); got != want {
+			h.Errorf("%s is\n%s\nwant\n%s", name, got, want)
 		}
 	}
-	h.reports("list", `#(name=="memory").exportedTo`, `[]`)
+	h.reports("list", `#(name=="memory")#.exportedTo|@flatten`, `[]`)
 }
 
 func TestVersion1Secrets(t *testing.T) {
