@@ -147,9 +147,9 @@ func (c *change) lacks(entry *registry.Entry) string {
 	if entry.OAuth == nil || launch.CheckLogin(entry) != nil {
 		return ""
 	}
-	prepared, err := c.Preparer().Prepare(c.ctx, entry)
-	if err != nil || !prepared.Login {
-		return "run toolctl login " + entry.Name
+	preparer := c.Preparer()
+	if preparer.Logins(preparer.Environ).HasLogin(entry.Name) {
+		return ""
 	}
-	return ""
+	return "run toolctl login " + entry.Name
 }
