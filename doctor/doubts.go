@@ -12,7 +12,7 @@ func (c *check) weighDoubts() {
 	for _, doubt := range secrets.Doubts(c.entry) {
 		concern := Concern{Cause: plugins.Cause(doubt.Kind), Summary: doubt.Summary, Fix: doubt.Fix}
 		switch {
-		case doubt.Kind == secrets.InArguments:
+		case doubt.Kind == secrets.InArguments, doubt.Kind == secrets.InFallback:
 			c.result.warn(concern)
 		case doubt.Kind != secrets.LooksRandom && hasFailed:
 			c.result.warn(concern)

@@ -60,6 +60,8 @@ func parseAddCommand(verb, rest string) (name string, entry map[string]any, err 
 		name, line.words = line.words[0], line.words[1:]
 	}
 	switch {
+	case slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, "$(") }):
+		return name, nil, errors.New("it has a $(command), which only a shell can run")
 	case !strings.HasSuffix(verb, " add"):
 		if len(line.words) != 1 || json.Unmarshal([]byte(line.words[0]), &line.entry) != nil {
 			return name, nil, errors.New("its definition is not JSON")
@@ -90,9 +92,6 @@ func firstCommand(text string) ([]string, error) {
 		words, err := shellquote.Split(command.String())
 		if err != nil { // a quote goes on in the next line
 			continue
-		}
-		if strings.Contains(command.String(), "$(") {
-			return nil, errors.New("it has a $(command), which only a shell can run")
 		}
 		if end := slices.IndexFunc(words, func(word string) bool { return slices.Contains([]string{"#", "&&", "||", "|", ";"}, word) }); end >= 0 {
 			words = words[:end]

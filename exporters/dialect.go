@@ -154,7 +154,9 @@ func needsLauncher(entry *registry.Entry, mode Mode, launcher Launcher) error {
 }
 
 func looksRandom(entry *registry.Entry) bool {
-	return slices.ContainsFunc(secrets.Doubts(entry), func(doubt secrets.Doubt) bool { return doubt.Kind == secrets.LooksRandom })
+	return slices.ContainsFunc(secrets.Doubts(entry), func(doubt secrets.Doubt) bool {
+		return doubt.Kind == secrets.LooksRandom || doubt.Kind == secrets.InFallback
+	})
 }
 
 // LiteralCredentials gives the credentials that the definition spells out, by the names that they would be stored under.

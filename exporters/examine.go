@@ -121,9 +121,15 @@ func (e *examination) drift(in Target, found []*Found, entryOf func(*Record) *re
 		if entry != nil && entry.Bar == registry.Untrusted {
 			continue
 		}
-		if slot, err := e.compare(in, record.Name, entry); err == nil && (slot.want != nil || slot.state() != NotOurs) {
-			byState[slot.state()] = append(byState[slot.state()], record)
+		slot, err := e.compare(in, record.Name, entry)
+		if err != nil || slot.want == nil && slot.state() == NotOurs {
+			continue
 		}
+		if why := e.heldBack(in, slot, entry); why != "" {
+			e.add(Problem{Cause: "drift", Summary: "not yet replaced: " + record.Name, Detail: "it is in " + in.Path, Fix: why})
+			continue
+		}
+		byState[slot.state()] = append(byState[slot.state()], record)
 	}
 	for _, state := range []State{Missing, Outdated, Edited, NotOurs} {
 		records := byState[state]

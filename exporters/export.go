@@ -269,12 +269,20 @@ func (x *Exporter) sync(target Target, entry *registry.Entry, record *Record) er
 		slot.actual = nil
 	}
 	x.noteUnpassed(file, slot, entry)
+	x.noteLacking(slot, entry)
 	return x.putIn(file, slot, state, record)
 }
 
 func (x *Exporter) putIn(file *agentFile, slot *slot, state State, record *Record) error {
 	value := slot.updated()
 	record.Fields, record.Parked, record.Before = fieldsOf(plain(slot.want.Fields)), nil, file.scaffold
+	// A switch that the agent had off before us must not come on with ours.
+	if off := slot.ownSwitch(file.Dialect); off != "" {
+		if !slices.Contains(record.Fields, off) && state != InSync {
+			x.note("%s has %q switched off in its own entry (%s); switch it on there", file.Agent.Name, slot.key(), off)
+		}
+		record.Fields = slices.DeleteFunc(record.Fields, func(field string) bool { return field == off })
+	}
 	record.Digest, record.Repeats, record.Theirs = digest(value, record.Fields), nil, false
 	record.settleAt(file.Target, slot.place)
 	if cleared := slot.cleared(); len(cleared) > 0 && state != InSync {

@@ -22,6 +22,8 @@ type agentFile struct {
 	isLivedIn bool
 	// keptKeys names, by their places, the servers whose entries keep another key. It is nil until it is needed.
 	keptKeys map[string]string
+	// usersView is what the same agent has in the user's scope. It is nil until it is needed.
+	usersView *agentsView
 }
 
 func (x *Exporter) open(target Target) (*agentFile, error) {

@@ -1,52 +1,58 @@
 package exporters
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
-	"toolctl/internal/splice"
 	"toolctl/registry"
 )
 
 // The gateway takes the place of an agent's single entries. What the agent allowed must not grow by that,
 // and the entries must be able to come back as they were.
 
-// MakeWayForGateway takes the single entries out of the target. definition gives a server by its name, or nil.
-// It is refused where the agent limits one of them in a way that the gateway would not.
-func (x *Exporter) MakeWayForGateway(target Target, isNew bool, definition func(name string) *registry.Entry) error {
-	if !target.Exists() && !x.Manages(target) {
-		return nil
+// MakeWayForGateway takes the single entries out of the target. served are the servers in force there.
+// It is refused where the gateway would give the agent more than it has now, or another account.
+func (x *Exporter) MakeWayForGateway(target Target, isNew bool, served []*registry.Entry) error {
+	if target.Kind != registry.MCP || !target.Exists() && !x.Manages(target) {
+		return x.Withdraw(target, func(name string) bool { return name != registry.GatewayName })
 	}
 	file, err := x.open(target)
 	if err != nil {
 		return err
 	}
-	look := x.inspect(file)
+	exported := map[string]*slot{}
+	for _, s := range x.exportedSlots(target) {
+		exported[s.name] = s
+	}
+	var arriving []*registry.Entry
 	stays := map[string]bool{}
-	for _, s := range x.singleEntries(target, isNew) {
-		entry := definition(s.name)
-		if entry == nil || entry.Kind != registry.MCP || !entry.IsFor(target.Agent.ID) {
+	for _, record := range x.Records(target) {
+		stays[record.Name] = record.Theirs
+	}
+	for _, entry := range served {
+		s := exported[entry.Name]
+		if !gatewayServes(entry, target.Agent.ID) || !isNew && s == nil {
 			continue
 		}
-		look.checkLimits(s, entry)
-		if s.record.isImported() && s.present && !runsToolctl(s.actual) && entry.IsEnabled() && !x.Force {
-			if why := x.obstacleToLauncher(file, s, entry); why != "" {
-				x.report(target, s.name, Skipped, nil, why)
-				stays[s.name] = true
-			}
+		arriving = append(arriving, entry)
+		if s == nil || !s.record.isImported() || !s.present || runsToolctl(s.actual) || x.Force {
+			continue
+		}
+		if why := x.obstacleToLauncher(file, s, entry); why != "" {
+			x.report(target, s.name, Skipped, nil, why)
+			stays[s.name] = true
 		}
 	}
+	x.Refuse(x.objections(target, arriving))
 	return x.Withdraw(target, func(name string) bool { return name != registry.GatewayName && !stays[name] })
 }
 
-// singleEntries lists our entries, switched off or not, and withOthers also those that are not ours.
-func (x *Exporter) singleEntries(target Target, withOthers bool) (slots []*slot) {
-	if target.Kind != registry.MCP {
-		return nil
-	}
+func gatewayServes(entry *registry.Entry, agent string) bool {
+	return entry != nil && entry.Kind == registry.MCP && entry.IsEnabled() && entry.IsFor(agent)
+}
+
+// exportedSlots lists our entries in the target, switched off or not.
+func (x *Exporter) exportedSlots(target Target) (slots []*slot) {
 	for _, record := range x.Records(target) {
 		file, err := x.open(target.Agent.target(target.Kind, record.File, target.Workspace))
 		if err != nil || record.Theirs { // taking the entries out reports the file
@@ -56,57 +62,7 @@ func (x *Exporter) singleEntries(target Target, withOthers bool) (slots []*slot)
 			slots = append(slots, s)
 		}
 	}
-	if !withOthers {
-		return slots
-	}
-	found, _ := x.Scan(target)
-	for _, other := range found {
-		if other.Record == nil {
-			slots = append(slots, &slot{name: NameFor(other.Name), present: true, actual: other.value, place: other.at, keys: target.Dialect.keys()})
-		}
-	}
 	return slots
-}
-
-func (in *inspection) checkLimits(s *slot, entry *registry.Entry) {
-	var limits []string
-	if dialect, ok := in.Dialect.(*MCPDialect); ok {
-		limits = dialect.limitsBeyond(s.added(), entry)
-	}
-	for _, place := range in.rulesOn(s.key()) {
-		limits = append(limits, strings.TrimPrefix(place.String(), " in "))
-	}
-	if len(limits) == 0 {
-		return
-	}
-	in.refuse("%s limits %q by itself (%s), and the gateway would lift that; "+
-		"keep the server from this agent with toolctl disable %s --agent %s, give the server that limit with toolctl edit",
-		in.Agent.Name, s.key(), strings.Join(limits, ", "), entry.Name, in.Agent.ID)
-}
-
-// limitsBeyond lists the agent's settings that allow less than the entry does.
-func (d *MCPDialect) limitsBeyond(settings map[string]any, entry *registry.Entry) (keys []string) {
-	if off := cmp.Or(d.Off, d.LikelyOff); off.Key != "" && splice.Equal(settings[off.Key], off.Value) && entry.IsEnabled() {
-		keys = append(keys, fmt.Sprintf("%s = %v", off.Key, off.Value))
-	}
-	if allowed := settings[d.Allow]; !d.allowsAll(allowed) {
-		isBeyond := func(pattern string) bool { return isToolPattern(pattern) || !slices.Contains(texts(allowed), pattern) }
-		if entry.AllowTools == nil || slices.ContainsFunc(entry.AllowTools, isBeyond) {
-			keys = append(keys, d.Allow)
-		}
-	}
-	if slices.ContainsFunc(texts(settings[d.Deny]), entry.Offers) {
-		keys = append(keys, d.Deny)
-	}
-	for _, field := range fieldsOf(settings) {
-		value := lookup(settings, field)
-		allows := isEmpty(value) || value == false || value == "auto" || value == "approve" || slices.Contains(texts(value), "*")
-		isAsked := entry.Approval == registry.ApprovalAsk && strings.HasSuffix(field, "approval_mode")
-		if isUnder(field, d.Guards) && !allows && !isAsked {
-			keys = append(keys, dotted(field))
-		}
-	}
-	return keys
 }
 
 // noteDisplaced has the gateway's record remember an entry that goes to make room for it.

@@ -19,8 +19,10 @@ func (x *Exporter) reasonToLeave(file *agentFile, s *slot, entry *registry.Entry
 		return ""
 	case s.takenBy != "":
 		return fmt.Sprintf("in this agent that name is the server %s", s.takenBy)
-	case x.Force || !s.present || s.state() == InSync:
+	case x.Force || s.state() == InSync:
 		return ""
+	case !s.present:
+		return x.obstacleInUserFile(file, s, entry)
 	case s.record.isTheirs():
 		return fmt.Sprintf("the agent keeps its own server of that name; take that over with %s --keep-both, or replace it with --force",
 			file.ImportCommand(s.key()))
@@ -30,6 +32,38 @@ func (x *Exporter) reasonToLeave(file *agentFile, s *slot, entry *registry.Entry
 		return ""
 	}
 	return x.obstacleToLauncher(file, s, entry)
+}
+
+// obstacleInUserFile says why a project must not get one of the user's own servers, or is empty.
+// A project's entry comes before the user's of that name, which may be another server, or have more limits.
+func (x *Exporter) obstacleInUserFile(file *agentFile, s *slot, entry *registry.Entry) string {
+	dialect, isMCP := file.Dialect.(*MCPDialect)
+	if !isMCP || file.Workspace == "" || entry.IsShared() || s.want == nil {
+		return ""
+	}
+	if file.usersView == nil {
+		file.usersView = new(x.viewOf(file.Agent, ""))
+	}
+	if file.usersView.meansAnother[entry.Name] {
+		return "it would come before another server of that name in the agent's user file"
+	}
+	for _, own := range file.usersView.entries[entry.Name] {
+		limits := dialect.limitsBeyond(own.settings, entry)
+		if len(limits) > 0 && (!file.home.Merges || own.key != s.key()) {
+			return fmt.Sprintf("the agent's user file has it already, with a limit that this would lift (%s)", strings.Join(limits, ", "))
+		}
+	}
+	return ""
+}
+
+// noteLacking names the step without which an imported entry that comes back as a launcher cannot start.
+func (x *Exporter) noteLacking(s *slot, entry *registry.Entry) {
+	if x.Lacks == nil || s.present || !s.want.Launcher || !s.record.isImported() {
+		return
+	}
+	if step := x.Lacks(entry); step != "" {
+		x.note("%s now starts through toolctl, and cannot until you %s", entry.Name, step)
+	}
 }
 
 // obstacleToLauncher says why the agent's own entry cannot yet be served by toolctl, or is empty.

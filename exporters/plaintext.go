@@ -17,6 +17,7 @@ const (
 	takeEdit remedy = iota
 	takeOver
 	takeLocal
+	keepLocal
 	replaceImported
 	byHand
 )
@@ -48,6 +49,9 @@ func (e *examination) plaintext(found []*Found, entryOf func(*Record) *registry.
 			problem.Detail += ", for the project " + someOf(slices.Compact(projects))
 			problem.Fix = "run " + e.thenExport(e.target.ImportCommand(names...)+" --local --keep-both", nil) +
 				", which gives it to every project; to keep it to its own, write ${VARIABLE} in the credential's place"
+		case keepLocal:
+			problem.Detail += ", for the project " + someOf(slices.Compact(projects))
+			problem.Fix = "write ${VARIABLE} in the credential's place, and set that variable when you work in that project"
 		case replaceImported:
 			problem.Fix = "run " + e.thenExport("", nil)
 			if record := group[0].Record; record != nil && record.Workspace != "" && !record.Shared { // the user's own server
@@ -75,10 +79,22 @@ func (e *examination) remedyFor(entry *Found, entryOf func(*Record) *registry.En
 		return byHand
 	case entry.Ours:
 		return replaceImported
+	case entry.Project != "" && e.isInUserScope(entry):
+		return keepLocal
 	case entry.Project != "":
 		return takeLocal
 	}
 	return takeOver
+}
+
+// isInUserScope reports whether the name of one project's entry is taken for all other projects.
+func (e *examination) isInUserScope(entry *Found) bool {
+	file, err := e.open(entry.Target)
+	if err != nil {
+		return false
+	}
+	_, isTaken, _ := file.Get(entry.Target.at(entry.Name))
+	return isTaken
 }
 
 func canKeep(entry *Found, entryOf func(*Record) *registry.Entry) bool {

@@ -60,6 +60,14 @@ type Displaced struct {
 	Added map[string]any `json:"added,omitempty"`
 }
 
+// key is the name by which the agent knew the server.
+func (d Displaced) key(server string) string {
+	if d.At == nil {
+		return server
+	}
+	return d.At[len(d.At)-1]
+}
+
 // Repeat is where an imported entry stands once more, and the digest of all its fields there.
 type Repeat struct {
 	At     splice.Path `json:"at"`

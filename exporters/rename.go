@@ -1,8 +1,10 @@
 package exporters
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"toolctl/registry"
 )
@@ -21,7 +23,10 @@ func (x *Exporter) Rename(from, to, workspace string) error {
 		moved := *old
 		moved.Name = to
 		// An entry that kept the agent's own key through an import keeps it now too.
-		if old.InFile() && (old.At == nil || old.moves(target)) {
+		if rule := x.ruleOn(target, from); rule != "" && old.At == nil {
+			moved.At = old.place(target)
+			x.note("%s goes on calling the server %q, since it has a rule for that name (%s)", target.Agent.Name, from, rule)
+		} else if old.InFile() && (old.At == nil || old.moves(target)) {
 			moved.At, moved.isRenamed = old.place(target), true
 		}
 		if err := x.Ledger.drop(old); err != nil {
@@ -30,11 +35,13 @@ func (x *Exporter) Rename(from, to, workspace string) error {
 		if err := x.Ledger.put(&moved); err != nil {
 			return err
 		}
+		x.forgetKeptKeys()
 	}
 	for _, old := range x.Ledger.Of(registry.GatewayName) {
 		if old.Workspace != workspace {
 			continue
 		}
+		x.checkGatewayRules(old, from, to)
 		gateway := *old
 		if i := slices.Index(old.Replaced, from); i >= 0 {
 			gateway.Replaced = slices.Replace(slices.Clone(old.Replaced), i, i+1, to)
@@ -49,4 +56,30 @@ func (x *Exporter) Rename(from, to, workspace string) error {
 		}
 	}
 	return nil
+}
+
+// ruleOn names a place in which the agent limits the server by its name, or is empty.
+func (x *Exporter) ruleOn(target Target, name string) string {
+	file, err := x.open(target)
+	if err != nil { // moving the entry reports the file
+		return ""
+	}
+	for _, place := range x.inspect(file).rulesOn(name) {
+		return strings.TrimPrefix(place.String(), " in ")
+	}
+	return ""
+}
+
+// checkGatewayRules refuses a rename that takes the gateway's tools out of an agent's rules, until the new name has some too.
+func (x *Exporter) checkGatewayRules(gateway *Record, from, to string) {
+	target, err := x.targetOf(gateway)
+	if err != nil { // an export reports the damaged record
+		return
+	}
+	for _, prefix := range []string{registry.GatewayName + "__", registry.GatewayName + "_"} {
+		if rule := x.ruleOn(target, prefix+from); rule != "" && x.ruleOn(target, prefix+to) == "" {
+			x.conflicts = append(x.conflicts, fmt.Errorf("%s has a rule for the gateway's tools of %s (%s), which the new name would escape; "+
+				"add the same rule for %s first", target.Agent.Name, from, rule, prefix+to))
+		}
+	}
 }

@@ -56,6 +56,15 @@ func (s *slot) overwritesFilter() bool {
 	})
 }
 
+// ownSwitch is the key by which somebody else has switched our entry off, or is empty.
+func (s *slot) ownSwitch(dialect Dialect) string {
+	mcp, isMCP := dialect.(*MCPDialect)
+	if !isMCP || !s.record.InFile() || mcp.Off.Key == "" || !splice.Equal(s.added()[mcp.Off.Key], mcp.Off.Value) {
+		return ""
+	}
+	return mcp.Off.Key
+}
+
 // keepName leaves the name inside an imported entry as it is, since the agent's names for its tools come from it.
 func (s *slot) keepName() {
 	if s.want == nil || s.keys.name == "" || s.record == nil || s.record.isRenamed {

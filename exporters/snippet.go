@@ -98,7 +98,7 @@ func scanBlock(name, text string, host Host) ([]*Found, error) {
 		if errors.Is(err, errTooManyServers) { // a plain value just holds none
 			return nil, err
 		}
-		if !slices.ContainsFunc(entries, (*Found).IsServer) {                                    // a README may mix one agent's container with another's keys
+		if !slices.ContainsFunc(entries, (*Found).IsServer) { // a README may mix one agent's container with another's keys
 			entries, _ = scan(document, snippetTarget(name), format.Container, host)
 		}
 		// A key such as "mcp" or "extensions" also has other uses.

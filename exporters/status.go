@@ -17,7 +17,7 @@ type Status struct {
 	State State  `json:"state"`
 	// Drift is set where the file is one that toolctl exports to, and an export would change it or be refused.
 	Drift bool `json:"drift"`
-	// Detail explains Unreadable and StillOn.
+	// Detail explains Unreadable and StillOn, and why an export would pass over the entry.
 	Detail string `json:"detail,omitempty"`
 }
 
@@ -112,7 +112,11 @@ func (x *Exporter) Status(target Target, entries []*registry.Entry, expected Exp
 			if state == Missing || state == NotOurs {
 				drifts = slot.want != nil && !x.isLeftOut(in, name, expected)
 			}
-			report(in, name, state, drifts, "")
+			detail := ""
+			if why := x.heldBack(in, slot, entry); why != "" && drifts {
+				detail = name + ": " + why
+			}
+			report(in, name, state, drifts, detail)
 		}
 	}
 	for _, entry := range entries {
@@ -151,6 +155,15 @@ func (x *Exporter) compare(target Target, name string, entry *registry.Entry) (*
 	record := *cmp.Or(x.Ledger.get(target.Path, name), newRecord(target, name, ModeAuto))
 	record.Agents = append(slices.Clip(record.Agents), target.Agent.ID)
 	return x.slotFor(file, entry, &record)
+}
+
+// heldBack is reasonToLeave for a slot that compare gave.
+func (x *Exporter) heldBack(target Target, s *slot, entry *registry.Entry) string {
+	file, err := x.open(target)
+	if err != nil {
+		return ""
+	}
+	return x.reasonToLeave(file, s, entry)
 }
 
 // StillOn lists the user's files in which an agent starts the entry by itself, and so also where a workspace has it off.

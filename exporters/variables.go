@@ -90,7 +90,7 @@ func referenceOf(groups map[string]string, before string, context readContext) (
 	isText := bare != "" && context.Getenv(bare) == "" && (bare != strings.ToUpper(bare) || followsWord)
 	switch {
 	case groups["foreign"] != "":
-		return registry.Part{}, fmt.Errorf("only this agent can expand the %s", groups["foreign"])
+		return registry.Part{}, fmt.Errorf("only this agent can expand what starts with %s", groups["foreign"])
 	case isText, groups["text"] != "":
 		return registry.Part{Text: groups[""]}, nil
 	case groups["escaped"] != "":
@@ -113,6 +113,9 @@ func inputOf(id string, context readContext) (registry.Part, error) {
 	}
 	if text, _ := input["default"].(string); text != "" && input["password"] != true {
 		return registry.Part{Text: text}, nil
+	}
+	if input["type"] == "pickString" {
+		return registry.Part{}, errors.New("only this agent can ask for a choice, and the input has no default")
 	}
 	return registry.Part{Kind: registry.SecretRef, Text: registry.SafeName(id)}, nil
 }

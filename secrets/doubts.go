@@ -22,6 +22,8 @@ const (
 	Unfilled DoubtKind = "placeholder"
 	// InArguments is a secret on a command line.
 	InArguments DoubtKind = "secret-in-arguments"
+	// InFallback is a credential after the :- of a variable, where no reference can stand.
+	InFallback DoubtKind = "plaintext-credential"
 	// LooksRandom is text that may be a credential, or may be an id.
 	LooksRandom DoubtKind = "looks-random"
 )
@@ -49,7 +51,23 @@ func Doubts(entry *registry.Entry) (doubts []Doubt) {
 		summary := fmt.Sprintf("the secret %s is in its arguments, where every account on this machine can read it with ps", name)
 		doubts = append(doubts, Doubt{InArguments, summary, "if the server also takes it from a variable, move it to env"})
 	}
-	return slices.Compact(doubts)
+	return slices.Compact(append(doubts, fallbackDoubts(entry)...))
+}
+
+func fallbackDoubts(entry *registry.Entry) (doubts []Doubt) {
+	isCredential := func(found finding) bool { return found.verdict == Credential }
+	entry.Rewrite(func(field registry.Field, value string) string {
+		parts, _ := registry.ParseTemplate(value) // a bad reference is for validation to report
+		for _, part := range parts {
+			// A short default, such as a local database's password, is meant to be seen.
+			if hasRandomRun(part.Fallback) && slices.ContainsFunc(findingsOf(part.Text, part.Fallback), isCredential) {
+				summary := fmt.Sprintf("%s has a credential as the default of %s", placeOf(field), part.Text)
+				doubts = append(doubts, Doubt{InFallback, summary, "store it with toolctl secret set NAME, and write ${secret:NAME} in the variable's place"})
+			}
+		}
+		return value
+	})
+	return doubts
 }
 
 func placeOf(field registry.Field) string {
@@ -84,6 +102,8 @@ func unexpandedIn(entry *registry.Entry, field registry.Field, text string) (wha
 		return "a 1Password reference", "run op read on it, " + storeIt
 	case !isPathField && (text == "~" || strings.HasPrefix(text, "~/") || strings.Contains(text, "=~/")):
 		return "a ~ for the home folder", "unless the server expands it by itself, write ${env:HOME} in its place"
+	case strings.HasPrefix(text, "{{") && strings.HasSuffix(text, "}}"):
+		return "a template", "put in the value, or write ${secret:NAME} in its place"
 	case !strings.ContainsAny(text, "$%{"):
 		return "", ""
 	}
@@ -139,6 +159,6 @@ func looksLikeCredential(field registry.Field, text string) bool {
 		return false
 	}
 	return slices.ContainsFunc(strings.FieldsFunc(text, endsValue), func(word string) bool {
-		return len(word) >= shortestToken && hasRandomRun(word)
+		return len(word) >= shortestKey && hasRandomRun(word)
 	})
 }

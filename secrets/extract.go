@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"toolctl/internal/cmdline"
 	"toolctl/registry"
 )
 
@@ -118,10 +119,37 @@ func replaceFindings(entry *registry.Entry, replace func(registry.Field, finding
 		if field.Key == "args" && field.Index > 0 && precedesCredential(args[field.Index-1]) && !strings.HasPrefix(value, "-") {
 			label = args[field.Index-1]
 		}
-		return replaceLiterals(value, findingsOf(label, value), func(found finding, text string) (registry.Part, bool) {
+		if field.Key == "env" && !mayNameCredential(label) {
+			label = cmp.Or(headerFedBy(field.Name, args), label)
+		}
+		found := findingsOf(label, value)
+		if field.Key == "args" && isScript(entry.Command, args, field.Index) {
+			found = scan(value)
+		}
+		return replaceLiterals(value, found, func(found finding, text string) (registry.Part, bool) {
 			return replace(field, found, text)
 		})
 	})
+}
+
+// headerFedBy names the credential's header that an argument such as X-Api-Key:${KEY} fills with the variable.
+func headerFedBy(variable string, args []string) string {
+	for _, arg := range args {
+		header, value, _ := strings.Cut(arg, ":")
+		if value = value[schemeLength(value):]; value == "$${"+variable+"}" && mayNameCredential(header) {
+			return header
+		}
+	}
+	return ""
+}
+
+// isScript reports whether the argument is a command line for a shell, in which a value ends at a blank.
+func isScript(command string, args []string, index int) bool {
+	if !strings.ContainsAny(args[index], " \t\n") {
+		return false
+	}
+	scripts := cmdline.New(append([]string{command}, args...)).Scripts()
+	return slices.ContainsFunc(scripts, func(script cmdline.Script) bool { return script.Text == args[index] })
 }
 
 func findingsOf(label, value string) []finding {

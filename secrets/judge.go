@@ -80,7 +80,8 @@ func variableIn(value string) (name string, found bool) {
 	// Any other word in these forms is likelier a password.
 	for _, form := range [...][2]string{{"$", ""}, {"%", "%"}, {"env:", ""}} {
 		name, found := between(value, form[0], form[1])
-		if found && (isUpperName(name) || registry.IsVariableName(name) && IsCredentialName(name)) {
+		isWords := registry.IsVariableName(name) && !strings.ContainsFunc(name, isDigit)
+		if found && (isUpperName(name) || isWords && IsCredentialName(name)) {
 			return name, true
 		}
 	}

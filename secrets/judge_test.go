@@ -13,11 +13,13 @@ func TestJudge(t *testing.T) {
 		Credential: {
 			"API_KEY=abc123", "DB_PASSWORD=postgres", "TOKEN=my-secret-token", "Authorization=Bearer abc", "ENCRYPTION_KEY=supersecret",
 			"STRIPE_KEY=rk-4f9a", "--key=k3y-9f8e7d", "TOKEN=your7Hq2Lm9Xz4Tb8Nc1", "PASSWORD=$ecret1", "PASSWORD=a<b>c1",
+			"PASSWORD=$ecretPass1", "PASSWORD=<9fK2!xq7Lp>",
 		},
 		Placeholder: {
 			"API_KEY=YOUR_API_KEY_HERE", "API_KEY=<your key>", "TOKEN=ghp_xxxxxxxxxxxxxxxxxxxx", "API_KEY=sk-...", "TOKEN=yourToken",
 			"API_KEY=yourapikey", "TOKEN=token-goes-here", "TOKEN=REPLACE_WITH_TOKEN", "API_KEY={secret}", "API_KEY=[api key]",
 			"API_KEY=sk-<key>", "NOTION_TOKEN=NOTION_TOKEN", "API_KEY=api-key", "Authorization=Bearer TOKEN", "PASSWORD=changeme", "TOKEN=你的令牌",
+			"API_KEY=tu_clave_aqui", "API_KEY=sk-1234567890abcdef",
 		},
 		Reference: {
 			"TOKEN=${X}", "TOKEN=$GH_TOKEN", "TOKEN=%TOKEN%", "TOKEN={env:X}", "TOKEN=$(gh auth token)", "TOKEN=`pass gh`", "TOKEN=$env:X",

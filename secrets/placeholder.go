@@ -12,11 +12,28 @@ func isPlaceholder(name, value string) bool {
 	case len(value) > longest:
 		return false
 	case value[0] == '<' && value[len(value)-1] == '>':
+		return !isMixed(value[1 : len(value)-1])
+	case isCounting(value):
 		return true
 	case hasRandomRun(value), slices.ContainsFunc(runsOf(value), isLongWithDigit):
 		return false
 	}
 	return asksReader(value) || isBlotted(value) || isBracketed(value) || onlyNamesCredential(name, value)
+}
+
+// isMixed matches a generated password: no blank, but digits and signs that no name has.
+func isMixed(text string) bool {
+	return !strings.Contains(text, " ") && strings.ContainsFunc(text, isDigit) && strings.ContainsAny(text, "!#$%&*+=?^~")
+}
+
+// isCounting matches a made-up key that counts up, as in sk-1234567890abcdef.
+func isCounting(value string) bool {
+	runs := runsOf(strings.ToLower(value))
+	if len(runs) < 2 || !isOrdinaryWords(strings.Join(runs[:len(runs)-1], "-")) {
+		return false
+	}
+	last := runs[len(runs)-1]
+	return len(last) >= shortestRandomRun && strings.HasPrefix("1234567890abcdefghijklmnopqrstuvwxyz", last)
 }
 
 func isLongWithDigit(run string) bool {
@@ -30,7 +47,7 @@ func asksReader(value string) bool {
 		switch word {
 		case "your", "yours", "placeholder", "changeme", "replaceme", "redacted", "todo", "tbd":
 			return true
-		case "here", "me":
+		case "here", "me", "aqui", "ici", "hier":
 			if i > 0 && i == len(words)-1 {
 				return true
 			}

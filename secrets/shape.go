@@ -7,6 +7,7 @@ import (
 
 const (
 	shortestToken     = 20
+	shortestKey       = 16
 	shortestRandomRun = 12
 )
 

@@ -202,7 +202,11 @@ func (c *change) exportGateway(target exporters.Target, chosen, all []*registry.
 	if err := c.exporter.Export(target, []*registry.Entry{exporters.Gateway(all, c.Toolset)}, selection); err != nil {
 		return err
 	}
-	return c.exporter.MakeWayForGateway(target, isNew, c.definitionsIn(target.Workspace))
+	view, err := c.view(target.Workspace)
+	if err != nil {
+		return err
+	}
+	return c.exporter.MakeWayForGateway(target, isNew, view.Entries())
 }
 
 // definitionsIn gives the servers in force in a workspace, or with "" the user's. A broken registry has none.

@@ -104,6 +104,11 @@ func (in *importer) check(found *exporters.Found, name string) error {
 	case found.Name == registry.GatewayName && found.Entry.URL != "":
 		return errors.New("it is toolctl's own gateway, which would then serve itself")
 	}
+	for _, doubt := range secrets.Doubts(found.Entry) {
+		if doubt.Kind == secrets.InFallback {
+			return fmt.Errorf("%s, where the registry would hold it in plain text; keep either the variable or the credential", doubt.Summary)
+		}
+	}
 	found.Entry.Name = name
 	return found.Entry.Validate()
 }
@@ -300,8 +305,32 @@ func (in *importer) finish() error {
 			}
 		}
 	}
+	if err := in.keepFromGateways(); err != nil {
+		return err
+	}
 	in.noteCopies()
 	in.noteUnusedSecrets()
+	return nil
+}
+
+// keepFromGateways leaves an agent its own entry where its gateway would serve a new server beyond that one's limits.
+func (in *importer) keepFromGateways() error {
+	if in.Layer == registry.Workspace { // nothing is served before it is trusted
+		return nil
+	}
+	var added []exporters.Revision
+	for _, name := range slices.Sorted(maps.Keys(in.isNew)) {
+		added = append(added, exporters.Revision{After: in.editor.Entry(name)})
+	}
+	for _, objection := range in.exporter.Objections(added) {
+		agent := objection.Target.Agent
+		entry := in.editor.Entry(objection.Server).Clone()
+		entry.SetFor(agent.ID, false)
+		if err := errors.Join(in.editor.Put(entry), in.exporter.Disown(entry.Name, agent)); err != nil {
+			return err
+		}
+		in.note("%s is kept from %s, whose own entry stays: %s", entry.Name, agent.ID, objection.Reason)
+	}
 	return nil
 }
 

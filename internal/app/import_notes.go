@@ -87,7 +87,8 @@ func directCommand(entry *registry.Entry) string {
 			}
 		case args[0] == "--header" && len(args) > 1:
 			args = args[1:]
-			words = append(words, "--header", withVariables(args[0], entry.Env))
+			name, value, _ := strings.Cut(withVariables(args[0], entry.Env), ":")
+			words = append(words, "--header", name+": "+strings.TrimSpace(value))
 		default:
 			return ""
 		}
@@ -130,7 +131,7 @@ func (in *importer) noteCopies() {
 		if adopted[path] {
 			in.note("%s still holds a credential in plain text, until toolctl export replaces the entry", in.Short(path))
 		} else if path != Stdin {
-			in.note("%s still holds a credential in plain text; delete it there", path)
+			in.note("%s still holds a credential in plain text, in an entry that no export replaces", path)
 		}
 	}
 	for _, path := range in.exporter.Copies(values) {

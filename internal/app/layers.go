@@ -226,6 +226,7 @@ func (c *change) entryOf(record *exporters.Record) (*registry.Entry, error) {
 
 // settle draws the consequences of the edits to the registries so far: trust, the audit, and the agents' files.
 func (c *change) settle() error {
+	var revisions []exporters.Revision
 	for _, path := range slices.Sorted(maps.Keys(c.layers)) {
 		layer := c.layers[path]
 		now := byName(layer.File)
@@ -235,6 +236,9 @@ func (c *change) settle() error {
 			if before, after := layer.settled[name], now[name]; before != after && !before.Equal(after) {
 				if err := c.settleEntry(layer, name, before, after); err != nil {
 					return err
+				}
+				if layer.Layer != registry.Workspace {
+					revisions = append(revisions, exporters.Revision{Before: before, After: after})
 				}
 			}
 		}
@@ -249,7 +253,11 @@ func (c *change) settle() error {
 	if c.touched = nil; c.isImport {
 		return nil
 	}
-	return c.follow(names)
+	if err := c.follow(names); err != nil {
+		return err
+	}
+	c.exporter.Refuse(c.exporter.Objections(revisions))
+	return nil
 }
 
 func (c *change) settleEntry(file *openLayer, name string, before, after *registry.Entry) error {

@@ -51,7 +51,7 @@ func keepLimits(old, entry *registry.Entry) (kept []string) {
 	return kept
 }
 
-// lostKeys lists the keys, variables and headers that old has and entry has not.
+// lostKeys lists the keys, variables, headers and denied tools that old has and entry has not.
 func lostKeys(old, entry *registry.Entry) (lost []string) {
 	now := splice.Plain(entry.Table()).(map[string]any)
 	for _, member := range old.Table() {
@@ -64,6 +64,11 @@ func lostKeys(old, entry *registry.Entry) (lost []string) {
 			if remaining[name] == nil {
 				lost = append(lost, member.Key+"."+name)
 			}
+		}
+	}
+	for _, pattern := range old.DenyTools {
+		if entry.DenyTools != nil && !slices.Contains(entry.DenyTools, pattern) {
+			lost = append(lost, pattern+" in deny_tools")
 		}
 	}
 	return lost
