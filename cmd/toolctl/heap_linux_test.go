@@ -47,6 +47,8 @@ func TestLargeFilesWorkOrAreRefusedInTwoGigabytes(t *testing.T) {
 		"long history":      {claude, `{"projects": {`, history, 5_500, `"/": {}}}`, "export claude", ""},
 		"history as a file": {claude, `{"projects": {`, history, 5_500,
 			`"/": {}}, "mcpServers": {"a": {"command": "a"}}}`, "import ../.claude.json", ""},
+		"many JSON projects": {claude, `{"projects": {`, `"/work/NUMBER": {"a": [], "mcpServers": {}, "b": 1, "c": 2},`,
+			199_000, `"/": {}}}`, "export claude", ""},
 		"too wide JSON": {claude, "{", `"NUMBER": 1,`, 3_000_000, `"z": 1}`, "export claude", tooMany},
 		"too many to import": {claude, `{"mcpServers": {`, `"sNUMBER": {"command": "x"},`, 150_000, `"z": {}}}`,
 			"import ../.claude.json", "over 30000 servers"},

@@ -114,6 +114,11 @@ func (d *Document) Features() Features { return d.src.features }
 // descend follows path as far as it exists, and returns the last node and the
 // number of steps taken.
 func (d *Document) descend(path Path) (node, int, error) {
+	return d.walk(path, func(at node) node { return at })
+}
+
+// walk is descend, with each node passed through visit before it is opened.
+func (d *Document) walk(path Path, visit func(node) node) (node, int, error) {
 	at := d.tree.root()
 	for depth, step := range path {
 		if err := d.src.checkItems(at, d.src.extentOf(at).members); err != nil {
@@ -123,7 +128,7 @@ func (d *Document) descend(path Path) (node, int, error) {
 		if next == nil {
 			return at, depth, err
 		}
-		at = next
+		at = visit(next)
 	}
 	return at, len(path), nil
 }
@@ -137,11 +142,31 @@ func (d *Document) find(path Path) (node, error) {
 	return at, nil
 }
 
+// peek is find for a caller that changes nothing.
+func (d *Document) peek(path Path) (node, error) {
+	at, depth, err := d.walk(path, detached)
+	if depth < len(path) {
+		return nil, err
+	}
+	return at, nil
+}
+
+// detached returns a copy of a small value that is not opened yet. Opened, it takes many times the memory of
+// its text, so looking into each of a file's projects must not leave them all open.
+func detached(at node) node {
+	value, isInline := at.(inline)
+	if !isInline || value.flow.opened || len(value.flow.text) >= largeValue {
+		return at
+	}
+	scratch := *value.flow
+	return inline{flow: &scratch}
+}
+
 // Get returns the value at path, pending edits included, as map[string]any,
 // []any, string, bool, int64, float64, time.Time or nil. A duplicate key on or
 // under the path is an *Error.
 func (d *Document) Get(path Path) (value any, found bool, err error) {
-	at, err := d.find(path)
+	at, err := d.peek(path)
 	if at == nil {
 		return nil, false, err
 	}
@@ -155,7 +180,7 @@ func (d *Document) Get(path Path) (value any, found bool, err error) {
 // Keys lists the steps that lead on from path, in file order, or nil if path
 // is absent. Array elements without a name are left out.
 func (d *Document) Keys(path Path) ([]string, error) {
-	at, err := d.find(path)
+	at, err := d.peek(path)
 	if at == nil {
 		return nil, err
 	}
@@ -174,7 +199,7 @@ func (d *Document) Keys(path Path) ([]string, error) {
 // Line returns the line of path in the parsed bytes, or 0 if it is absent,
 // newly added or deleted.
 func (d *Document) Line(path Path) int {
-	at, _ := d.find(path)
+	at, _ := d.peek(path)
 	if at == nil {
 		return 0
 	}
