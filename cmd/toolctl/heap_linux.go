@@ -27,6 +27,6 @@ func fitHeapToAddressSpace() {
 	free := int64(limit.Cur) - mappedPages*int64(os.Getpagesize()) //nolint:gosec // an overflow is negative
 	if free > 0 {
 		// The rest is for large blocks, which do not fit into the gaps that small ones leave.
-		debug.SetMemoryLimit(free / 3 * 2)
+		debug.SetMemoryLimit(free / 2)
 	}
 }
