@@ -1,4 +1,5 @@
 // Package http owns the driver for Streamable HTTP, both with sessions and in the stateless revision.
+// For a server that knows only the older HTTP+SSE transport, it falls back to that.
 package http
 
 import (
@@ -55,6 +56,8 @@ type transport struct {
 	// opening is the id of a session whose initialize is unanswered. The server may ask questions in it.
 	opening       string
 	stopListening context.CancelFunc
+	// fallback carries every message once the server has turned out to speak only HTTP+SSE.
+	fallback remote.Transport
 }
 
 func (t *transport) current() session {
@@ -71,6 +74,9 @@ func (t *transport) adopt(s session) {
 
 // Carry implements remote.Transport.
 func (t *transport) Carry(ctx context.Context, m *remote.Message) error {
+	if fallback := t.currentFallback(); fallback != nil {
+		return fallback.Carry(ctx, m)
+	}
 	s := t.current()
 	if m.Calls(remote.MethodInitialize) {
 		return t.initialize(ctx, m, t.adopt)
@@ -123,6 +129,9 @@ func (t *transport) initialize(ctx context.Context, m *remote.Message, adopt fun
 	response, err := t.link.Post(ctx, t.link.URL, nil, m.Body) //nolint:bodyclose // read closes it
 	if err != nil {
 		return err
+	}
+	if t.current() == (session{}) && suggestsOlderTransport(response) {
+		return t.fallBack(ctx, m, response)
 	}
 	id := response.Header.Get(remote.SessionHeader)
 	opening(id)

@@ -91,7 +91,6 @@ func TestMisplacedServerIsFound(t *testing.T) {
 	url := serve(t, mux.ServeHTTP).URL
 	expectFault(t, plugins.Target{Transport: "sse", URL: url + "/mcp"}, remote.CauseWrongTransport, 400, `set transport = "http"`)
 	expectFault(t, plugins.Target{Transport: "sse", URL: url + "/quiet"}, remote.CauseWrongTransport, 0, `set transport = "http"`)
-	expectFault(t, plugins.Target{Transport: "http", URL: url + "/old/sse"}, remote.CauseWrongTransport, 400, `set transport = "sse"`)
 	expectFault(t, plugins.Target{Transport: "http", URL: url}, remote.CauseWrongPath, 404, "path to /mcp in")
 	expectFault(t, plugins.Target{Transport: "sse", URL: url + "/old"}, remote.CauseWrongPath, 404, "path to /old/sse in")
 	expectFault(t, plugins.Target{Transport: "sse", URL: url + "/sse"}, remote.CauseWrongPath, 404, `path to /mcp and transport = "http"`)

@@ -43,10 +43,9 @@ func TestEverythingServerAcrossARestart(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, c := range []struct {
-		mode, transport, path, wrong string
-		status                       int
-	}{{"streamableHttp", "http", "/mcp", "sse", 400}, {"sse", "sse", "/sse", "http", 404}} {
-		t.Run(c.transport, func(t *testing.T) {
+		mode, transport, path string
+	}{{"streamableHttp", "http", "/mcp"}, {"sse", "sse", "/sse"}, {"sse", "http", "/sse"}} {
+		t.Run(c.transport+" to "+c.mode, func(t *testing.T) {
 			t.Parallel()
 			free := serve(t, nil)
 			free.Close()
@@ -64,7 +63,10 @@ func TestEverythingServerAcrossARestart(t *testing.T) {
 				}
 			}
 			callEcho()
-			expectFault(t, plugins.Target{Transport: c.wrong, URL: free.URL + c.path}, remote.CauseWrongTransport, c.status, `transport = "`+c.transport)
+			if c.mode == "streamableHttp" {
+				mistaken := plugins.Target{Transport: "sse", URL: free.URL + c.path}
+				expectFault(t, mistaken, remote.CauseWrongTransport, 400, `transport = "http"`)
+			}
 			expectFault(t, plugins.Target{Transport: c.transport, URL: free.URL}, remote.CauseWrongPath, 404, "path to "+c.path)
 			stop()
 			startEverything(t, c.mode, address)

@@ -124,7 +124,7 @@ func (p *Peer) serves(ctx context.Context, transport string, address *url.URL) b
 	defer func() { _ = response.Body.Close() }()
 	if !IsStream(response) {
 		body := Drain(response)
-		return transport == TransportHTTP && (Succeeded(response) && wire.Peek(body).IsResponse() || isModernError(body))
+		return transport == TransportHTTP && (Succeeded(response) && wire.Peek(body).IsResponse() || IsModernError(body))
 	}
 	for event := range new(Cursor).Events(response.Body) {
 		if transport == TransportSSE {
@@ -135,8 +135,8 @@ func (p *Peer) serves(ctx context.Context, transport string, address *url.URL) b
 	return false
 }
 
-// isModernError reports whether the body is an error that only a server of the stateless era gives.
-func isModernError(body []byte) bool {
+// IsModernError reports whether the body is an error that only a server of the stateless era gives.
+func IsModernError(body []byte) bool {
 	code := gjson.GetBytes(body, "error.code").Int()
 	return code >= codeUnsupportedVersion && code <= codeHeaderMismatch
 }

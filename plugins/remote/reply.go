@@ -34,7 +34,7 @@ func (l *Link) Refused(ctx context.Context, m *Message, response *http.Response,
 	case code >= http.StatusInternalServerError && !m.holds(wire.Peek(body).ID):
 	case gjson.GetBytes(body, "jsonrpc").Str != "2.0":
 	default:
-		if transport != "" && !isModernError(body) && failure.Get("code").Int() != codeMethodNotFound && !Succeeded(response) {
+		if transport != "" && !IsModernError(body) && failure.Get("code").Int() != codeMethodNotFound && !Succeeded(response) {
 			if moved := l.Relocate(ctx, transport, l.Explain(ctx, response, body)); moved != nil {
 				return moved
 			}

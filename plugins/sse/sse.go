@@ -37,6 +37,16 @@ func (Driver) Open(ctx context.Context, target plugins.Target, sink plugins.Sink
 	return t.link, nil
 }
 
+// Attach opens a stream at the URL of another driver's link, and returns the transport that uses it.
+func Attach(ctx context.Context, link *remote.Link) (remote.Transport, error) {
+	t := &transport{link: link, connecting: make(chan struct{}, 1)}
+	var err error
+	if t.stream, err = t.connect(ctx); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
 // stream is one session: the server forgets it when the stream ends.
 type stream struct {
 	stop context.CancelFunc
