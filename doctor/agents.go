@@ -69,7 +69,7 @@ func (c *check) weighPath() {
 	}
 	look := func(folders []string) error {
 		path := "PATH=" + strings.Join(folders, string(filepath.ListSeparator))
-		_, err := proc.Look(proc.Spec{Command: c.prepared.Command, Dir: c.prepared.Dir, Env: append(slices.Clip(c.prepared.Env), path)})
+		_, err := proc.Look(proc.Spec{Command: c.prepared.Program, Dir: c.prepared.Dir, Env: append(slices.Clip(c.prepared.Env), path)})
 		return err
 	}
 	refusal, refused := errors.AsType[*proc.StartError](look(thin))

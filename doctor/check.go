@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -36,8 +35,6 @@ type check struct {
 	language discover.Server
 
 	prepared *launch.Prepared
-	// emptyFolder is where the server runs, if it must not see the workspace's file shunned.
-	emptyFolder, shunned string
 
 	turn       *turn
 	admittedAt time.Time
@@ -79,9 +76,26 @@ func (c *check) run(ctx context.Context) Result {
 		c.weigh()
 	}
 	c.weighDoubts()
-	c.noteShelter()
+	c.noteAvoided()
 	c.result.clean(c.redact)
 	return c.result
+}
+
+// noteAvoided says what the server was kept from, since that may be why it failed.
+func (c *check) noteAvoided() {
+	if c.prepared == nil || c.prepared.Avoided == "" {
+		return
+	}
+	note := "its command was kept from loading " + c.prepared.Avoided + ", because the project is not trusted"
+	if c.prepared.Isolated {
+		note = "it ran in an empty folder, because the project is not trusted and its command could run code through " +
+			c.prepared.Avoided
+	}
+	r := &c.result
+	r.Detail = strings.TrimPrefix(r.Detail+"; "+note, "; ")
+	if r.Status == Error {
+		r.Fix = "if it needs the project's files, run toolctl trust; otherwise " + r.Fix
+	}
 }
 
 // weigh looks for what is amiss with a server that works, the gravest first.
@@ -93,7 +107,7 @@ func (c *check) weigh() {
 		if finding, found := c.withheldIn(c.said(nil)); found {
 			c.result.warn(finding)
 		}
-		if c.CacheDir != "" && !c.Trial && c.emptyFolder == "" { // in the workspace it may list more
+		if c.CacheDir != "" && !c.Trial && !c.prepared.Isolated { // in the workspace it may list more
 			cache := toolcache.Cache{Dir: c.CacheDir, Workspace: c.Preparer.Workspace}
 			_ = cache.Save(c.entry, &c.lists, c.Preparer.Store.Redactor()) // without it, the server is asked again
 		}
@@ -115,8 +129,11 @@ func (c *check) examine(ctx context.Context) (Stage, *plugins.Fault) {
 		}
 		c.prefetch()
 	}
+	preparer := c.Preparer
+	preparer.Trusted = func() bool { return c.Trusted }
+	preparer.Unasked = c.entry.Kind == registry.MCP // a language server is shown an empty folder anyway
 	var err error
-	if c.prepared, err = c.Preparer.Prepare(ctx, cmp.Or(c.language.Entry, c.entry)); err != nil {
+	if c.prepared, err = preparer.Prepare(ctx, cmp.Or(c.language.Entry, c.entry)); err != nil {
 		return StageResolve, c.unresolved(err)
 	}
 	c.turn, err = c.pacer.wait(ctx, c.entry.Command != "")
@@ -125,9 +142,6 @@ func (c *check) examine(ctx context.Context) (Stage, *plugins.Fault) {
 	}
 	if c.entry.Kind == registry.LSP {
 		return c.initialize(ctx, driver)
-	}
-	if fault := c.shelter(); fault != nil {
-		return StageStart, fault
 	}
 	stage, fault := c.converse(ctx, driver)
 	if fault != nil && fault.HTTPStatus == http.StatusUnauthorized && c.prepared.Refresh(ctx) {
@@ -237,9 +251,6 @@ func plural(count int, noun string) string {
 func (c *check) close() {
 	if c.session != nil {
 		_ = c.session.Close() // the result stands however the server ends
-	}
-	if c.emptyFolder != "" {
-		_ = os.RemoveAll(c.emptyFolder)
 	}
 	if c.turn != nil {
 		c.turn.leave()

@@ -115,6 +115,9 @@ func (c *check) noDriver() *plugins.Fault {
 
 // unresolved describes a failure to fill in references. Such errors read "cause; next step".
 func (c *check) unresolved(err error) *plugins.Fault {
+	if fault, isFault := errors.AsType[*plugins.Fault](err); isFault && fault.Cause == CauseUntrusted {
+		return fault
+	}
 	fault := &plugins.Fault{Cause: CauseUnresolved}
 	parts := []error{err}
 	missing, isMissing := errors.AsType[*secrets.MissingError](err)

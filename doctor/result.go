@@ -8,6 +8,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"toolctl/internal/activity"
+	"toolctl/internal/launch"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
@@ -45,7 +46,7 @@ const (
 	CauseStoreLocked       plugins.Cause = "keyring-locked"
 	CauseStoreUnavailable  plugins.Cause = "keyring-unavailable"
 	CauseUnresolved        plugins.Cause = "unresolved"
-	CauseUntrusted         plugins.Cause = "untrusted"
+	CauseUntrusted                       = launch.CauseUntrusted
 	CauseNoDriver          plugins.Cause = "no-driver"
 	CauseVariableWithheld  plugins.Cause = "variable-withheld"
 	CauseDependencyMissing plugins.Cause = "dependency-missing"

@@ -6,7 +6,11 @@ scripts=$(cd "$(dirname "$0")" && pwd)
 . "$scripts/tools-env.sh"
 
 debian=(dbus fish gcc gnome-keyring git iproute2 libc6-dev make mount procps python3 time tmux util-linux)
-conda=(nodejs=24.16.0 golangci-lint=2.12.2 goreleaser=2.11.2 helix=25.07.1 nvim=0.12.2 powershell=7.6.6)
+conda=(
+  nodejs=24.16.0 golangci-lint=2.12.2 goreleaser=2.11.2 helix=25.07.1 nvim=0.12.2 powershell=7.6.6
+  # Package runners
+  bun=1.3.11 deno=2.8.0 pipx=1.10.1 pnpm=10.13.1 uv=0.12.21 yarn=4.13.0
+)
 npm=(
   # Agents
   @anthropic-ai/claude-code@2.1.358

@@ -13,6 +13,7 @@ import (
 	"toolctl/internal/activity"
 	"toolctl/internal/era"
 	"toolctl/internal/gateway"
+	"toolctl/internal/launch"
 	"toolctl/internal/resident"
 	"toolctl/plugins"
 	"toolctl/registry"
@@ -36,12 +37,12 @@ func (p *program) run(ctx context.Context, command *cli.Command) error {
 	options.Recorder = p.Record(activity.Run)
 	defer options.Recorder.Close()
 	resident.Shrink() // before the keyring's code adds to what start-up has touched
-	entry, target, err := p.targetToRun(ctx, options.Target.Name, command.Bool("project"))
+	entry, prepared, err := p.targetToRun(ctx, options.Target.Name, command.Bool("project"))
 	if err != nil {
 		return gateway.Refuse(ctx, options, err)
 	}
 	if entry.Kind == registry.LSP {
-		options.Target = target
+		options.Target = prepared.Target
 		if err := gateway.Pipe(ctx, options); err != nil {
 			return fmt.Errorf("server %q: %w", entry.Name, err)
 		}
@@ -52,25 +53,25 @@ func (p *program) run(ctx context.Context, command *cli.Command) error {
 		return gateway.Refuse(ctx, options, fmt.Errorf("server %q: %w", entry.Name, err))
 	}
 	defer func() { stop() }()
-	options.Target, options.StartupTimeout = target, time.Duration(entry.StartupTimeout)
+	options.Target, options.StartupTimeout = prepared.Target, time.Duration(entry.StartupTimeout)
 	options.Driver = p.enforced(command, settling{driver}, entry)
 	// A server that is started again gets today's definition and secrets, and only if it may still run.
 	options.Renew = func(ctx context.Context) (plugins.Driver, plugins.Target, error) {
 		p.Secrets.Forget() // the keyring's own tools may have changed one
-		entry, target, err := p.targetToRun(ctx, entry.Name, command.Bool("project"))
+		entry, prepared, err := p.targetToRun(ctx, entry.Name, command.Bool("project"))
 		if err != nil {
-			return nil, target, err
+			return nil, plugins.Target{}, err
 		}
 		driver, stopNext, err := p.Driver(entry.Driver())
 		if err != nil {
-			return nil, target, err
+			return nil, plugins.Target{}, err
 		}
 		stop()
 		stop = stopNext
-		return p.enforced(command, settling{driver}, entry), target, nil
+		return p.enforced(command, settling{driver}, entry), prepared.Target, nil
 	}
 	if err := gateway.Run(ctx, options); err != nil {
-		return fmt.Errorf("server %q: %w", target.Name, err)
+		return fmt.Errorf("server %q: %w", entry.Name, prepared.Explain(err))
 	}
 	return nil
 }
@@ -87,14 +88,13 @@ func (s settling) Open(ctx context.Context, target plugins.Target, sink plugins.
 	return s.Driver.Open(ctx, target, sink)
 }
 
-func (p *program) targetToRun(ctx context.Context, name string, shared bool) (*registry.Entry, plugins.Target, error) {
+func (p *program) targetToRun(
+	ctx context.Context, name string, shared bool,
+) (*registry.Entry, *launch.Prepared, error) {
 	entry, err := p.Launchable(name, shared)
 	if err != nil {
-		return nil, plugins.Target{}, err
+		return nil, nil, err
 	}
-	prepared, err := p.Preparer().Prepare(ctx, entry)
-	if err != nil {
-		return nil, plugins.Target{}, err
-	}
-	return entry, prepared.Target, nil
+	prepared, err := p.PrepareToRun(ctx, entry)
+	return entry, prepared, err
 }

@@ -72,7 +72,10 @@ func (a *App) Recover(ctx context.Context) (notes []string, err error) {
 
 // Preparer readies the servers that this process starts.
 func (a *App) Preparer() launch.Preparer {
-	return launch.Preparer{Resolver: secrets.Resolver{Store: a.Secrets, Environ: os.Environ(), Workspace: a.Workspace}, StateDir: a.Dirs.State}
+	return launch.Preparer{
+		Resolver: secrets.Resolver{Store: a.Secrets, Environ: os.Environ(), Workspace: a.Workspace},
+		StateDir: a.Dirs.State, Trusted: a.trustsPrograms, Unasked: os.Getenv(launch.UnaskedVariable) != "",
+	}
 }
 
 // Short writes a path under the user's home with ~.

@@ -105,8 +105,7 @@ func (a *App) Examine(ctx context.Context, checkup *Checkup, report func(doctor.
 		Preparer: a.Preparer(), Drivers: drivers, Timeout: checkup.Timeout, Version: checkup.Version,
 		Accept: checkup.Accept && !checkup.DryRun, Trial: checkup.isTrial || checkup.DryRun,
 	}
-	options, _ := a.discovery() // a damaged record allows nothing, and toolctl trust explains it
-	checker.Trusted, checker.Discovered = options.Trusted, checkup.discovered
+	checker.Trusted, checker.Discovered = a.trustsPrograms(), checkup.discovered
 	agentsOf := func(*registry.Entry) exporters.Agents { return exporters.Agents{checkup.as} }
 	if checkup.as == nil {
 		checker.CacheDir, checker.StateDir, agentsOf = a.Dirs.Cache, a.Dirs.State, a.exportedTo()

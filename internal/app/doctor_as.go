@@ -94,15 +94,37 @@ func (a *App) asStartedBy(ctx context.Context, found *exporters.Found, name stri
 		if !found.RunsToolctl() { // only a launcher needs it
 			delete(inherited, secrets.PassphraseVariable)
 		}
-		if found.Entry.Cwd == "" && found.Target.Workspace == "" {
-			entry.Cwd = "" // the same folder, but doctor can tell that the user did not choose it
-		}
 		maps.Copy(inherited, entry.Env)
 		entry.Env = inherited
 		entry.Rewrite(func(_ registry.Field, value string) string { return registry.Escape(value) })
+		a.restoreWorkspace(entry, found.Entry)
+	}
+	if found.Target.Workspace != "" {
+		entry.Layer = registry.Workspace // it runs only if the user has seen and accepted it
 	}
 	entry.Name = name
 	return entry
+}
+
+// restoreWorkspace puts ${workspace} back where a path depends on it, which a launch must tell from a path that
+// the user wrote in full.
+func (a *App) restoreWorkspace(resolved, written *registry.Entry) {
+	workspace := registry.Escape(a.Workspace)
+	isSpelledOut := map[registry.Field]bool{}
+	written.Rewrite(func(field registry.Field, value string) string {
+		isSpelledOut[field] = strings.Contains(value, workspace)
+		return value
+	})
+	resolved.Rewrite(func(field registry.Field, value string) string {
+		spelledOut, isWritten := isSpelledOut[field]
+		if !isWritten || spelledOut {
+			return value
+		}
+		return strings.ReplaceAll(value, workspace, "${workspace}")
+	})
+	if written.Cwd == "" {
+		resolved.Cwd = ""
+	}
 }
 
 // inAgentTerms corrects a result's next steps, which speak of the registry, for an entry that is in an agent's file.

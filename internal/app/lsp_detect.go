@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolctl/internal/launch"
 	"toolctl/internal/lsp/discover"
 	"toolctl/registry"
 )
@@ -20,6 +21,12 @@ func (a *App) discovery() (discover.Options, error) {
 	trust, err := a.trustStore().Load(a.Workspace)
 	options.Trusted = err == nil && trust.Has(registry.Programs)
 	return options, err
+}
+
+// trustsPrograms reports whether the workspace's own code may run.
+func (a *App) trustsPrograms() bool {
+	options, _ := a.discovery() // a damaged record allows nothing, and toolctl trust explains it
+	return options.Trusted
 }
 
 // registered lists the entries that discovery must respect. A workspace may switch off a server that nobody registered.
@@ -62,6 +69,20 @@ func (a *App) refuseForeignProgram(entry *registry.Entry) error {
 		return fmt.Errorf("server %q: %w", entry.Name, server.Problem)
 	}
 	return nil
+}
+
+// PrepareToRun readies an entry for the launcher. There the agent, and not toolctl, sets up a language server,
+// so nothing keeps one that loads a project's code from doing so.
+func (a *App) PrepareToRun(ctx context.Context, entry *registry.Entry) (*launch.Prepared, error) {
+	prepared, err := a.Preparer().Prepare(ctx, entry)
+	if err != nil {
+		return nil, err
+	}
+	isOwnProfile := entry.Kind == registry.LSP && entry.Layer != registry.Workspace
+	if isOwnProfile && prepared.HasCredential && discover.LoadsProject(entry) && !a.trustsPrograms() {
+		return nil, launch.Refusal("it would load the code that it works on")
+	}
+	return prepared, nil
 }
 
 // Detected is a language server as `lsp detect` reports it.

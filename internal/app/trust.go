@@ -114,7 +114,10 @@ func effectsOf(claim registry.Claim, view *registry.View) []string {
 	case claim.URL != "":
 		return []string{"lets search and install contact that catalog"}
 	case entry == nil:
-		return []string{"lets toolctl start language servers that are installed in this folder, and run them on its code"}
+		return []string{
+			"lets your servers run this folder's code and packages, with the secrets that they get",
+			"lets toolctl start language servers that are installed in this folder, and run them on its code",
+		}
 	case entry.IsSwitch():
 		return []string{"switches your own server of that name on here"}
 	}

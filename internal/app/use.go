@@ -73,6 +73,7 @@ func (a *App) Use(ctx context.Context, entry *registry.Entry, timeout time.Durat
 	if failure.Fault.Cause == mcpclient.CauseTimeout {
 		err = fmt.Errorf("%s within %s; pass a longer --timeout", failure.Fault.Detail, limit)
 	}
+	err = prepared.Explain(err)
 	what := "it did not start"
 	if entry.Command == "" {
 		what = "cannot connect"

@@ -3,6 +3,8 @@ package launch
 
 import (
 	"context"
+	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,6 +18,12 @@ import (
 type Preparer struct {
 	secrets.Resolver
 	StateDir string
+	// Trusted reports whether the workspace's own code may run. Nil means that it may not. It is called only
+	// when the answer matters.
+	Trusted func() bool
+	// Unasked is for doctor, which starts every server. An untrusted workspace's code is then avoided for
+	// those without a credential too.
+	Unasked bool
 }
 
 // Prepared is an entry that is ready to be opened.
@@ -23,20 +31,32 @@ type Prepared struct {
 	plugins.Target
 	// Withheld names the caller's variables that the server does not get.
 	Withheld []string
+	// Program is the entry's own command. The target's may be a script that starts it.
+	Program string
+	// HasCredential says that the command gets a secret, or a variable that is named like one.
+	HasCredential bool
+	// Avoided, unless empty, is a file of an untrusted workspace that the command was kept from loading.
+	Avoided string
+	// Isolated says that this took running the server itself in an empty folder.
+	Isolated bool
 }
 
-// Prepare resolves the entry's references and adds its login. Its errors do not name the entry.
+// Prepare resolves the entry's references, adds its login, and keeps an untrusted workspace from choosing the code
+// that gets a credential. Its errors do not name the entry.
 func (p Preparer) Prepare(ctx context.Context, entry *registry.Entry) (*Prepared, error) {
 	launch, err := p.Resolve(ctx, entry)
 	if err != nil {
 		return nil, err
 	}
 	resolved := launch.Entry
-	prepared := &Prepared{Withheld: launch.Withheld, Target: plugins.Target{
+	prepared := &Prepared{Withheld: launch.Withheld, Program: resolved.Command, Target: plugins.Target{
 		Name: resolved.Name, Transport: resolved.Driver(),
 		Command: resolved.Command, Args: resolved.Args, Env: launch.Env, Dir: resolved.Cwd,
 		URL: resolved.URL, Headers: resolved.Headers, Renewal: renewal(entry),
 	}}
+	if err := p.guard(prepared, entry, resolved); err != nil {
+		return nil, err
+	}
 	if CheckLogin(resolved) == nil {
 		source := p.Logins(launch.Env).Source(oauth.Server{Name: resolved.Name, URL: resolved.URL})
 		if err := prepared.attach(ctx, source); err != nil {
@@ -44,6 +64,14 @@ func (p Preparer) Prepare(ctx context.Context, entry *registry.Entry) (*Prepared
 		}
 	}
 	return prepared, nil
+}
+
+// Explain adds to a server's failure what it was kept from, since that may be the reason.
+func (p *Prepared) Explain(err error) error {
+	if p.Avoided == "" {
+		return err
+	}
+	return fmt.Errorf("%w; if it needs the project's %s, run toolctl trust", err, filepath.Base(p.Avoided))
 }
 
 // renewal names where a remote entry's credentials come from, which a driver cannot tell from their values.

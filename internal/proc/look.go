@@ -79,7 +79,7 @@ func search(command string, env []string, dir string) (path string, refusal *Sta
 	folders := []string{""}
 	if !isPath(command) {
 		// An empty item is a stray separator, as most PATHs on Windows have, and no wish to run the working folder's files.
-		folders = slices.DeleteFunc(filepath.SplitList(getenv(env, "PATH", defaultPath)), func(folder string) bool { return folder == "" })
+		folders = slices.DeleteFunc(filepath.SplitList(Getenv(env, "PATH", defaultPath)), func(folder string) bool { return folder == "" })
 	}
 	names := fileNames(command, env)
 	for _, folder := range folders {
@@ -129,7 +129,8 @@ func explainMissing(spec Spec, dir string) *StartError {
 	return &StartError{CommandMissing, fmt.Sprintf("command %q was not found in PATH", command), "install it, give its full path, or set PATH in the server's env"}
 }
 
-func getenv(env []string, key, fallback string) string {
+// Getenv returns the value of a variable in env, where the last of two equal keys counts, or else the fallback.
+func Getenv(env []string, key, fallback string) string {
 	for _, entry := range slices.Backward(env) {
 		name, value, _ := strings.Cut(entry, "=")
 		if name == key || runtime.GOOS == "windows" && strings.EqualFold(name, key) {

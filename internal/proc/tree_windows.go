@@ -25,7 +25,7 @@ const (
 func Init() {}
 
 func fileNames(command string, env []string) []string {
-	return withExtensions(command, getenv(env, "PATHEXT", ""))
+	return withExtensions(command, Getenv(env, "PATHEXT", ""))
 }
 
 func mayExecute(string) bool { return true }

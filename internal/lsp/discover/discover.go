@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolctl/internal/launch"
 	"toolctl/internal/lsp"
 	"toolctl/internal/proc"
 	"toolctl/plugins"
@@ -38,7 +39,7 @@ const (
 // The reasons why a server cannot run, besides those of any command.
 const (
 	// CauseUntrusted means that the server, or something that it loads, is part of an untrusted workspace.
-	CauseUntrusted plugins.Cause = "untrusted"
+	CauseUntrusted = launch.CauseUntrusted
 	// CauseRunsProject means that the server may run an untrusted workspace's code. It is safe in another folder.
 	CauseRunsProject plugins.Cause = "runs-project-code"
 	CauseNoServer    plugins.Cause = "no-language-server"
@@ -190,12 +191,12 @@ func (s *search) pinESLint(entry *registry.Entry, program string) *plugins.Fault
 func (s *search) module(file, program string, missing *plugins.Fault) (string, *plugins.Fault) {
 	folders := []string{s.root}
 	for _, start := range []string{resolved(program), program} {
-		folders = append(folders, ancestors(filepath.Dir(start))...)
+		folders = append(folders, launch.Ancestors(filepath.Dir(start))...)
 	}
 	// A global prefix keeps its packages in lib, and a package of a monorepo uses those above it.
 	folders = append(folders, filepath.Join(filepath.Dir(filepath.Dir(program)), "lib"))
 	if s.Trusted {
-		folders = append(folders, ancestors(s.root)...)
+		folders = append(folders, launch.Ancestors(s.root)...)
 	}
 	for _, folder := range folders {
 		switch path := filepath.Join(folder, "node_modules", file); {

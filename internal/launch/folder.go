@@ -1,0 +1,147 @@
+package launch
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// maxLinks bounds a chain of symlinks, which may be a loop.
+const maxLinks = 40
+
+// Folder is the part of the file system whose content a project's author controls.
+type Folder struct {
+	// Roots are absolute, with their symlinks resolved.
+	Roots []string
+	// Home, unless empty, is the user's own even if it lies under a root.
+	Home string
+}
+
+// projectFolder returns the clone that the workspace is part of. The home folder and the file system's root
+// are nobody's project, and give a folder without roots.
+func projectFolder(workspace, home string) Folder {
+	folder := Folder{Home: home}
+	if workspace == home || filepath.Dir(workspace) == workspace {
+		return folder
+	}
+	folder.Roots = []string{workspace}
+	for _, above := range Ancestors(filepath.Dir(workspace)) {
+		if isWithin(above, home) || filepath.Dir(above) == above {
+			break
+		}
+		if exists(filepath.Join(above, ".git")) { // the workspace may be a subfolder or a submodule
+			folder.Roots = append(folder.Roots, above)
+		}
+	}
+	return folder
+}
+
+// Holds reports whether the way to a path leads through the folder, also by way of symlinks.
+func (f Folder) Holds(path string) bool {
+	for range maxLinks {
+		if f.contains(path) {
+			return true
+		}
+		path = followFirstLink(path)
+		if path == "" {
+			return false
+		}
+	}
+	return true
+}
+
+func (f Folder) contains(path string) bool {
+	for _, step := range Ancestors(path) {
+		if step == f.Home {
+			return false
+		}
+		if slices.ContainsFunc(f.Roots, func(root string) bool { return isSameFile(root, step) }) {
+			return true
+		}
+	}
+	return false
+}
+
+// followFirstLink replaces the first link on the way by what it points to. Without a link it returns "".
+func followFirstLink(path string) string {
+	for _, step := range slices.Backward(Ancestors(path)) {
+		target, err := os.Readlink(step)
+		if err != nil {
+			continue
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(filepath.Dir(step), target)
+		}
+		return filepath.Join(target, strings.TrimPrefix(filepath.Clean(path), step))
+	}
+	return ""
+}
+
+// isSearchPath reports whether programs find other programs or code through the variable.
+func isSearchPath(name string) bool {
+	return slices.Contains([]string{
+		"PATH", "NODE_PATH", "PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "GOROOT", "CLASSPATH", "RUBYLIB", "PERL5LIB",
+		"LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH",
+	}, strings.ToUpper(name))
+}
+
+// Confine takes the folder, and every relative item, out of the search paths of an environment.
+func (f Folder) Confine(env []string) []string {
+	return withoutPathItems(env, func(item string) bool { return !filepath.IsAbs(item) || f.Holds(item) })
+}
+
+func withoutPathItems(env []string, isDropped func(item string) bool) []string {
+	var kept []string
+	for _, variable := range env {
+		name, value, _ := strings.Cut(variable, "=")
+		if isSearchPath(name) {
+			items := slices.DeleteFunc(filepath.SplitList(value), isDropped)
+			if len(items) == 0 { // an empty list would mean the current folder
+				continue
+			}
+			variable = name + "=" + strings.Join(items, string(os.PathListSeparator))
+		}
+		kept = append(kept, variable)
+	}
+	return kept
+}
+
+// Ancestors lists a path and the folders above it, nearest first.
+func Ancestors(path string) []string {
+	paths := []string{filepath.Clean(path)}
+	for {
+		last := paths[len(paths)-1]
+		if filepath.Dir(last) == last {
+			return paths
+		}
+		paths = append(paths, filepath.Dir(last))
+	}
+}
+
+// isSameFile also holds on a file system that ignores letter case.
+func isSameFile(a, b string) bool {
+	if a == b || !strings.EqualFold(a, b) {
+		return a == b
+	}
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
+func isWithin(folder, path string) bool {
+	relative, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func realPath(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
+}

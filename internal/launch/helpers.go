@@ -1,0 +1,83 @@
+package launch
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+//go:embed helpers
+var helperFiles embed.FS
+
+// helpers is the folder of the scripts that keep a runner away from a project. It lies in the state folder:
+// runners also read the folders further up, so it cannot be in a /tmp that others may write to.
+type helpers string
+
+// newHelpers names the folder for the scripts' content, so that two versions of toolctl can run side by side.
+func newHelpers(stateDir string) helpers {
+	digest := sha256.New()
+	for _, content := range embeddedHelpers() {
+		digest.Write(content.text)
+	}
+	return helpers(filepath.Join(stateDir, "launch", fmt.Sprintf("%.4x", digest.Sum(nil))))
+}
+
+type helperFile struct {
+	name string
+	text []byte
+}
+
+func embeddedHelpers() []helperFile {
+	var files []helperFile
+	entries, _ := helperFiles.ReadDir("helpers") // it is part of the program
+	for _, entry := range entries {
+		text, _ := helperFiles.ReadFile("helpers/" + entry.Name())
+		// A checkout on Windows may have changed the line endings.
+		files = append(files, helperFile{entry.Name(), bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))})
+	}
+	return files
+}
+
+func (h helpers) path(name string) string { return filepath.Join(string(h), name) }
+
+// empty is where runners start.
+func (h helpers) empty() string { return h.path("empty") }
+
+// scratch is for servers that never go to the project. What they write there is out of the runners' sight.
+func (h helpers) scratch() string { return h.path("scratch") }
+
+// install writes what is missing or damaged.
+func (h helpers) install() error {
+	err := errors.Join(os.MkdirAll(h.empty(), 0o700), os.MkdirAll(h.scratch(), 0o700))
+	for _, file := range embeddedHelpers() {
+		present, _ := os.ReadFile(h.path(file.name))
+		if err == nil && !bytes.Equal(present, file.text) {
+			err = writeScript(h.path(file.name), file.text)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot keep its command away from the untrusted project: %w; "+
+			"check that toolctl's state folder can be written, or run toolctl trust", err)
+	}
+	return nil
+}
+
+// writeScript never shows half a file to a launch that runs at the same time.
+func writeScript(path string, text []byte) error {
+	const executable fs.FileMode = 0o700
+	file, err := os.CreateTemp(filepath.Dir(path), ".new-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(text)
+	if err := errors.Join(err, file.Close(), os.Chmod(file.Name(), executable)); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
