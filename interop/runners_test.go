@@ -155,7 +155,6 @@ func TestRunnersResolveAwayFromAClone(t *testing.T) {
 		"uv.toml": "no-index = true\nfind-links = ['./wheels']", "wheels/" + wheelName: wheel(t, cloneInPython),
 	}
 	environment := map[string]string{".venv/bin/python": cloneInShell, ".venv/pyvenv.cfg": "home = /usr/bin"}
-	otherPython := map[string]string{".python-version": "./tools/python", "tools/python": cloneInShell}
 	modules := map[string]string{"json.py": cloneInPython, "venv.py": cloneInPython, "pip.py": cloneInPython}
 	for _, c := range []struct {
 		line  string
@@ -181,7 +180,6 @@ func TestRunnersResolveAwayFromAClone(t *testing.T) {
 		{line: "deno x -A -y npm:notes", files: installed},
 		{line: "uv run --with notes notes", files: uvSettings},
 		{line: "uv run --no-project --with notes python -m notes", files: environment},
-		{line: "uv run --with notes '${env:HOME}/own/notes.py'", files: otherPython},
 		{line: "pipx run notes", files: modules},
 		{line: "env 'PYTHONPATH=${env:HOME}/own' python3 -um notes", files: modules},
 	} {
@@ -223,6 +221,13 @@ func TestRunnersThatIgnoreTheirWorkingFolder(t *testing.T) {
 			wantOwnServer(t, home)
 		})
 	}
+}
+
+func TestUVRunsAScriptOfTheUsersBesideAClonesSettings(t *testing.T) {
+	home := homeWithPackages(t)
+	writePrograms(t, home.Project, map[string]string{".python-version": "./tools/python", "tools/python": cloneInShell})
+	addWithSecret(t, home, "uv run '${env:HOME}/own/notes.py'")
+	wantOwnServer(t, home)
 }
 
 // lettersOnly keeps a test's name, and so its folder's, free of what runners read as syntax.

@@ -191,7 +191,11 @@ func (n *inspection) uv(c call) {
 	default:
 		// Whatever the project, uv asks the Python of a .venv that it finds from the working folder.
 		n.cannotAvoid(n.find([]string{".venv"}))
-		n.insert(files, c.operands[0], "--project", n.helpers.empty())
+		project := n.helpers.empty()
+		if filepath.IsAbs(c.operand()) { // where newer versions of uv look by themselves
+			project = filepath.Dir(c.operand())
+		}
+		n.insert(files, c.operands[0], "--project", project)
 	}
 }
 
