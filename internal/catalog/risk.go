@@ -57,7 +57,7 @@ func Assess(entry *registry.Entry) Risk {
 	}
 	// Every program knows the home folder.
 	isHome := func(name string) bool { return name == "HOME" || name == "USERPROFILE" }
-	if variables := slices.DeleteFunc(append(entry.References(registry.EnvRef), entry.PassEnv...), isHome); len(variables) > 0 {
+	if variables := slices.DeleteFunc(entry.CallerVariables(), isHome); len(variables) > 0 {
 		risk.raise(RiskMedium, "gets your variables: "+strings.Join(variables, ", "))
 	}
 	entry.Rewrite(func(field registry.Field, value string) string {
