@@ -45,7 +45,7 @@ func (f *File) diff(name string) (string, error) {
 	}
 	var counted, linesAbove, linesAdded int
 	windows := group(f.data, out.spans, func(s splice.Span) (int, int) {
-		return windowStart(f.data, s.Start), windowEnd(f.data, s.End)
+		return boundedStart(f.data, s.Start), boundedEnd(f.data, s.End)
 	})
 	for _, window := range windows {
 		start, end := window.Start, window.End
@@ -53,7 +53,7 @@ func (f *File) diff(name string) (string, error) {
 		if start > 0 && f.data[start-1] != '\n' {
 			before, after = "…"+before, "…"+after
 		}
-		if end < len(f.data) && f.data[end-1] != '\n' {
+		if end > 0 && end < len(f.data) && f.data[end-1] != '\n' {
 			before, after = before+"…\n", after+"…\n"
 		}
 		part, err := udiff.ToUnifiedDiff("", "", before, udiff.Lines(before, after), udiff.DefaultContextLines)
@@ -73,6 +73,33 @@ func (f *File) diff(name string) (string, error) {
 		return "--- " + whole.From + "\n+++ " + whole.To + "\n", nil
 	}
 	return whole.String(), nil
+}
+
+// maxContext is the most that a diff shows on either side of a span. Only a huge value reaches it.
+const maxContext = 64 << 10
+
+// boundedStart is windowStart, less a huge value before the span.
+func boundedStart(data []byte, at int) int {
+	if start := windowStart(data, at); at-start <= maxContext {
+		return start
+	}
+	start := at - maxContext
+	for start < at && (!isCut(data, start) || keyBefore(data, start) != "") {
+		start++
+	}
+	return start
+}
+
+// boundedEnd is windowEnd, less a huge value after the span.
+func boundedEnd(data []byte, at int) int {
+	if end := windowEnd(data, at); end-at <= maxContext {
+		return end
+	}
+	end := at + maxContext
+	for end > at && !isCut(data, end) {
+		end--
+	}
+	return end
 }
 
 // windowStart goes back from a span over its context lines. It cuts a long

@@ -210,6 +210,26 @@ func TestDiffMatchesAWholeFileDiff(t *testing.T) {
 	w.equal(diff, udiff.Unified("a", "a", content.String(), w.read("a.toml")))
 }
 
+func TestDiffLeavesOutAHugeValueBesideTheEdit(t *testing.T) {
+	huge := `"huge": "` + strings.Repeat("x", 1<<20) + `"`
+	for _, content := range []string{
+		`{` + huge + `,"a":{"token":"old"}}`,
+		`{"a":{"token":"old"},` + huge + `}`,
+		"{\n  " + huge + ",\n  \"a\": {\"token\":\"old\"}\n}\n",
+		"{\n  \"a\": {\"token\":\"old\"},\n  " + huge + "\n}\n",
+	} {
+		w := newWorld(t)
+		w.write("a.json", content)
+		plan, err := Preview(steps(w.set("a.json", "a.token", "new"), w.set("a.json", "last", 1)))
+		w.must(err)
+		diff, err := plan.Diff(nil)
+		w.must(err)
+		if len(diff) > 1000 || !strings.Contains(diff, `"token":"new"`) || !strings.Contains(diff, `"last"`) {
+			t.Errorf("got %d bytes: %.300s", len(diff), diff)
+		}
+	}
+}
+
 func TestDiffOfNewAndMinifiedFiles(t *testing.T) {
 	w := newWorld(t)
 	padding := strings.Repeat(`"key":"value",`, 50_000)
