@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-	"unicode/utf8"
 
+	"toolctl/internal/splice"
 	"toolctl/secrets"
 )
 
@@ -36,13 +36,13 @@ type DotenvValue struct {
 // ParseDotenv reads KEY=VALUE lines and expands nothing. A key may be a secret's own name, in any letter case.
 // Its errors never quote the text.
 func ParseDotenv(name string, text []byte) (Dotenv, error) {
+	if err := splice.CheckEncoding(text); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
 	values := Dotenv{}
 	number := 0
 	for line := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))) {
 		number++
-		if !utf8.ValidString(line) && !strings.HasPrefix(strings.TrimSpace(line), "#") {
-			return nil, fmt.Errorf("%s:%d: this line is not UTF-8; save the file as UTF-8", name, number)
-		}
 		parts := dotenvLine().FindStringSubmatch(strings.TrimSpace(line))
 		var unquoted string
 		if parts == nil || strings.ContainsRune(line, 0) || parts[3] != "" && json.Unmarshal([]byte(parts[3]), &unquoted) != nil {

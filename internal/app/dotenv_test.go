@@ -37,6 +37,18 @@ func TestDotenvValuesAreTakenLiterally(t *testing.T) {
 	}
 }
 
+func TestDotenvMustBeUTF8(t *testing.T) {
+	for text, want := range map[string]string{
+		"A=1\nB=caf\xe9":  "ci.env: line 2, column 6: the file is not valid UTF-8; save it as UTF-8",
+		"# caf\xe9\nA=1":  "ci.env: line 1, column 6: the file is not valid UTF-8; save it as UTF-8",
+		"A\x00=\x001\x00": "ci.env: line 1, column 1: the file is encoded as UTF-16; save it as UTF-8",
+	} {
+		if _, err := ParseDotenv("ci.env", []byte(text)); err == nil || err.Error() != want {
+			t.Errorf("%q: got %v", text, err)
+		}
+	}
+}
+
 // FuzzDotenv holds that an error names its line and no value, and that a quoted value comes back as it was written.
 func FuzzDotenv(f *testing.F) {
 	f.Add("# note\r\nexport a-b = \"x\\n\" # why\rC='d'")
