@@ -10,6 +10,7 @@ import (
 // FindCredentials returns the byte ranges of credential values in text of any kind: configuration, diffs,
 // logs or command lines. The ranges are in order and do not overlap. References, placeholders and settings
 // that only name a variable or a file are left alone. The known values are found whatever they look like.
+// A known value below ShortestKnown counts only as a whole value, since it may be part of any word.
 func FindCredentials(text string, known ...string) [][2]int {
 	var ranges [][2]int
 	for _, found := range scan(text) {
@@ -21,11 +22,30 @@ func FindCredentials(text string, known ...string) [][2]int {
 		for rest, found := text, value != ""; found; {
 			if _, rest, found = strings.Cut(rest, value); found {
 				end := len(text) - len(rest)
-				ranges = append(ranges, [2]int{end - len(value), end})
+				start := end - len(value)
+				if len(value) >= ShortestKnown || isWholeValue(text[:start], rest) {
+					ranges = append(ranges, [2]int{start, end})
+				}
 			}
 		}
 	}
 	return mergeRanges(ranges)
+}
+
+// isWholeValue reports whether what stands between the two texts is a whole string of JSON, TOML or YAML,
+// and no key.
+func isWholeValue(before, after string) bool {
+	next := strings.TrimLeft(after, " \t")
+	switch {
+	case strings.HasSuffix(before, `"`), strings.HasSuffix(before, "'"):
+		rest, isClosed := strings.CutPrefix(after, before[len(before)-1:])
+		rest = strings.TrimLeft(rest, " \t")
+		return isClosed && !strings.HasPrefix(rest, ":") && !strings.HasPrefix(rest, "=")
+	case strings.HasSuffix(before, ": "), strings.HasSuffix(before, "- "), strings.HasSuffix(before, ", "),
+		strings.HasSuffix(before, "["):
+		return next == "" || strings.ContainsAny(next[:1], "\r\n#,]}")
+	}
+	return false
 }
 
 // finding is a credential or what stands in for one, with the name that it stood under.

@@ -60,7 +60,18 @@ func TestFindCredentials(t *testing.T) {
 }
 
 func TestKnownValuesJoinWhatIsFoundByItsLooks(t *testing.T) {
-	equal(t, FindCredentials("/k-1/ TOKEN=abck-1 x k-1", "k-1", "1 x", ""), [][2]int{{1, 4}, {12, 20}, {21, 24}})
+	overlapping := FindCredentials("/hook-k-1/ TOKEN=abhook-k-1 x hook-k-1", "hook-k-1", "ok-k-1 x", "")
+	equal(t, overlapping, [][2]int{{1, 9}, {17, 29}, {30, 38}})
+}
+
+func TestShortKnownValuesCountOnlyWhole(t *testing.T) {
+	for _, text := range []string{`"a": "mole"`, `a = ['mole']`, "a: mole # b", "- mole\r\n", "a: [b, mole]"} {
+		start := strings.Index(text, "mole")
+		equal(t, FindCredentials(text, "mole"), [][2]int{{start, start + 4}})
+	}
+	for _, text := range []string{`"a": "molecule"`, `"a": "a mole"`, `"mole": 1`, `'mole' = 1`, "- mole: 1", "# mole"} {
+		equal(t, len(FindCredentials(text, "mole")), 0)
+	}
 }
 
 func FuzzFindCredentials(f *testing.F) {

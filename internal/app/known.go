@@ -48,11 +48,7 @@ func (c *change) learn(known knownValues) {
 	}
 	// A locked store fails the change later if the text holds a credential that its looks give away.
 	values, _ := c.Secrets.Get(c.ctx, slices.Compact(slices.Sorted(slices.Values(names)))...)
-	for name, value := range values {
-		if len(value) >= secrets.ShortestKnown {
-			known[name] = value
-		}
-	}
+	maps.Copy(known, values)
 }
 
 // noteRemaining names the files that lost one plaintext copy of a secret and keep another.
@@ -60,9 +56,11 @@ func (c *change) noteRemaining(known knownValues, outcome *Outcome) {
 	if c.exporter == nil || c.DryRun {
 		return
 	}
-	for _, path := range c.exporter.Copies(slices.Collect(maps.Values(known))) {
+	isShort := func(value string) bool { return len(value) < secrets.ShortestKnown }
+	for _, path := range c.exporter.Copies(slices.DeleteFunc(slices.Collect(maps.Values(known)), isShort)) {
 		if slices.Contains(outcome.Files, path) {
-			c.note("%s still holds a stored secret in plain text, outside the entries that changed; delete it there", c.Short(path))
+			c.note("%s still holds a stored secret in plain text, outside the entries that changed; "+
+				"toolctl doctor says what to do about it", c.Short(path))
 		}
 	}
 }
