@@ -157,6 +157,17 @@ func (t *Trust) GivesElsewhere(secret string) bool {
 	return false
 }
 
+// ReachesElsewhere reports whether a server of that name and URL was trusted in another project.
+func (t *Trust) ReachesElsewhere(name, url string) bool {
+	for stored, grant := range t.grants {
+		key := t.store.keyOf(stored)
+		if key.claim == name && !slices.Contains(t.projects, key.project) && strings.Contains(grant.Shown, url) {
+			return true
+		}
+	}
+	return false
+}
+
 // Grant records the claim in the text of the trust file.
 func (t *Trust) Grant(text Text, claim Claim, shown string) error {
 	key := grantKey{claim.Key, t.projects[0]}

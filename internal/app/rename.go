@@ -93,7 +93,8 @@ func (r rename) followIn(edited, other *registry.Editor) error {
 	if isStillDefined && other.Layer == registry.Workspace { // the project means its own server
 		return nil
 	}
-	if err := r.followInToolsets(other, isStillDefined); err != nil {
+	// Your toolsets hold in every project, and another may have a server of the old name.
+	if err := r.followInToolsets(other, isStillDefined || other.Layer == registry.User); err != nil {
 		return err
 	}
 	// A project's switch that kept the old name would let the server come back on there.
@@ -190,6 +191,16 @@ func (a *App) carryLogin(ctx context.Context, renamed rename) error {
 		entry := view.Shared[renamed.to.Name]
 		if entry != nil && entry.File == renamed.to.File && entry.Bar == registry.Untrusted {
 			return nil
+		}
+	}
+	trust, err := a.trustStore().Load(a.Workspace)
+	if err != nil {
+		return err
+	}
+	// A login cannot be copied, and moving it would take it from that project or change its account.
+	for _, name := range []string{renamed.from.Name, renamed.to.Name} {
+		if trust.ReachesElsewhere(name, renamed.to.URL) {
+			return fmt.Errorf("another project has a server %s at that URL, and so the same login", name)
 		}
 	}
 	// Only the URL is resolved, so that an unset secret elsewhere in the entry does not matter.
