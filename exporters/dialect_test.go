@@ -2,6 +2,7 @@ package exporters
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,7 +35,7 @@ func renderFor(t *testing.T, id, body string) *Rendered {
 }
 
 func TestNativeEntries(t *testing.T) {
-	network, _ := json.Marshal(networkVariables)
+	network, _ := json.Marshal(slices.Concat(networkVariables, laterVariables))
 	for _, test := range []struct{ agent, entry, want string }{
 		{"claude", `command="x"; args=["$HOME", "${env:A}/b"]; call_timeout="2s"`, `{"type":"stdio","command":"x","args":["$HOME","${A}/b"],"timeout":2000}`},
 		{"claude", `url="https://h/"; transport="sse"; headers.K="${env:K}"`, `{"type":"sse","url":"https://h/","headers":{"K":"${K}"}}`},

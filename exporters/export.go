@@ -68,6 +68,8 @@ type Exporter struct {
 	reported  map[[3]string]bool
 	infos     map[string]os.FileInfo
 	versions  map[string][]*registry.File
+	// isShallow tells, by workspace, whether git lacks commits that versions would be read from.
+	isShallow map[string]bool
 	// removedGateways are the records of the gateways that this plan took out.
 	removedGateways []*Record
 }
@@ -78,6 +80,7 @@ func New(plan *txn.Plan, setup Setup) (*Exporter, error) {
 	return &Exporter{
 		Setup: setup, Ledger: ledger, plan: plan,
 		reported: map[[3]string]bool{}, infos: map[string]os.FileInfo{}, versions: map[string][]*registry.File{},
+		isShallow: map[string]bool{},
 	}, err
 }
 
@@ -92,6 +95,11 @@ type Selection struct {
 
 // Export brings the entries up to date in the target.
 func (x *Exporter) Export(target Target, entries []*registry.Entry, selection Selection) error {
+	if selection.Mode != "" {
+		if err := x.recognizeTeammates(target, entries); err != nil {
+			return err
+		}
+	}
 	// Entries that move go first, since that may free a name for another.
 	var moving, staying []*registry.Entry
 	for _, entry := range entries {
@@ -257,7 +265,11 @@ func (x *Exporter) sync(target Target, entry *registry.Entry, record *Record) er
 		x.report(target, slot.name, Skipped, nil, "the entry of that name is not ours")
 		return x.Ledger.drop(slot.record)
 	case (state == NotOurs || state == Edited) && !x.Force:
-		x.conflicts = append(x.conflicts, file.conflict(slot, state))
+		conflict := file.conflict(slot, state)
+		if x.isUnplaced(target, slot.name, slot.actual) {
+			conflict = fmt.Errorf("%w\nBut %s", conflict, shallowHint)
+		}
+		x.conflicts = append(x.conflicts, conflict)
 		return nil
 	case want == nil:
 		return x.takeOut(file, slot, entry, record)
@@ -270,6 +282,9 @@ func (x *Exporter) sync(target Target, entry *registry.Entry, record *Record) er
 	}
 	x.noteUnpassed(file, slot, entry)
 	x.noteLacking(slot, entry)
+	if state != InSync {
+		x.noteUnset(entry)
+	}
 	return x.putIn(file, slot, state, record)
 }
 

@@ -14,6 +14,7 @@ import (
 type agentFile struct {
 	Target
 	plan     *txn.Plan
+	ledger   *Ledger
 	text     *txn.File
 	scaffold *Scaffold
 	written  splice.Object
@@ -36,7 +37,7 @@ func (x *Exporter) open(target Target) (*agentFile, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := &agentFile{Target: target, text: text, plan: x.plan}
+	file := &agentFile{Target: target, text: text, plan: x.plan, ledger: x.Ledger}
 	if _, err := file.Keys(target.Container); err != nil {
 		return nil, err
 	}
@@ -145,6 +146,7 @@ func (x *Exporter) slotFor(file *agentFile, entry *registry.Entry, record *Recor
 		s.want.Why = "the agent has a tool filter of its own"
 	}
 	s.keepName()
+	x.keepEarlierForm(file, s)
 	return s, nil
 }
 
@@ -181,8 +183,8 @@ func (f *agentFile) set(slot *slot, value map[string]any) error {
 	if err := f.removeRepeats(slot); err != nil {
 		return err
 	}
+	f.written = append(f.written, splice.Member{Key: slot.key(), Value: ordered(value, slot.want.Fields)})
 	object := ordered(without(value, []string{annexKey}), slot.want.Fields)
-	f.written = append(f.written, splice.Member{Key: slot.key(), Value: object})
 	if err := f.text.Set(slot.place, object); err != nil || f.Annex == nil {
 		return err
 	}
@@ -283,10 +285,27 @@ func (f *agentFile) conflict(slot *slot, state State) error {
 	return fmt.Errorf("%s:%d: the entry %q %s", f.Path, f.text.Line(slot.place), name, problem)
 }
 
-// snippet is the text of a file that holds only these entries.
-func (t Target) snippet(entries splice.Object) (string, error) {
+// Text is the content of one file.
+type Text struct{ File, Text string }
+
+// files gives the text of a file that holds only these entries, and of any other file that they need.
+func (t Target) files(entries splice.Object) ([]Text, error) {
+	var members splice.Object
+	var others []Text
+	if t.Annex != nil {
+		members, others = t.Annex.print(t, entries)
+	}
+	text, err := t.snippet(entries, members)
+	return append([]Text{{t.Path, text}}, others...), err
+}
+
+// snippet is the text of a file that holds only these entries, and the annex's members after them.
+func (t Target) snippet(entries, annex splice.Object) (string, error) {
 	for i, entry := range entries {
 		entries[i].Value = slices.DeleteFunc(entry.Value.(splice.Object), func(m splice.Member) bool { return m.Key == annexKey })
+	}
+	if len(annex) > 0 {
+		return splice.Render(t.Syntax, nil, append(splice.Object{{Key: t.Container[0], Value: entries}}, annex...))
 	}
 	if len(t.Header) > 0 && !t.List {
 		return splice.Render(t.Syntax, nil, append(slices.Clip(t.Header), splice.Member{Key: t.Container[0], Value: entries}))

@@ -13,6 +13,9 @@ import (
 // MakeWayForGateway takes the single entries out of the target. served are the servers in force there.
 // It is refused where the gateway would give the agent more than it has now, or another account.
 func (x *Exporter) MakeWayForGateway(target Target, isNew bool, served []*registry.Entry) error {
+	if err := x.recognizeTeammates(target, served); err != nil {
+		return err
+	}
 	if target.Kind != registry.MCP || !target.Exists() && !x.Manages(target) {
 		return x.Withdraw(target, func(name string) bool { return name != registry.GatewayName })
 	}

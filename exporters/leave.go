@@ -119,6 +119,15 @@ func (in *inspection) knownProjects() []string {
 	return folders
 }
 
+// noteUnset names the required variables that are not set. Most agents would start the server without them.
+func (x *Exporter) noteUnset(entry *registry.Entry) {
+	for _, name := range entry.References(registry.EnvRef) {
+		if entry.IsEnabled() && entry.Requires(name) && x.Host.Getenv(name) == "" {
+			x.note("server %q needs the variable %s, which is not set; set it where the agent starts", entry.Name, name)
+		}
+	}
+}
+
 // noteUnpassed names the variables that the server needs from its caller, and that this agent does not hand on.
 func (x *Exporter) noteUnpassed(file *agentFile, s *slot, entry *registry.Entry) {
 	passes := file.Agent.Runtime.Passes

@@ -7,19 +7,19 @@ import (
 	"toolctl/registry"
 )
 
-// Print returns the entries as the text of a file for the target, without reading or writing any.
-func (x *Exporter) Print(target Target, entries []*registry.Entry, mode Mode) (string, error) {
+// Print returns the entries as the text of the target's files, without reading or writing any.
+func (x *Exporter) Print(target Target, entries []*registry.Entry, mode Mode) ([]Text, error) {
 	var members splice.Object
 	for _, entry := range entries {
 		if entry.Kind != target.Kind {
 			continue
 		}
 		if entry.Bar == registry.Untrusted {
-			return "", entry.Refusal()
+			return nil, entry.Refusal()
 		}
 		want, err := x.render(target, entry, cmp.Or(mode, ModeAuto), []string{target.Agent.ID})
 		if err != nil {
-			return "", err
+			return nil, err
 		}
 		if want != nil {
 			fresh := slot{want: want}
@@ -27,16 +27,17 @@ func (x *Exporter) Print(target Target, entries []*registry.Entry, mode Mode) (s
 		}
 	}
 	if len(members) == 0 {
-		return "", nil
+		return nil, nil
 	}
-	return target.snippet(members)
+	return target.files(members)
 }
 
 // Written returns the entries that were planned for a file, for a user who has to add them by hand.
 func (x *Exporter) Written(path string) (string, error) {
 	for _, file := range x.files {
 		if file.Path == path && len(file.written) > 0 {
-			return file.snippet(file.written)
+			texts, err := file.files(file.written)
+			return texts[0].Text, err
 		}
 	}
 	return "", nil

@@ -18,6 +18,42 @@ var networkVariables = []string{
 	"HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE",
 }
 
+// laterVariables are more of that kind, which earlier versions did not write. They come last in an entry.
+var laterVariables = []string{"ALL_PROXY", "all_proxy", "SSL_CERT_DIR"}
+
+func isNetworkVariable(name string) bool {
+	return slices.Contains(networkVariables, name) || slices.Contains(laterVariables, name)
+}
+
+// forms lists the ways in which toolctl has written the entry: as it does now, and without laterVariables.
+func (r *Rendered) forms() []*Rendered {
+	at := slices.IndexFunc(r.Fields, func(member splice.Member) bool { return member.Key == "env_vars" })
+	if at < 0 {
+		return []*Rendered{r}
+	}
+	names, _ := r.Fields[at].Value.([]string)
+	earlier := *r
+	earlier.Fields = slices.Clone(r.Fields)
+	earlier.Fields[at].Value = names[:slices.Index(names, networkVariables[len(networkVariables)-1])+1]
+	return []*Rendered{r, &earlier}
+}
+
+// keepEarlierForm lets an entry without laterVariables stay in sync, unless its user has one of them set.
+// A project's file must be judged alike on every machine.
+func (x *Exporter) keepEarlierForm(file *agentFile, s *slot) {
+	isSet := func(name string) bool { return x.Host.Getenv(name) != "" }
+	if s.want == nil || file.Workspace == "" && slices.ContainsFunc(laterVariables, isSet) {
+		return
+	}
+	for _, form := range s.want.forms()[1:] {
+		trial := *s
+		trial.want = form
+		if trial.state() == InSync {
+			s.want = form
+		}
+	}
+}
+
 // codexVariables names variables in keys of their own, since Codex expands nothing.
 type codexVariables struct{}
 
@@ -32,7 +68,13 @@ func (codexVariables) Forward(entry *registry.Entry, fields *splice.Object) {
 		}
 		slices.Sort(names)
 		names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return slices.Contains(networkVariables, name) })
-		put(fields, "env_vars", append(names, networkVariables...))
+		names = append(names, networkVariables...)
+		for _, name := range laterVariables {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+		put(fields, "env_vars", names)
 		return
 	}
 	byVariable := map[string]string{}
@@ -50,7 +92,7 @@ func (codexVariables) Forward(entry *registry.Entry, fields *splice.Object) {
 
 func (codexVariables) Recall(source *reader, entry *registry.Entry) {
 	if entry.URL == "" {
-		entry.PassEnv = slices.DeleteFunc(codexForwarded(source.take("env_vars")), func(name string) bool { return slices.Contains(networkVariables, name) })
+		entry.PassEnv = slices.DeleteFunc(codexForwarded(source.take("env_vars")), isNetworkVariable)
 		if len(entry.PassEnv) == 0 {
 			entry.PassEnv = nil
 		}

@@ -14,6 +14,9 @@ import (
 // Recognize records the target's entries that an export of the definitions would otherwise write a second time:
 // the gateway, and those that kept another key through an import.
 func (x *Exporter) Recognize(target Target, definitions []*registry.Entry) error {
+	if err := x.FollowTeamsMode(target, definitions); err != nil {
+		return err
+	}
 	for _, found := range x.unrecorded(target) {
 		var err error
 		switch name, isLauncher := x.launchedBy(found); {
@@ -205,10 +208,13 @@ func (x *Exporter) exportedFields(found *Found, definition *registry.Entry) []st
 		if want == nil || err != nil {
 			continue
 		}
-		value := plain(want.Fields)
-		fields := fieldsOf(value)
-		if digest(value, fields) == digest(found.value, fields) && len(keys.edits(without(found.value, fields))) == 0 {
-			return fields
+		for _, form := range want.forms() {
+			value := plain(form.Fields)
+			fields := fieldsOf(value)
+			isEqual := digest(value, fields) == digest(found.value, fields)
+			if isEqual && len(keys.edits(without(found.value, fields))) == 0 {
+				return fields
+			}
 		}
 	}
 	return nil

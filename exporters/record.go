@@ -85,6 +85,9 @@ func (r *Record) isImported() bool {
 	return r != nil && (r.Imported || r.InFile() && r.Before == nil && !r.Shared)
 }
 
+// IsOnlyImported reports whether the entry still stands as the agent had it, with no export since.
+func (r *Record) IsOnlyImported() bool { return r.isImported() && r.Before == nil }
+
 func newRecord(target Target, name string, mode Mode) *Record {
 	return &Record{File: target.Path, Name: name, Kind: target.Kind, Workspace: target.Workspace, Mode: mode, Like: target.Agent.like}
 }

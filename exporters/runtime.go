@@ -21,6 +21,7 @@ const systemPath = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 func codexPasses(name string, entry map[string]any) bool {
 	basics := []string{
 		"HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER",
+		"CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE",
 		"APPDATA", "COMSPEC", "LOCALAPPDATA", "PATHEXT", "SYSTEMROOT", "TEMP", "TMP", "USERPROFILE",
 	}
 	return slices.Contains(basics, strings.ToUpper(name)) || slices.Contains(codexForwarded(entry["env_vars"]), name)

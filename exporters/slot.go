@@ -20,6 +20,8 @@ const (
 	Unreadable State = "unreadable"
 	// StillOn is a native entry of the user's whose server the workspace switches off. The agent does not know that.
 	StillOn State = "still on"
+	// Unplaced is a project's entry that may be a stale export, where git lacks the commits that would show it.
+	Unplaced State = "cannot tell"
 	// Absent means that the entry is not there and should not be.
 	Absent State = "absent"
 )

@@ -2,7 +2,6 @@ package exporters
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"toolctl/registry"
@@ -17,7 +16,7 @@ type Status struct {
 	State State  `json:"state"`
 	// Drift is set where the file is one that toolctl exports to, and an export would change it or be refused.
 	Drift bool `json:"drift"`
-	// Detail explains Unreadable and StillOn, and why an export would pass over the entry.
+	// Detail explains Unreadable, Unplaced and StillOn, and why an export would pass over the entry.
 	Detail string `json:"detail,omitempty"`
 }
 
@@ -115,6 +114,8 @@ func (x *Exporter) Status(target Target, entries []*registry.Entry, expected Exp
 			detail := ""
 			if why := x.heldBack(in, slot, entry); why != "" && drifts {
 				detail = name + ": " + why
+			} else if state == NotOurs && drifts && x.isUnplaced(in, name, slot.actual) {
+				state, detail = Unplaced, name+": "+shallowHint
 			}
 			report(in, name, state, drifts, detail)
 		}
@@ -137,6 +138,8 @@ func (x *Exporter) Status(target Target, entries []*registry.Entry, expected Exp
 		case known[entry.Name]:
 		case x.isLeftover(entry.Target, entry.Name, entry.value):
 			report(entry.Target, entry.Name, Outdated, true, "")
+		case x.isUnplaced(entry.Target, entry.Name, entry.value):
+			report(entry.Target, entry.Name, Unplaced, true, entry.Name+": "+shallowHint)
 		case !entry.Ours || launches(entry.value, entry.Name):
 			report(entry.Target, entry.Name, NotOurs, false, "")
 		}
@@ -164,22 +167,4 @@ func (x *Exporter) heldBack(target Target, s *slot, entry *registry.Entry) strin
 		return ""
 	}
 	return x.reasonToLeave(file, s, entry)
-}
-
-// StillOn lists the user's files in which an agent starts the entry by itself, and so also where a workspace has it off.
-func (x *Exporter) StillOn(entry *registry.Entry) (statuses []Status) {
-	for _, record := range x.Ledger.Of(entry.Name) {
-		target, err := x.targetOf(record)
-		if err != nil || record.Workspace != "" || !record.InFile() || !entry.IsEnabled() || target.Agent.Runtime.Desktop {
-			continue
-		}
-		if slot, err := x.compare(target, entry.Name, entry); err == nil && slot.present && !launches(slot.actual, entry.Name) {
-			statuses = append(statuses, Status{
-				Name: entry.Name, Agent: target.Agent.ID, Scope: target.Scope(), File: target.Path, State: StillOn,
-				Detail: fmt.Sprintf("%s starts %s by itself, although this workspace has it off; unless you switched it off in the agent too, run toolctl export %s --only %[2]s --mode launcher",
-					target.Agent.Name, entry.Name, target.Agent.ID),
-			})
-		}
-	}
-	return statuses
 }

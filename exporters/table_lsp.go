@@ -91,11 +91,9 @@ func helix() *Agent {
 			const file = "helix/languages.toml"
 			return []string{h.byOS(h.xdg(file), h.xdg(file), h.appData(file))}
 		},
-		Project: []string{".helix/languages.toml"}, AfterUser: helixNote, AfterProject: helixNote,
+		Project: []string{".helix/languages.toml"},
 	}}
 }
-
-const helixNote = "a language's list of servers replaces the default one; add any default that you want to keep"
 
 // neovim gets data beside a fixed script that loads it, so that no text of a definition becomes code.
 func neovim() *Agent {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -56,11 +57,15 @@ func (x *Exporter) catchUp(target Target, name string, entry *registry.Entry) er
 		if want == nil || err != nil {
 			return
 		}
-		value := plain(want.Fields)
-		fields := fieldsOf(value)
-		if sum := digest(value, fields); len(fields) > len(record.Fields) && sum == digest(slot.actual, fields) && sameCommand(value, slot.actual) {
-			record.Fields, record.Digest, record.Mode = fields, sum, mode
-			isNews = old != nil || version != entry || mode != ModeAuto
+		for _, form := range want.forms() {
+			value := plain(form.Fields)
+			fields := fieldsOf(value)
+			sum := digest(value, fields)
+			isEqual := sum == digest(slot.actual, fields) && sameCommand(value, slot.actual)
+			if isEqual && len(fields) > len(record.Fields) {
+				record.Fields, record.Digest, record.Mode = fields, sum, mode
+				isNews = old != nil || version != entry || mode != ModeAuto
+			}
 		}
 	}
 	for _, mode := range []Mode{ModeAuto, ModeLauncher} {
@@ -76,6 +81,107 @@ func (x *Exporter) catchUp(target Target, name string, entry *registry.Entry) er
 	return x.Ledger.put(&record)
 }
 
+// recognizeTeammates records all that teammates exported of the definitions, so that another mode can replace it.
+func (x *Exporter) recognizeTeammates(target Target, definitions []*registry.Entry) error {
+	if target.Workspace == "" {
+		return nil
+	}
+	for _, found := range x.unrecorded(target) {
+		at := slices.IndexFunc(definitions, func(entry *registry.Entry) bool { return entry.Name == found.Name })
+		if at < 0 || !definitions[at].IsShared() {
+			continue
+		}
+		var err error
+		if fields := x.exportedFields(found, definitions[at]); fields != nil {
+			err = x.recognizeAs(found, found.Name, fields)
+		} else {
+			err = x.catchUp(found.Target, found.Name, definitions[at])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// FollowTeamsMode records that a teammate gave a project's file the gateway, changed how that is started, or put
+// the single entries of the definitions back in its place.
+func (x *Exporter) FollowTeamsMode(target Target, definitions []*registry.Entry) error {
+	if target.Workspace == "" {
+		return nil
+	}
+	for _, in := range target.withSiblings() {
+		file, _ := x.open(in) // whatever compares or changes the file reports an error
+		if file == nil {
+			continue
+		}
+		if in.Kind == registry.MCP {
+			if err := x.followGateway(file, definitions); err != nil {
+				return err
+			}
+		}
+		if x.HasGateway(in) {
+			if err := x.forgetDisplaced(file); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// forgetDisplaced drops the records of the single entries that a teammate took out for the gateway.
+func (x *Exporter) forgetDisplaced(file *agentFile) error {
+	for _, record := range x.Ledger.In(file.Path) {
+		if !record.Shared || !record.InFile() || record.Kind != file.Kind {
+			continue
+		}
+		if s, err := file.slot(record.Name, nil, record); err != nil || s.present {
+			continue
+		}
+		if err := errors.Join(x.noteDisplaced(file.Target, record), x.Ledger.drop(record)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *Exporter) followGateway(file *agentFile, definitions []*registry.Entry) error {
+	target := file.Target
+	old := x.Ledger.get(target.Path, registry.GatewayName)
+	gateway, _ := file.slot(registry.GatewayName, nil, nil) // an entry that cannot be read is reported later
+	if !gateway.present {
+		isTeammates := func(entry *registry.Entry) bool {
+			_, isPresent, _ := file.Get(target.at(entry.Name))
+			return isPresent && entry.IsShared() && x.Ledger.get(target.Path, entry.Name) == nil
+		}
+		if old != nil && slices.ContainsFunc(definitions, isTeammates) {
+			return x.Ledger.drop(old)
+		}
+		return nil
+	}
+	if !launches(gateway.actual, registry.GatewayName) {
+		return nil
+	}
+	argv := argvOf(gateway.actual)
+	mode := ModeGateway
+	if slices.Contains(argv, "--search") {
+		mode = ModeSearch
+	}
+	toolset := flagValue(argv, "--toolset")
+	if old == nil || old.Mode != mode || old.Toolset != toolset {
+		found := &Found{Target: target, Name: gateway.name, Record: old, at: gateway.place, value: gateway.actual}
+		if err := x.recognizeAs(found, registry.GatewayName, nil); err != nil {
+			return err
+		}
+	}
+	// Every agent that reads the file has the gateway.
+	record := *x.Ledger.get(target.Path, registry.GatewayName)
+	if !slices.Contains(record.Agents, target.Agent.ID) {
+		record.Agents = append(slices.Clip(record.Agents), target.Agent.ID)
+	}
+	return x.Ledger.put(&record)
+}
+
 func sameCommand(a, b map[string]any) bool { return slices.Equal(argvOf(a), argvOf(b)) }
 
 func (x *Exporter) versionsOf(workspace string) []*registry.File {
@@ -83,6 +189,24 @@ func (x *Exporter) versionsOf(workspace string) []*registry.File {
 		x.versions[workspace] = committedVersions(workspace)
 	}
 	return x.versions[workspace]
+}
+
+// shallowHint is the next step for an entry that one of the missing commits may account for.
+const shallowHint = "this clone is too shallow to tell whether an earlier " + registry.WorkspaceFile +
+	" exported it; run git fetch --unshallow"
+
+// isUnplaced reports whether a project's entry that seems to be somebody else's may be a teammate's stale export.
+func (x *Exporter) isUnplaced(target Target, name string, actual map[string]any) bool {
+	workspace := target.Workspace
+	if workspace == "" || runsToolctl(actual) || x.Ledger.get(target.Path, name) != nil {
+		return false
+	}
+	if _, isKnown := x.isShallow[workspace]; !isKnown {
+		count := len(x.versionsOf(workspace))
+		x.isShallow[workspace] = count > 0 && count < maxVersions &&
+			string(bytes.TrimSpace(git(workspace, "", "rev-parse", "--is-shallow-repository"))) == "true"
+	}
+	return x.isShallow[workspace]
 }
 
 // committedVersions lists the workspace's file as git has it, the newest first. They are only compared with, never run.

@@ -87,11 +87,16 @@ func (x *Exporter) Sweep(target Target, isWanted func(name string) bool) error {
 		if isWanted(name) || x.Ledger.get(target.Path, name) != nil {
 			continue
 		}
-		if slot, err := file.slot(name, nil, nil); err == nil && x.isLeftover(target, name, slot.actual) {
+		slot, err := file.slot(name, nil, nil)
+		switch {
+		case err != nil:
+		case x.isLeftover(target, name, slot.actual):
 			slot.record = x.Ledger.get(target.Path, name)
 			if err := x.takeOut(file, slot, nil, nil); err != nil {
 				return err
 			}
+		case x.isUnplaced(target, name, slot.actual):
+			x.note("%s: %q stays, since %s", target.Path, name, shallowHint)
 		}
 	}
 	return nil

@@ -30,7 +30,7 @@ func TestAgentsTakeLanguageServers(t *testing.T) {
 		{[]string{"claude", "plugin", "details", "toolctl-lsp"}, []string{"LSP servers (2)"}},
 		{[]string{"copilot", "lsp", "list", "--json"}, []string{`"native"`, `"launched"`}},
 		{[]string{"opencode", "debug", "lsp", "diagnostics", file}, []string{"is not assignable"}},
-		{[]string{"hx", "--health", "python"}, []string{"native: /", "launched: /"}},
+		{[]string{"hx", "--health", "python"}, []string{"native: /", "launched: /", "pylsp"}},
 		{[]string{"nvim", "--headless", file, "-c", "lua vim.wait(120000, function() return #vim.lsp.get_clients() == 2 end); print('clients', #vim.lsp.get_clients())", "-c", "qa!"}, []string{"clients 2"}},
 	} {
 		stdout, stderr := runAgent(t, home, test.command[0], test.command[1:]...)

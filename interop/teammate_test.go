@@ -87,4 +87,20 @@ func TestTeammatesEntriesFollowTheWorkspace(t *testing.T) {
 		run(home, "status --check", "trust --yes", export)
 		git(t, home, "diff", "--exit-code")
 	}
+
+	// A shallow clone passes while every entry is accounted for, and says so when it cannot tell.
+	shallowClone := func() *testkit.Home {
+		home, err := testkit.NewHome(t.TempDir(), bin)
+		check(t, err)
+		git(t, home, "clone", "--depth", "1", "file://"+author.Project, ".")
+		return home
+	}
+	check(t, author.Write("project/.mcp.json", `{}`))
+	publish("[mcp.a]\ncommand = 'v3'\n[mcp.stale]\ncommand = 'stale'\n", export+" --mode auto")
+	run(shallowClone(), "status --check")
+	publish("[mcp.a]\ncommand = 'v3'\n")
+	home = shallowClone()
+	fails(home, "status --check", "run git fetch --unshallow")
+	git(t, home, "fetch", "--unshallow")
+	fails(home, "status --check", "outdated")
 }

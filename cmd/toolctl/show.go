@@ -44,7 +44,11 @@ func (p *program) show(_ context.Context, command *cli.Command) error {
 		rows = append(rows, []any{cell{grey, "note"}, listing.Note})
 	}
 	for _, export := range listing.Exports {
-		rows = append(rows, []any{cell{grey, "exported to"}, fmt.Sprintf("%s (%s)", export.Agent, p.Short(export.File))})
+		label := "exported to"
+		if export.IsOnlyImported {
+			label = "imported from"
+		}
+		rows = append(rows, []any{cell{grey, label}, fmt.Sprintf("%s (%s)", export.Agent, p.Short(export.File))})
 	}
 	if err := p.printTable(nil, rows); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolctl/doctor"
 	"toolctl/registry"
 )
 
@@ -144,7 +145,7 @@ func (c *change) switchHere(request Switch, value *bool) error {
 			c.authored[name] = true
 			err = c.put(&registry.Entry{Name: name, Kind: cmp.Or(own, shared).Kind, Enabled: &request.On})
 			if err == nil && !request.On && own != nil {
-				err = c.noteStillOn(own)
+				err = c.enforceOff(own)
 			}
 		}
 		if err != nil {
@@ -154,15 +155,31 @@ func (c *change) switchHere(request Switch, value *bool) error {
 	return nil
 }
 
-func (c *change) noteStillOn(own *registry.Entry) error {
+// enforceOff makes a workspace's off switch for the user's own server hold in the user's agents.
+func (c *change) enforceOff(own *registry.Entry) error {
 	exporter, err := c.exports()
 	if err != nil {
 		return err
 	}
-	for _, status := range exporter.StillOn(own) {
+	isProven := c.isProven(own)
+	if err := exporter.MoveToLauncher(own, isProven); err != nil {
+		return err
+	}
+	for _, status := range exporter.StillOn(own, isProven) {
 		c.note("%s", status.Detail)
 	}
 	return nil
+}
+
+// isProven reports whether doctor reached the server as it is defined now.
+func (c *change) isProven(entry *registry.Entry) bool {
+	results, _ := c.toolState().Health([]*registry.Entry{entry}) // a bad file proves nothing
+	health := results[entry]
+	if health == nil || health.Stale {
+		return false
+	}
+	status := doctor.Status(health.Status)
+	return status == doctor.Ready || status == doctor.Warning
 }
 
 // inOtherLayer explains a name that the workspace's file has, and the user's registry has not.

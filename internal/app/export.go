@@ -339,12 +339,12 @@ func (a *App) Print(ctx context.Context, request ExportRequest) ([]Printed, erro
 			if request.Mode.IsGateway() {
 				chosen = []*registry.Entry{exporters.Gateway(entries, c.Toolset)}
 			}
-			text, err := c.exporter.Print(target, chosen, request.Mode)
+			texts, err := c.exporter.Print(target, chosen, request.Mode)
 			if err != nil {
 				return err
 			}
-			if text != "" {
-				printed = append(printed, Printed{Agent: target.Agent.ID, File: target.Path, Text: text})
+			for _, text := range texts {
+				printed = append(printed, Printed{Agent: target.Agent.ID, File: text.File, Text: text.Text})
 			}
 		}
 		return err

@@ -56,7 +56,7 @@ func Repairs(statuses []exporters.Status) []string {
 	var commands []string
 	needsForce := map[string]bool{}
 	for _, status := range statuses {
-		if !status.Drift || status.State == exporters.Unreadable {
+		if !status.Drift || status.State == exporters.Unreadable || status.State == exporters.Unplaced {
 			continue
 		}
 		command := "toolctl export " + status.Agent

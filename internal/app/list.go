@@ -50,6 +50,8 @@ type Export struct {
 	Agent string         `json:"agent"`
 	File  string         `json:"file"`
 	Mode  exporters.Mode `json:"mode"`
+	// IsOnlyImported means that the entry came from this file, and that no export has replaced it.
+	IsOnlyImported bool `json:"-"`
 }
 
 // List describes the named entries, or all. It never opens the secret store or an agent's file.
@@ -122,7 +124,9 @@ func (a *App) describe(entry *registry.Entry, ledger *exporters.Ledger) Listing 
 			continue
 		}
 		for _, agent := range record.Agents {
-			listing.Exports = append(listing.Exports, Export{Agent: agent, File: record.File, Mode: record.Mode})
+			listing.Exports = append(listing.Exports, Export{
+				Agent: agent, File: record.File, Mode: record.Mode, IsOnlyImported: record.IsOnlyImported(),
+			})
 			if record.Workspace == "" || record.Workspace == a.Workspace {
 				listing.ExportedTo = append(listing.ExportedTo, agent)
 			}

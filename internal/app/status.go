@@ -59,6 +59,9 @@ func (c *change) statuses(agents []string) ([]exporters.Status, error) {
 	}
 	var statuses []exporters.Status
 	for _, target := range targets {
+		if err := c.exporter.FollowTeamsMode(target, sharedEntries(here)); err != nil {
+			return nil, err
+		}
 		entries, err := c.expectedIn(target)
 		if err != nil {
 			return nil, err
@@ -95,12 +98,20 @@ func (c *change) expectation(target exporters.Target, all []exporters.Target, he
 
 // stillOn lists the exported entries that the workspace's off switches do not reach. The exporter must be open.
 func (c *change) stillOn(view *registry.View) (statuses []exporters.Status) {
-	for _, entry := range view.Entries() {
-		if entry.Bar == registry.OffHere {
-			statuses = append(statuses, c.exporter.StillOn(view.User.Entry(entry.Name))...)
-		}
+	for _, own := range switchedOff(view) {
+		statuses = append(statuses, c.exporter.StillOn(own, c.isProven(own))...)
 	}
 	return statuses
+}
+
+// switchedOff lists the user's own servers that the workspace switches off.
+func switchedOff(view *registry.View) (entries []*registry.Entry) {
+	for _, entry := range view.Entries() {
+		if entry.Bar == registry.OffHere {
+			entries = append(entries, view.User.Entry(entry.Name))
+		}
+	}
+	return entries
 }
 
 // expectedIn lists what the target was given, as it stands now, and what its last export would give it today.

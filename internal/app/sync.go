@@ -136,8 +136,10 @@ func (a *App) Sync(ctx context.Context, values map[string]string, options Option
 		if err := c.dropStale(view); err != nil {
 			return err
 		}
-		for _, status := range c.stillOn(view) {
-			c.note("%s", status.Detail)
+		for _, own := range switchedOff(view) {
+			if err := c.enforceOff(own); err != nil {
+				return err
+			}
 		}
 		return c.export(ExportRequest{Project: true, Agents: view.Workspace.SyncAgents, All: view.Workspace.SyncAgents == nil})
 	})
