@@ -69,6 +69,10 @@ func (n *inspection) cannotAvoid(files []string) {
 
 // insert avoids the files by putting words before one of the command's.
 func (n *inspection) insert(files []string, before cmdline.Word, words ...string) {
+	if n.role != program { // it may be a server's own argument, which must arrive as written
+		n.cannotAvoid(files)
+		return
+	}
 	if before.Depth > 1 { // the quoting of a script within a script is not known
 		n.cannotAvoid(append(files, n.dir))
 		return
@@ -92,7 +96,7 @@ func (n *inspection) startAway(c call) {
 	isFetchedItself := n.fetched != nil && *n.fetched == c.program // as in npx pnpm dlx
 	switch {
 	case len(files) == 0:
-	case isFetchedItself || n.seesFromEmptyFolder(files):
+	case n.role != program || isFetchedItself || n.seesFromEmptyFolder(files):
 		n.cannotAvoid(files)
 	case runtime.GOOS != "windows":
 		n.insert(files, c.program, "/bin/sh", n.helpers.path("away.sh"))

@@ -31,7 +31,8 @@ func (p Preparer) guard(prepared *Prepared, entry, resolved *registry.Entry) err
 	// The user has read and accepted the command line of a project's own entry.
 	isAccepted := entry.Layer == registry.Workspace
 	prepared.HasCredential = hasCredential(entry, resolved, prepared.Env)
-	if !prepared.HasCredential && (!p.Unasked || isAccepted || entry.Cwd != "") {
+	hasOwnFolder := entry.Cwd != "" && !p.isWorkspace(prepared.Dir)
+	if !prepared.HasCredential && (!p.Unasked || isAccepted || hasOwnFolder) {
 		return nil
 	}
 	found := p.inspect(entry, prepared.Target)

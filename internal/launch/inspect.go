@@ -24,6 +24,8 @@ type inspection struct {
 	written string
 	// dir is the working folder of the command at hand, or empty if that is not the project's.
 	dir string
+	// role is that of the program at hand.
+	role role
 
 	// named is something of the project that the entry itself names.
 	named string
@@ -45,14 +47,20 @@ func (p Preparer) inspect(entry *registry.Entry, target plugins.Target) *inspect
 		return n
 	}
 	n.dir = workspace
-	if entry.Cwd != "" {
+	if entry.Cwd != "" && (!p.isWorkspace(target.Dir) || n.isSpelledOut(target.Dir)) {
 		n.dir = ""
 		n.changeDir(target.Dir)
 	}
 	n.environment(entry)
 	n.versionManager()
-	n.command(cmdline.New(append([]string{target.Command}, target.Args...)))
+	n.command(cmdline.New(append([]string{target.Command}, target.Args...)), program)
 	return n
+}
+
+// isWorkspace reports whether a working folder is the one that a server has anyway.
+func (p Preparer) isWorkspace(dir string) bool {
+	workspace, _ := filepath.Abs(p.Workspace)
+	return filepath.Clean(dir) == workspace
 }
 
 func (n *inspection) isClean() bool {
@@ -181,8 +189,8 @@ func matches(dir, pattern string) []string {
 	return names
 }
 
-// command looks at every word, and so sees through env, cmd /c and any other program that starts a second one.
-func (n *inspection) command(words cmdline.Command) {
+// command looks for the project's files in every word, and for runners in those that may be programs.
+func (n *inspection) command(words cmdline.Command, first role) {
 	words = n.expanded(words)
 	if len(words) > 1 && words[0].Text == "cd" {
 		n.changeDir(words[len(words)-1].Text)
@@ -194,16 +202,21 @@ func (n *inspection) command(words cmdline.Command) {
 		n.code(words[0].Text)
 	}
 	scripts := words.Scripts()
+	wordRoles := roles(words, first)
 	isLocal := true
 	for i, word := range words {
 		n.word(word.Text)
 		if !isLocal {
 			continue
 		}
-		if mayBeProgram(words, i) {
-			n.program(words[i:])
+		n.role = wordRoles[i]
+		if len(scripts) > 0 && word == scripts[0].Word { // whatever starts the shell
+			n.role = max(n.role, likelyProgram)
 		}
-		n.script(word, scripts)
+		if n.role != argument {
+			n.program(words[i:])
+			n.script(word, scripts)
+		}
 		isLocal = !runsElsewhere(word.Text)
 	}
 }
@@ -213,18 +226,6 @@ func (n *inspection) word(text string) {
 	if name, value, found := strings.Cut(text, "="); found {
 		n.variable(name, value)
 	}
-}
-
-// mayBeProgram rules out an option's value, such as the node of --runtime node --port 80.
-func mayBeProgram(words cmdline.Command, i int) bool {
-	isLongOption := func(word cmdline.Word) bool { return len(word.Text) > 2 && strings.HasPrefix(word.Text, "--") }
-	if i > 1 && words[i-2].Text == "-c" && isListed("sh bash", words[i].Text) { // the $0 of a script
-		return false
-	}
-	if i == 0 || !isLongOption(words[i-1]) || words[i-1].Text == "--yes" {
-		return true
-	}
-	return i+1 < len(words) && !isLongOption(words[i+1])
 }
 
 // runsElsewhere reports whether a program hands the rest of its line to a container or another machine.
@@ -238,18 +239,19 @@ func (n *inspection) script(word cmdline.Word, scripts []cmdline.Script) {
 	if word.Depth > maxDepth {
 		return
 	}
-	first, _, hasSeveralWords := strings.Cut(strings.TrimSpace(word.Text), " ")
+	name, _, hasSeveralWords := strings.Cut(strings.TrimSpace(word.Text), " ")
 	script := cmdline.Script{Word: word, Syntax: cmdline.POSIX}
 	at := slices.IndexFunc(scripts, func(s cmdline.Script) bool { return s.Arg == word.Arg && s.Offset == word.Offset })
 	if at >= 0 {
 		script.Syntax = scripts[at].Syntax
 	}
 	isScript := at >= 0 && (hasSeveralWords || script.Syntax == cmdline.POSIX)
-	if !isScript && (!hasSeveralWords || len(runnersNamed(first)) == 0) {
+	if !isScript && (!hasSeveralWords || len(runnersNamed(name)) == 0) {
 		return
 	}
+	first := n.role
 	for _, command := range script.Commands() {
-		n.command(command)
+		n.command(command, first)
 	}
 }
 
