@@ -155,7 +155,7 @@ func (c *check) examine(ctx context.Context) (Stage, *plugins.Fault) {
 }
 
 func (c *check) converse(ctx context.Context, driver plugins.Driver) (Stage, *plugins.Fault) {
-	if stage, fault := c.connect(ctx, timedDriver{driver, c}); fault != nil {
+	if stage, fault := c.connectAsAgents(ctx, timedDriver{driver, c}); fault != nil {
 		return stage, fault
 	}
 	fault := c.list(ctx)

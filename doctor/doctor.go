@@ -30,6 +30,10 @@ type Doctor struct {
 	StartLimits func(*registry.Entry) map[string]time.Duration
 	// DesktopAgents, unless nil, names the agents that have the entry and are not started from a shell.
 	DesktopAgents func(*registry.Entry) []string
+	// NativeAgents, unless nil, names the agents that reach the entry's server by themselves.
+	NativeAgents func(*registry.Entry) []string
+	// NoFallback, unless nil, reports whether an http entry is to fail if its server speaks only HTTP+SSE.
+	NoFallback func(*registry.Entry) bool
 	// CacheDir keeps what the servers listed, and StateDir the results and the accepted tools. Empty keeps nothing.
 	CacheDir, StateDir string
 	// Places names the project in what StateDir keeps.

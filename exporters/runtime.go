@@ -12,11 +12,33 @@ type Runtime struct {
 	StartLimit time.Duration
 	// Desktop means that it is started with the system's PATH, not the shell's.
 	Desktop bool
+	// NoFallback, unless nil, reports whether it is known not to try HTTP+SSE for this Streamable HTTP entry.
+	NoFallback func(entry map[string]any) bool
 	// Passes reports whether a server inherits the variable. Nil means all.
 	Passes func(name string, entry map[string]any) bool
 }
 
 const systemPath = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+
+func anyEntry(map[string]any) bool { return true }
+
+// namesTransport is for Gemini CLI, which tries both transports only for a bare url.
+func namesTransport(entry map[string]any) bool {
+	return entry["type"] != nil || entry["httpUrl"] != nil
+}
+
+// LacksFallback reports whether the agent is known to fail if this entry's server speaks only HTTP+SSE.
+func (f *Found) LacksFallback() bool {
+	lacks := f.Target.Agent.Runtime.NoFallback
+	return lacks != nil && lacks(f.value)
+}
+
+// HasURL reports whether the agent was given the server's address, and so connects by itself.
+func (r *Record) HasURL() bool {
+	return slices.ContainsFunc(r.Fields, func(field string) bool {
+		return slices.Contains([]string{"url", "httpUrl", "serverUrl", "uri"}, field)
+	})
+}
 
 func codexPasses(name string, entry map[string]any) bool {
 	basics := []string{

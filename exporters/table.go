@@ -113,7 +113,7 @@ func claudeDesktop() *Agent {
 }
 
 func codex() *Agent {
-	return &Agent{ID: "codex", Name: "Codex", Evidence: Connected, Program: "codex", Runtime: Runtime{StartLimit: 10 * time.Second, Passes: codexPasses}, MCP: &Home{
+	return &Agent{ID: "codex", Name: "Codex", Evidence: Connected, Program: "codex", Runtime: Runtime{StartLimit: 10 * time.Second, Passes: codexPasses, NoFallback: anyEntry}, MCP: &Home{
 		Format: Format{Syntax: splice.TOML, Container: splice.Path{"mcp_servers"}, Accepts: anyHabit, Dialect: &MCPDialect{
 			HTTP: bareURL, Headers: "http_headers", Cwd: "cwd",
 			StartupTimeout: Timeout{Key: "startup_timeout_sec", Unit: time.Second, Fractions: true},
@@ -135,7 +135,7 @@ func codex() *Agent {
 
 func gemini() *Agent {
 	const trust = "it starts servers only in a folder that you have trusted"
-	return &Agent{ID: "gemini", Name: "Gemini CLI", Evidence: Connected, Program: "gemini", Runtime: Runtime{Passes: geminiPasses}, MCP: &Home{
+	return &Agent{ID: "gemini", Name: "Gemini CLI", Evidence: Connected, Program: "gemini", Runtime: Runtime{Passes: geminiPasses, NoFallback: namesTransport}, MCP: &Home{
 		Format: jsonFormat("mcpServers", splice.Features{Comments: true}, &MCPDialect{
 			HTTP: typedHTTP, SSE: typedSSE, Cwd: "cwd", CallTimeout: callsAndStart("timeout", 10*time.Minute),
 			Allow: "includeTools", Deny: "excludeTools", Expands: shellVariables,
@@ -149,7 +149,7 @@ func gemini() *Agent {
 }
 
 func qwen() *Agent {
-	return &Agent{ID: "qwen", Name: "Qwen Code", Evidence: Connected, Program: "qwen", LSP: qwenLSP(), MCP: &Home{
+	return &Agent{ID: "qwen", Name: "Qwen Code", Evidence: Connected, Program: "qwen", Runtime: Runtime{NoFallback: anyEntry}, LSP: qwenLSP(), MCP: &Home{
 		Format: jsonFormat("mcpServers", splice.Features{BOM: true, Comments: true}, &MCPDialect{
 			HTTP: Shape{URL: "httpUrl"}, SSE: bareURL, Cwd: "cwd",
 			StartupTimeout: Timeout{Key: "discoveryTimeoutMs", Unit: time.Millisecond}, CallTimeout: timeoutInMilliseconds,

@@ -46,6 +46,8 @@ type Target struct {
 	Login bool
 	// Renewal, unless empty, tells the user how to replace the credentials in the entry's own headers and URL.
 	Renewal string
+	// NoFallback keeps the http driver from trying HTTP+SSE, as some agents do not.
+	NoFallback bool `json:",omitempty"`
 	// Token, unless nil, gives the OAuth access token for a request, or "" if the user has not logged in.
 	// After a 401, passing the rejected token asks for a fresh one. Only built-in drivers in the host's
 	// own process get it; across the plugin boundary the token travels in Headers.

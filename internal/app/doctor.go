@@ -108,7 +108,17 @@ func (a *App) Examine(ctx context.Context, checkup *Checkup, report func(doctor.
 	checker.Trusted, checker.Discovered = a.trustsPrograms(), checkup.discovered
 	agentsOf := func(*registry.Entry) exporters.Agents { return exporters.Agents{checkup.as} }
 	if checkup.as == nil {
-		checker.CacheDir, checker.StateDir, agentsOf = a.Dirs.Cache, a.Dirs.State, a.exportedTo()
+		exportedTo := a.exportedTo()
+		agentsOf = func(entry *registry.Entry) exporters.Agents {
+			return exportedTo(entry, (*exporters.Record).InFile)
+		}
+		checker.CacheDir, checker.StateDir = a.Dirs.Cache, a.Dirs.State
+		checker.NativeAgents = func(entry *registry.Entry) (names []string) {
+			for _, agent := range exportedTo(entry, (*exporters.Record).HasURL) {
+				names = append(names, agent.Name)
+			}
+			return names
+		}
 		checker.Places = a.Places
 		checker.DesktopAgents = func(entry *registry.Entry) (names []string) {
 			for _, agent := range agentsOf(entry) {
@@ -120,6 +130,7 @@ func (a *App) Examine(ctx context.Context, checkup *Checkup, report func(doctor.
 		}
 	} else {
 		checker.Preparer.Environ = nil
+		checker.NoFallback = func(entry *registry.Entry) bool { return checkup.sources[entry.Name].LacksFallback() }
 	}
 	checker.StartLimits = func(entry *registry.Entry) map[string]time.Duration {
 		limits := map[string]time.Duration{}
@@ -155,17 +166,17 @@ func (a *App) problemsOf(ctx context.Context, checkup *Checkup) []exporters.Prob
 	return checkup.known
 }
 
-// exportedTo returns a function that lists the built-in agents that hold an entry.
-func (a *App) exportedTo() func(*registry.Entry) exporters.Agents {
+// exportedTo returns a function that lists the built-in agents whose record of an entry matches.
+func (a *App) exportedTo() func(*registry.Entry, func(*exporters.Record) bool) exporters.Agents {
 	all := exporters.Builtin()
 	ledger, err := exporters.LoadLedger(a.Dirs.State, a.Places)
-	return func(entry *registry.Entry) (agents exporters.Agents) {
+	return func(entry *registry.Entry, matches func(*exporters.Record) bool) (agents exporters.Agents) {
 		if err != nil {
 			return nil // the set-up's problems include it
 		}
 		for _, record := range ledger.Of(entry.Name) {
 			for _, agent := range all {
-				if record.InFile() && slices.Contains(record.Agents, agent.ID) && !slices.Contains(agents, agent) {
+				if matches(record) && slices.Contains(record.Agents, agent.ID) && !slices.Contains(agents, agent) {
 					agents = append(agents, agent)
 				}
 			}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"slices"
 	"time"
 
 	"toolctl/plugins"
@@ -14,13 +13,6 @@ import (
 
 // fallbackPatience bounds the wait for an endpoint, which a server of the older transport names at once.
 const fallbackPatience = 5 * time.Second
-
-// suggestsOlderTransport reports whether the answer to initialize is one after which the specification has a
-// client try HTTP+SSE.
-func suggestsOlderTransport(response *http.Response) bool {
-	statuses := []int{http.StatusBadRequest, http.StatusNotFound, http.StatusMethodNotAllowed}
-	return slices.Contains(statuses, response.StatusCode)
-}
 
 func (t *transport) currentFallback() remote.Transport {
 	t.mu.Lock()

@@ -23,7 +23,7 @@ func (Driver) Open(ctx context.Context, target plugins.Target, sink plugins.Sink
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	t := &transport{renewing: make(chan struct{}, 1), stopListening: func() {}}
+	t := &transport{renewing: make(chan struct{}, 1), stopListening: func() {}, mayFallBack: !target.NoFallback}
 	var err error
 	if t.link, err = remote.NewLink(target, sink, t); err != nil {
 		return nil, err
@@ -46,8 +46,9 @@ func (s session) header() http.Header {
 }
 
 type transport struct {
-	link      *remote.Link
-	stateless stateless
+	link        *remote.Link
+	stateless   stateless
+	mayFallBack bool
 	// renewing is a lock, held while a forgotten session is replaced, that a context can give up waiting for.
 	renewing chan struct{}
 
@@ -130,7 +131,7 @@ func (t *transport) initialize(ctx context.Context, m *remote.Message, adopt fun
 	if err != nil {
 		return err
 	}
-	if t.current() == (session{}) && suggestsOlderTransport(response) {
+	if t.mayFallBack && t.current() == (session{}) && remote.SuggestsOlderTransport(response.StatusCode) {
 		return t.fallBack(ctx, m, response)
 	}
 	id := response.Header.Get(remote.SessionHeader)

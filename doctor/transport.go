@@ -1,0 +1,49 @@
+package doctor
+
+import (
+	"context"
+	"strings"
+
+	"toolctl/plugins"
+	"toolctl/plugins/remote"
+	"toolctl/registry"
+)
+
+const olderTransportFix = `set transport = "sse" with toolctl edit and export again, ` +
+	"or run toolctl export AGENT --mode launcher"
+
+// connectAsAgents first tries an http entry without the fallback to HTTP+SSE, if it matters whether that is needed.
+func (c *check) connectAsAgents(ctx context.Context, driver plugins.Driver) (Stage, *plugins.Fault) {
+	if c.entry.Driver() != registry.TransportHTTP {
+		return c.connect(ctx, driver)
+	}
+	var agents []string
+	c.asking.Lock()
+	if c.NativeAgents != nil {
+		agents = c.NativeAgents(c.entry)
+	}
+	isStrict := c.NoFallback != nil && c.NoFallback(c.entry)
+	c.asking.Unlock()
+	c.prepared.NoFallback = isStrict || len(agents) > 0
+	stage, fault := c.connect(ctx, driver)
+	if fault == nil || !c.prepared.NoFallback || !remote.SuggestsOlderTransport(fault.HTTPStatus) {
+		return stage, fault
+	}
+	if isStrict {
+		if fault.Cause == remote.CauseWrongTransport {
+			fault.Fix = olderTransportFix
+		}
+		return stage, fault
+	}
+	c.prepared.NoFallback = false
+	stage, fault = c.connect(ctx, driver)
+	if fault == nil {
+		c.result.warn(Concern{
+			Cause: remote.CauseWrongTransport, Summary: "speaks only the older HTTP+SSE",
+			Detail: "it is exported as an http entry to " + strings.Join(agents, ", ") +
+				", and not every agent falls back to HTTP+SSE as toolctl does",
+			Fix: olderTransportFix,
+		})
+	}
+	return stage, fault
+}
