@@ -59,7 +59,8 @@ func TestLargeFilesWorkOrAreRefusedInTwoGigabytes(t *testing.T) {
 		"too wide JSON": {claude, "{", `"NUMBER": 1,`, 3_000_000, `"z": 1}`, "export claude", tooMany},
 		"too many to import": {claude, `{"mcpServers": {`, `"sNUMBER": {"command": "x"},`, 150_000, `"z": {}}}`,
 			"import ../.claude.json", "over 30000 servers"},
-		"many servers":       {registry, "", server, 10_000, "", "export claude codex cursor", ""},
+		"many servers":       {registry, "", server, 10_000, "", "export claude gemini cursor", ""},
+		"many for Codex":     {registry, "", server, 8_000, "", "export codex", ""},
 		"too many to export": {registry, "", server, 10_001, "", "export claude codex cursor", "the limit is 30000"},
 		"too large registry": {registry, "", server, 150_000, "", "list", tooMany},
 	} {
