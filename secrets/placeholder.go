@@ -28,12 +28,13 @@ func isMixed(text string) bool {
 
 // isCounting matches a made-up key that counts up, as in sk-1234567890abcdef.
 func isCounting(value string) bool {
+	const counting = "1234567890abcdefghijklmnopqrstuvwxyz"
 	runs := runsOf(strings.ToLower(value))
 	if len(runs) < 2 || !isOrdinaryWords(strings.Join(runs[:len(runs)-1], "-")) {
 		return false
 	}
 	last := runs[len(runs)-1]
-	return len(last) >= shortestRandomRun && strings.HasPrefix("1234567890abcdefghijklmnopqrstuvwxyz", last)
+	return len(last) >= shortestRandomRun && last == counting[:min(len(last), len(counting))]
 }
 
 func isLongWithDigit(run string) bool {

@@ -28,7 +28,13 @@ func (a *App) Save(ctx context.Context, before, after []byte, options Options) (
 		if err := c.protectAll(editor); err != nil {
 			return err
 		}
-		if renames, err = c.followRenames(old, editor); err != nil {
+		if old != nil && !c.Force {
+			if err := checkNamesNotReused(old, editor.File, before, after); err != nil {
+				return err
+			}
+		}
+		renames, err = c.followRenames(old, editor)
+		if err != nil {
 			return err
 		}
 		spans, err := document.Spans()

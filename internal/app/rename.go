@@ -13,50 +13,6 @@ import (
 	"toolctl/registry"
 )
 
-// rename is a server of which only the name changed.
-type rename struct{ from, to *registry.Entry }
-
-// findRenames pairs the names that went with the new ones of the same definition. Where several servers have one
-// definition, as two accounts at one URL do, a guess could swap their logins: those new names are returned as unclear.
-func findRenames(before, after *registry.File) (renames []rename, unclear []string) {
-	if before == nil || after == nil {
-		return nil, nil
-	}
-	gone := onlyIn(before, after)
-	if len(gone) == 0 {
-		return nil, nil
-	}
-	added := onlyIn(after, before)
-	for _, digest := range slices.Sorted(maps.Keys(added)) {
-		from, to := gone[digest], added[digest]
-		if len(from) == 1 && len(to) == 1 {
-			renames = append(renames, rename{from[0], to[0]})
-		} else if len(from) > 0 {
-			for _, entry := range to {
-				unclear = append(unclear, entry.Name)
-			}
-		}
-	}
-	return renames, unclear
-}
-
-// onlyIn groups, by their definition, the servers of file whose names other lacks.
-func onlyIn(file, other *registry.File) map[string][]*registry.Entry {
-	groups := map[string][]*registry.Entry{}
-	for _, entry := range file.Entries() {
-		if other.Entry(entry.Name) == nil && defines(file, entry.Name) {
-			digest := entry.Claim().Digest
-			groups[digest] = append(groups[digest], entry)
-		}
-	}
-	return groups
-}
-
-func defines(file *registry.File, name string) bool {
-	entry := file.Entry(name)
-	return entry != nil && !entry.IsSwitch()
-}
-
 // followRenames changes what names the old servers in both registries. edited holds the new names.
 func (c *change) followRenames(old *registry.File, edited *registry.Editor) ([]rename, error) {
 	renames, unclear := findRenames(old, edited.File)
@@ -64,7 +20,7 @@ func (c *change) followRenames(old *registry.File, edited *registry.Editor) ([]r
 		c.note("it is not clear which server became %s, so exports, toolsets and logins did not follow; "+
 			"run toolctl rollback, and rename one server at a time", strings.Join(unclear, " or "))
 	}
-	if len(renames) == 0 {
+	if old == nil || len(onlyIn(old, edited.File)) == 0 {
 		return nil, nil
 	}
 	otherPath := c.PathOf(registry.Workspace)
@@ -80,8 +36,28 @@ func (c *change) followRenames(old *registry.File, edited *registry.Editor) ([]r
 		if err := renamed.followIn(edited, other); err != nil {
 			return nil, err
 		}
+		c.note("%s is now %s", renamed.from.Name, renamed.to.Name)
+	}
+	for _, gone := range onlyIn(old, edited.File) {
+		if !slices.ContainsFunc(renames, func(r rename) bool { return r.from == gone }) {
+			c.noteStillNamed(gone.Name, edited.File, other.File)
+		}
 	}
 	return renames, nil
+}
+
+// noteStillNamed is for a server that went. If it was renamed and changed at once, these no longer apply to it.
+func (c *change) noteStillNamed(name string, files ...*registry.File) {
+	for _, file := range files {
+		if entry := file.Entry(name); entry != nil && entry.IsSwitch() && !*entry.Enabled {
+			c.note("%s switches off %s, which is gone; if it has a new name, run toolctl disable NAME --project", c.Short(file.Path), name)
+		}
+		for _, toolset := range slices.Sorted(maps.Keys(file.Toolsets)) {
+			if slices.Contains(file.Toolsets[toolset].Servers, name) {
+				c.note("the toolset %s names %s, which is gone; if it has a new name, run toolctl enable NAME --toolset %[1]s", toolset, name)
+			}
+		}
+	}
 }
 
 func (r rename) followIn(edited, other *registry.Editor) error {
@@ -97,17 +73,14 @@ func (r rename) followIn(edited, other *registry.Editor) error {
 	if err := r.followInToolsets(other, isStillDefined || other.Layer == registry.User); err != nil {
 		return err
 	}
-	// A project's switch that kept the old name would let the server come back on there.
+	// Without a switch for the new name, the server would come back on there. Teammates still need the old one.
 	oldSwitch := other.Entry(r.from.Name)
 	if oldSwitch == nil || !oldSwitch.IsSwitch() || *oldSwitch.Enabled || other.Entry(r.to.Name) != nil {
 		return nil
 	}
 	newSwitch := oldSwitch.Clone()
 	newSwitch.Name = r.to.Name
-	if err := other.Put(newSwitch); err != nil {
-		return err
-	}
-	return other.Remove(oldSwitch)
+	return other.Put(newSwitch)
 }
 
 func (r rename) followInToolsets(editor *registry.Editor, keepOldName bool) error {
