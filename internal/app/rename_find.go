@@ -23,7 +23,7 @@ func findRenames(before, after *registry.File) (renames []rename, unclear []stri
 	gone, added := onlyIn(before, after), onlyIn(after, before)
 	for _, keyOf := range []func(*registry.Entry) string{definitionKey, targetKey} {
 		goneByKey, addedByKey := groupBy(gone, keyOf), groupBy(added, keyOf)
-		gone, added = nil, nil
+		added = nil
 		for _, key := range slices.Sorted(maps.Keys(addedByKey)) {
 			from, to := goneByKey[key], addedByKey[key]
 			delete(goneByKey, key)
