@@ -9,9 +9,12 @@ debian=(dbus fish gcc gnome-keyring git iproute2 libc6-dev make mount procps pyt
 conda=(
   nodejs=24.16.0 golangci-lint=2.12.2 goreleaser=2.11.2 helix=25.07.1 nvim=0.12.2 powershell=7.6.6
   # Package runners
-  bun=1.3.11 deno=2.8.0 pipx=1.10.1 pnpm=10.13.1 uv=0.12.21 yarn=4.13.0
+  deno=2.8.0 pipx=1.10.1 uv=0.12.21 yarn=4.13.0
 )
 npm=(
+  # Package runners whose conda-forge builds do not go with this Node.js
+  bun@1.3.11
+  pnpm@10.13.1
   # Agents
   @anthropic-ai/claude-code@2.1.358
   @github/copilot@1.0.102
@@ -62,7 +65,8 @@ install_conda() {
   command -v micromamba >/dev/null || fail "micromamba is not on PATH; install it, then run this script again"
   local verb=create
   [ ! -d "$TOOLCTL_TOOLS/conda/conda-meta" ] || verb=install
-  micromamba "$verb" --quiet --yes --prefix "$TOOLCTL_TOOLS/conda" --override-channels --channel conda-forge "$@"
+  # Every pin is named each time, or the solver may swap an installed version for one that suits a new package.
+  micromamba "$verb" --quiet --yes --prefix "$TOOLCTL_TOOLS/conda" --override-channels --channel conda-forge "${conda[@]}"
 }
 
 install_npm() {
