@@ -9,7 +9,7 @@ BENCHFLAGS ?=
 
 RELEASE_FLAGS = -trimpath -ldflags="-s -w -X main.version=$$(scripts/version)"
 
-.PHONY: build install manual dist check-dist test vet lint tools interop bench
+.PHONY: build install manual dist check-dist test coverage vet lint tools interop bench
 
 build:
 	CGO_ENABLED=0 go build $(RELEASE_FLAGS) -o bin/ ./cmd/toolctl
@@ -28,6 +28,9 @@ check-dist: tools
 
 test:
 	go test $(TESTFLAGS) ./...
+
+coverage:
+	scripts/coverage $(TESTFLAGS)
 
 vet:
 	go vet -tags interop,bench,toolchains ./...

@@ -8,7 +8,11 @@ import (
 )
 
 // Build compiles main packages, given by import path, into the folder bin.
+// While coverage is measured, the programs count too.
 func Build(bin string, packages ...string) error {
+	if os.Getenv("GOCOVERDIR") != "" {
+		packages = append([]string{"-cover"}, packages...)
+	}
 	_, err := combinedOutput(goBuild(bin, packages))
 	return err
 }

@@ -13,7 +13,7 @@ import (
 	"strings"
 )
 
-// Home is a throwaway user with a project. Nothing of the caller's environment but PATH reaches its commands.
+// Home is a throwaway user with a project. Of the caller's environment, its commands get only PATH and GOCOVERDIR.
 type Home struct {
 	Dir     string   // the home folder
 	Project string   // a folder inside Dir, in which commands start
@@ -29,6 +29,9 @@ func NewHome(dir, bin string) (*Home, error) {
 	}
 	home := &Home{Dir: dir, Project: filepath.Join(dir, "project")}
 	home.Env = []string{"HOME=" + dir, "PATH=" + bin + string(os.PathListSeparator) + os.Getenv("PATH")}
+	if counters := os.Getenv("GOCOVERDIR"); counters != "" {
+		home.Env = append(home.Env, "GOCOVERDIR="+counters)
+	}
 	if runtime.GOOS == "windows" {
 		home.Env = append(home.Env, "USERPROFILE="+dir,
 			"APPDATA="+filepath.Join(dir, "AppData", "Roaming"),
