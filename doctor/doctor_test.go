@@ -53,7 +53,9 @@ func self() string {
 func stubEntry(name string, flags ...string) *registry.Entry {
 	return &registry.Entry{
 		Name: name, Kind: registry.MCP, Command: self(), Args: append([]string{"stub"}, flags...),
-		Env: map[string]string{"GORACE": "atexit_sleep_ms=0"}, StartupTimeout: registry.Duration(2 * time.Minute),
+		// Without GOCOVERDIR, a stub that counts coverage adds a warning to its log.
+		Env:            map[string]string{"GORACE": "atexit_sleep_ms=0", "GOCOVERDIR": os.Getenv("GOCOVERDIR")},
+		StartupTimeout: registry.Duration(2 * time.Minute),
 	}
 }
 

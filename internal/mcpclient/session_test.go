@@ -54,6 +54,7 @@ func connect(t *testing.T, timeout time.Duration, args ...string) (*mcpclient.Se
 		t.Fatal(err)
 	}
 	target := plugins.Target{Command: self, Args: args, Env: []string{"GORACE=atexit_sleep_ms=0"}}
+	target.Env = append(target.Env, "GOCOVERDIR="+os.Getenv("GOCOVERDIR")) // Without it, a stub that counts coverage warns.
 	session, err := mcpclient.Connect(t.Context(), stdio.Driver{}, target, mcpclient.Options{Timeout: timeout})
 	if err == nil {
 		t.Cleanup(func() { _ = session.Close() })
