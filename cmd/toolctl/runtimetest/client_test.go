@@ -144,8 +144,8 @@ func (c *client) send(id, method, params string) string {
 	return line
 }
 
-func (c *client) call(id, tool string) string {
-	return c.send(id, "tools/call", fmt.Sprintf(`"name":%q`, tool))
+func (c *client) call(id, tool string) {
+	c.send(id, "tools/call", fmt.Sprintf(`"name":%q`, tool))
 }
 
 func (c *client) newID() string {

@@ -7,6 +7,9 @@ import (
 	"time"
 )
 
+// patientAgent lists only once, so its first list waits 25 s for a server.
+const patientAgent = "qwen-cli-mcp-client-toolctl"
+
 // awaitTools lists until the gateway has these tools. On a busy machine a server can miss the first list.
 func (c *client) awaitTools(names string) message {
 	c.t.Helper()
@@ -129,7 +132,7 @@ func TestTheFirstListWaitsAsLongAsTheAgentNeedsAndAllows(t *testing.T) {
 		c.send("1", "tools/list", "")
 		return launch{c, h, release}
 	}
-	patient := []launch{list(modern, "codex-mcp-client"), list(legacy, "qwen-cli-mcp-client-toolctl")}
+	patient := []launch{list(modern, "codex-mcp-client"), list(legacy, patientAgent)}
 	claude := list(legacy, "claude-code")
 	began := time.Now()
 	olderCodex := list(legacy, "codex-mcp-client")
@@ -172,11 +175,13 @@ func TestAHungServerHoldsUpOnlyOneLaunch(t *testing.T) {
 	first.hangUp()
 	first.wantExit(0)
 
-	// A list that is put off would be overtaken by the ping.
-	second := h.connect("serve")
-	second.send("1", "tools/list", "")
-	second.send("2", "ping", "")
-	second.next(`"id"`).want("id", "1").want("result.tools", "[]")
+	second := h.start("serve")
+	began := time.Now()
+	second.greet(legacy, patientAgent, `{}`)
+	second.wantTools(`[]`)
+	if waited := time.Since(began); waited > 15*time.Second {
+		t.Errorf("the second launch waited %v", waited)
+	}
 	release()
 	second.gets(toolsChanged)
 	second.wantTools(`["s_work","s_read"]`)

@@ -51,9 +51,9 @@ func (m message) holds(path string, parts ...string) message {
 	return m
 }
 
-func (m message) fails(parts ...string) message {
+func (m message) fails(parts ...string) {
 	m.t.Helper()
-	return m.holds("error.message", parts...)
+	m.holds("error.message", parts...)
 }
 
 func (m message) succeeds() message {

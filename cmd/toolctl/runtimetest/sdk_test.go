@@ -83,7 +83,8 @@ func testEveryFeature(t *testing.T, era string) {
 	transport := &mcp.CommandTransport{Command: h.command("serve", "--resource-tools")}
 	session := connectSDK(t, transport, era, &mcp.ClientOptions{
 		CreateMessageHandler: func(context.Context, *mcp.CreateMessageRequest) (*mcp.CreateMessageResult, error) {
-			return &mcp.CreateMessageResult{Role: "assistant", Model: "m", Content: &mcp.TextContent{Text: "sampled"}}, nil
+			sample := &mcp.TextContent{Text: "sampled"}
+			return &mcp.CreateMessageResult{Role: "assistant", Model: "m", Content: sample}, nil
 		},
 		ResourceUpdatedHandler: func(context.Context, *mcp.ResourceUpdatedNotificationRequest) {
 			notices.add(message{text: "updated"})
@@ -157,9 +158,10 @@ func newShared(events *mailbox) *mcp.Server {
 			return textResult(fmt.Sprint(who, " ", call.Params.RequestState, " ", answer.Content["name"])), nil
 		}
 		progress := &mcp.ProgressNotificationParams{ProgressToken: call.Params.GetProgressToken(), Message: who}
-		form := map[string]any{"type": "object", "properties": map[string]any{"name": map[string]any{"type": "string"}}}
+		err := call.Session.NotifyProgress(ctx, progress)
+		form := json.RawMessage(`{"type":"object","properties":{"name":{"type":"string"}}}`)
 		questions := mcp.InputRequestMap{"q": &mcp.ElicitParams{Message: who, RequestedSchema: form}}
-		return &mcp.CallToolResult{RequestState: who, InputRequests: questions}, call.Session.NotifyProgress(ctx, progress)
+		return &mcp.CallToolResult{RequestState: who, InputRequests: questions}, err
 	})
 	return server
 }

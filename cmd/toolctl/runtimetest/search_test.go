@@ -8,7 +8,8 @@ import (
 const (
 	apple = `{"name":"apple","description":"Peel <one> \u00e9",` +
 		`"inputSchema":{"type":"object","maximum":12345678901234567890},"x":1.0}`
-	pear       = `{"name":"pear","description":"Peel a pear slowly and with great care","inputSchema":{"type":"object"}}`
+	pear = `{"name":"pear","description":"Peel a pear slowly and with great care","inputSchema":{"type":"object"}}`
+
 	resultText = "result.content.0.text"
 	approveAll = `approved_tools = ["*"]`
 )
@@ -73,7 +74,7 @@ func TestACancelledSearchIsNotAnswered(t *testing.T) {
 	s := h.addServer("s")
 	release := s.holdHandshake()
 	c := h.start("serve", "--search")
-	c.greet(legacy, "qwen-cli-mcp-client-toolctl", `{}`) // Its first list waits long for the server.
+	c.greet(legacy, patientAgent, `{}`)
 	c.send("1", "tools/call", `"name":"search_tools","arguments":{"query":"work"}`)
 	c.say(cancellation("1"))
 	c.ask("ping", "")

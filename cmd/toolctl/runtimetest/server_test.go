@@ -129,7 +129,8 @@ func (s *server) speak(era string) *server {
 	}
 	s.on("tools/list", answering(`{"tools":`+batch(workTool, readTool)+cacheable+`}`))
 	s.on("prompts/list", answering(`{"prompts":[{"name":"greet"}]`+cacheable+`}`))
-	s.on("resources/list", answering(`{"resources":[{"name":"a","uri":"x://a"},{"name":"b","uri":"x://b"}]`+cacheable+`}`))
+	const resources = `[{"name":"a","uri":"x://a"},{"name":"b","uri":"x://b"}]`
+	s.on("resources/list", answering(`{"resources":`+resources+cacheable+`}`))
 	s.on("resources/templates/list", answering(`{"resourceTemplates":[]`+cacheable+`}`))
 	return s
 }
@@ -168,8 +169,9 @@ func refusing(reason string) handler {
 func crashing(p *process, _ message) { p.crash("out of luck") }
 
 func acknowledge(p *process, m message) {
-	p.say(notification("notifications/subscriptions/acknowledged",
-		`"notifications":`+m.get("params.notifications")+`,"_meta":{"io.modelcontextprotocol/subscriptionId":`+m.id()+`}`))
+	granted := `"notifications":` + m.get("params.notifications")
+	meta := `"_meta":{"io.modelcontextprotocol/subscriptionId":` + m.id() + `}`
+	p.say(notification("notifications/subscriptions/acknowledged", granted+","+meta))
 }
 
 func tool(name string) string { return strings.Replace(workTool, "work", name, 1) }
