@@ -18,8 +18,8 @@ import (
 	"testing"
 	"time"
 
+	"toolctl/internal/rpc"
 	"toolctl/internal/testkit"
-	"toolctl/internal/wire"
 )
 
 const subjectPrefix = "subject_"
@@ -133,8 +133,8 @@ func unprefixed(t *testing.T, address, token string) string {
 			}
 			body, _ := io.ReadAll(r.Out.Body)
 			for _, path := range [][]string{{"params", "name"}, {"params", "ref", "name"}} {
-				if name, isNamed := wire.Text(wire.Get(body, path...)); isNamed {
-					body = wire.Set(body, wire.Quote(subjectPrefix+name), path...)
+				if name, isNamed := rpc.Text(rpc.Get(body, path...)); isNamed {
+					body = rpc.Set(body, rpc.Quote(subjectPrefix+name), path...)
 				}
 			}
 			r.Out.Body, r.Out.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))

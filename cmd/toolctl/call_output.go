@@ -18,8 +18,8 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/urfave/cli/v3"
 
+	"toolctl/internal/rpc"
 	"toolctl/internal/termtext"
-	"toolctl/internal/wire"
 )
 
 // This file prints what the user asked a server for. Unlike the console it does not guess at credentials:
@@ -198,7 +198,7 @@ func (c console) printServerJSON(value any) error {
 		switch token.(type) {
 		case string, json.Number:
 			if content := fmt.Sprint(token); c.redactor.Knows(content) {
-				literal = wire.Quote(c.redactor.Known(content))
+				literal = rpc.Quote(c.redactor.Known(content))
 			}
 		}
 		for _, r := range string(literal) {

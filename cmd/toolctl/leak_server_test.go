@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 )
 
 // spelled gives a value as it is, URL-escaped, and in base64.
@@ -29,7 +29,7 @@ func telltale() {
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		request := gjson.Parse(lines.Text())
 		if id := request.Get("id"); id.Exists() && request.Get("method").Exists() {
-			fmt.Printf(`{"jsonrpc":"2.0","id":%s,%s}`+"\n", id.Raw, tell(request, fault, wire.Quote(said)))
+			fmt.Printf(`{"jsonrpc":"2.0","id":%s,%s}`+"\n", id.Raw, tell(request, fault, rpc.Quote(said)))
 		}
 	}
 }

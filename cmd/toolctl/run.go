@@ -11,9 +11,9 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"toolctl/internal/activity"
-	"toolctl/internal/era"
 	"toolctl/internal/gateway"
 	"toolctl/internal/launch"
+	"toolctl/internal/mcp"
 	"toolctl/internal/resident"
 	"toolctl/plugins"
 	"toolctl/registry"
@@ -77,7 +77,7 @@ func (p *program) run(ctx context.Context, command *cli.Command) error {
 }
 
 func (p *program) enforced(command *cli.Command, driver plugins.Driver, entry *registry.Entry) plugins.Driver {
-	return gateway.Enforce(era.Bridge(driver), entry, p.approvals(command, entry))
+	return gateway.Enforce(mcp.Bridge(driver), entry, p.approvals(command, entry))
 }
 
 // settling gives back what only the start needed, while the server is still busy with its own.

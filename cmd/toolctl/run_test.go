@@ -9,7 +9,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 )
 
 func TestRunGivesARemoteServerToAStdioClient(t *testing.T) {
@@ -64,6 +64,6 @@ func modernOnly(serve func(*http.Request) *mcp.Server) http.Handler {
 		}
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(http.StatusBadRequest)
-		_, _ = w.Write(wire.ErrorResponse(nil, -32022, "unsupported protocol version"))
+		_, _ = w.Write(rpc.ErrorResponse(nil, -32022, "unsupported protocol version"))
 	})
 }

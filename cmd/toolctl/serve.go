@@ -11,9 +11,9 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"toolctl/internal/app"
-	"toolctl/internal/era"
 	"toolctl/internal/gateway"
 	"toolctl/internal/gateway/search"
+	"toolctl/internal/mcp"
 	"toolctl/internal/resident"
 	"toolctl/plugins"
 	"toolctl/registry"
@@ -70,7 +70,7 @@ func (p *program) serve(ctx context.Context, command *cli.Command) error {
 	if command.Bool("search") {
 		driver = search.Wrap(driver, search.Options{Servers: core.ToolServers, Report: func(line string) { log("toolctl: " + line) }})
 	}
-	driver = era.Front(driver)
+	driver = mcp.Front(driver)
 
 	if command.IsSet("http") {
 		return p.serveHTTP(ctx, command.String("http"), stdio.Target, driver)

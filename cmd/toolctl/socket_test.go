@@ -14,8 +14,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/tidwall/gjson"
 
+	"toolctl/internal/rpc"
 	"toolctl/internal/testkit"
-	"toolctl/internal/wire"
 )
 
 // TestSocketScripts runs the stories that need the example driver, which is $DRIVER, and a server at $SOCKET.
@@ -69,7 +69,7 @@ func serveReplies(conn net.Conn, work string) {
 			name += "." + part.Str
 		}
 		content, err := os.ReadFile(filepath.Join(work, "replies", name))
-		result := strings.NewReplacer("\n", "", "PARAMS", string(wire.Quote(request.Get("params").Raw))).Replace(string(content))
+		result := strings.NewReplacer("\n", "", "PARAMS", string(rpc.Quote(request.Get("params").Raw))).Replace(string(content))
 		answer := `"result":` + result
 		switch {
 		case result == "silence":

@@ -14,8 +14,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolctl/internal/mcpclient"
+	"toolctl/internal/rpc"
 	"toolctl/internal/suggest"
-	"toolctl/internal/wire"
 	"toolctl/plugins"
 	"toolctl/registry"
 	"toolctl/secrets"
@@ -132,7 +132,7 @@ func (s *Server) Resources(ctx context.Context) (resources, templates []json.Raw
 
 // Read reads a resource.
 func (s *Server) Read(ctx context.Context, uri string) (json.RawMessage, error) {
-	result, err := s.request(ctx, "resources/read", wire.Object("uri", wire.Quote(uri)))
+	result, err := s.request(ctx, "resources/read", rpc.Object("uri", rpc.Quote(uri)))
 	if _, rejected := errors.AsType[*mcpclient.Rejection](err); rejected {
 		err = fmt.Errorf("%w; run toolctl resources %s to see the URIs", err, s.Entry.Name)
 	}
@@ -159,7 +159,7 @@ func (s *Server) Fill(ctx context.Context, prompt string, arguments []byte) (jso
 }
 
 func named(name string, arguments []byte) []byte {
-	return fmt.Appendf(nil, `{"name":%s,"arguments":%s}`, wire.Quote(name), arguments)
+	return fmt.Appendf(nil, `{"name":%s,"arguments":%s}`, rpc.Quote(name), arguments)
 }
 
 func nameOf(item json.RawMessage) string { return gjson.GetBytes(item, "name").Str }

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
-	"toolctl/internal/era"
-	"toolctl/internal/wire"
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -80,14 +80,14 @@ func (a *approver) meet(capabilities []byte) {
 
 // admit returns the message that the server gets now, or nil if the call was answered or is held.
 func (a *approver) admit(call toolCall) []byte {
-	if state, _ := wire.Text(call.state); strings.HasPrefix(state, ownPrefix) {
+	if state, _ := rpc.Text(call.state); strings.HasPrefix(state, ownPrefix) {
 		switch ticket, valid := a.redeem(state, call.digest()); {
 		case !valid:
 			call = call.resumed(nil, nil)
 		case ticket.granted:
 			return a.allow(call.resumed(ticket.state, call.responses))
 		default:
-			decision := decisionIn(wire.Get(call.responses, questionKey))
+			decision := decisionIn(rpc.Get(call.responses, questionKey))
 			if held := a.hold(call.resumed(ticket.state, ticket.responses), ""); held != nil {
 				return a.decide(held, decision)
 			}
@@ -105,15 +105,15 @@ func (a *approver) ask(call toolCall) {
 	a.mu.Lock()
 	canAsk := a.canAsk
 	a.mu.Unlock()
-	if era.IsStateless(call.meta) {
-		canAsk = showsForms(wire.Get(call.meta, era.KeyCapabilities))
+	if mcp.IsStateless(call.meta) {
+		canAsk = showsForms(rpc.Get(call.meta, mcp.KeyCapabilities))
 	}
 	switch {
 	case !canAsk:
 		a.refuse(call, "needs approval, and this agent cannot ask for it; ask the user to run "+a.Command(call.tool))
-	case era.IsStateless(call.meta):
+	case mcp.IsStateless(call.meta):
 		state := a.issue(ticket{call: call.digest(), state: bytes.Clone(call.state), responses: bytes.Clone(call.responses)})
-		a.toClient(wire.Response(call.id, fmt.Appendf(nil,
+		a.toClient(rpc.Response(call.id, fmt.Appendf(nil,
 			`{"resultType":"input_required","inputRequests":{%q:{%s}},"requestState":%s}`, questionKey, call.question(a.name), state)))
 	default:
 		if question := ownPrefix + rand.Text(); a.hold(call, question) != nil {
@@ -131,7 +131,7 @@ func (a *approver) hold(call toolCall, question string) *heldCall {
 	a.mu.Lock()
 	full := len(a.held) >= maxQuestions
 	if !full {
-		a.held[wire.Key(call.id)] = held
+		a.held[rpc.Key(call.id)] = held
 	}
 	a.mu.Unlock()
 	if full {
@@ -145,7 +145,7 @@ func (a *approver) hold(call toolCall, question string) *heldCall {
 func (a *approver) release(held *heldCall) bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	key := wire.Key(held.id)
+	key := rpc.Key(held.id)
 	if a.held[key] != held {
 		return false
 	}
@@ -155,7 +155,7 @@ func (a *approver) release(held *heldCall) bool {
 
 // hear takes the client's response to a question, and reports whether the question was toolctl's.
 func (a *approver) hear(id, response []byte) bool {
-	question, _ := wire.Text(id)
+	question, _ := rpc.Text(id)
 	if !strings.HasPrefix(question, ownPrefix) {
 		return false
 	}
@@ -168,7 +168,7 @@ func (a *approver) hear(id, response []byte) bool {
 	}
 	a.mu.Unlock()
 	if answered != nil {
-		a.deliver(answered.id, a.decide(answered, decisionIn(wire.Get(response, "result"))))
+		a.deliver(answered.id, a.decide(answered, decisionIn(rpc.Get(response, "result"))))
 	}
 	return true
 }
@@ -206,11 +206,11 @@ func (a *approver) rememberAndRun(held *heldCall) {
 }
 
 func (a *approver) allow(call toolCall) []byte {
-	if era.IsStateless(call.meta) {
+	if mcp.IsStateless(call.meta) {
 		digest := call.digest()
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		a.allowed[wire.Key(call.id)] = digest
+		a.allowed[rpc.Key(call.id)] = digest
 	}
 	return call.message
 }
@@ -228,25 +228,25 @@ func (a *approver) deliver(id, message []byte) {
 
 // refuse answers with a failed result, which agents show to the model, rather than with a protocol error.
 func (a *approver) refuse(call toolCall, reason string) {
-	result := wire.ToolResult(true, about(a.name, fmt.Sprintf("tool %q %s", call.tool, reason)))
-	if era.IsStateless(call.meta) {
-		result = wire.With(result, "resultType", wire.Quote("complete"))
+	result := rpc.ToolResult(true, about(a.name, fmt.Sprintf("tool %q %s", call.tool, reason)))
+	if mcp.IsStateless(call.meta) {
+		result = rpc.With(result, "resultType", rpc.Quote("complete"))
 	}
-	a.toClient(wire.Response(call.id, result))
+	a.toClient(rpc.Response(call.id, result))
 }
 
 // cancel forgets a call, and reports whether the server never saw it.
 func (a *approver) cancel(id []byte) bool {
 	a.takeAllowed(id)
 	a.mu.Lock()
-	held, question := a.held[wire.Key(id)], ""
+	held, question := a.held[rpc.Key(id)], ""
 	if held != nil {
-		delete(a.held, wire.Key(id))
+		delete(a.held, rpc.Key(id))
 		question = held.question
 	}
 	a.mu.Unlock()
 	if question != "" {
-		a.toClient(wire.Cancellation(wire.Quote(question), "the call has ended"))
+		a.toClient(rpc.Cancellation(rpc.Quote(question), "the call has ended"))
 	}
 	return held != nil
 }
@@ -265,7 +265,7 @@ func (a *approver) close() {
 func (a *approver) takeAllowed(id []byte) (digest, bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	key := wire.Key(id)
+	key := rpc.Key(id)
 	call, found := a.allowed[key]
 	delete(a.allowed, key)
 	return call, found
@@ -274,12 +274,12 @@ func (a *approver) takeAllowed(id []byte) (digest, bool) {
 // follow carries an approval over to the retry that the server's own input_required result calls for.
 func (a *approver) follow(id, response []byte) []byte {
 	call, found := a.takeAllowed(id)
-	if !found || wire.String(response, "result", "resultType") != "input_required" {
+	if !found || rpc.String(response, "result", "resultType") != "input_required" {
 		return response
 	}
-	return wire.Replace(response, "result", func(result []byte) []byte {
-		fields, _ := wire.Fields(result, "requestState")
-		return wire.With(result, "requestState", a.issue(ticket{call: call, granted: true, state: bytes.Clone(fields[0])}))
+	return rpc.Replace(response, "result", func(result []byte) []byte {
+		fields, _ := rpc.Fields(result, "requestState")
+		return rpc.With(result, "requestState", a.issue(ticket{call: call, granted: true, state: bytes.Clone(fields[0])}))
 	})
 }
 
@@ -296,7 +296,7 @@ func (a *approver) issue(t ticket) []byte {
 	a.issued++
 	t.order = a.issued
 	a.tickets[state] = t
-	return wire.Quote(state)
+	return rpc.Quote(state)
 }
 
 func (a *approver) redeem(state string, call digest) (ticket, bool) {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"toolctl/internal/activity"
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -98,8 +98,8 @@ func (c *control) sinkOf(l *life) plugins.Sink {
 func (l *life) takeReply(event plugins.Event) bool {
 	var reply []byte
 	if event.Kind == plugins.Failed && string(event.Data) == replayID {
-		reply = wire.ErrorResponse(event.Data, wire.CodeInternalError, event.Fault.Error())
-	} else if envelope := wire.Peek(event.Data); event.Kind == plugins.Message && envelope.IsResponse() && string(envelope.ID) == replayID {
+		reply = rpc.ErrorResponse(event.Data, rpc.CodeInternalError, event.Fault.Error())
+	} else if envelope := rpc.Peek(event.Data); event.Kind == plugins.Message && envelope.IsResponse() && string(envelope.ID) == replayID {
 		reply = bytes.Clone(event.Data)
 	} else {
 		return false
@@ -144,7 +144,7 @@ func (c *control) stop() {
 	_ = l.Close() // It has ended either way.
 	for _, request := range c.relay.pending.list() {
 		if !request.endless { // A subscription waits for the next life.
-			c.forget(func(s step) bool { return string(wire.Peek(s.message).ID) == request.id })
+			c.forget(func(s step) bool { return string(rpc.Peek(s.message).ID) == request.id })
 			c.relay.answer([]byte(request.id), c.stopped())
 		}
 	}
@@ -203,10 +203,10 @@ func (c *control) replay(ctx context.Context, l *life) error {
 	setup := slices.Clone(c.setup)
 	c.mu.Unlock()
 	for _, step := range setup {
-		message, envelope := step.message, wire.Peek(step.message)
+		message, envelope := step.message, rpc.Peek(step.message)
 		awaits := envelope.IsRequest() && !envelope.Calls("subscriptions/listen")
 		if awaits {
-			message = wire.With(message, "id", []byte(replayID))
+			message = rpc.With(message, "id", []byte(replayID))
 		} else if envelope.IsRequest() && !c.relay.pending.has(envelope.ID) {
 			continue
 		}
@@ -218,7 +218,7 @@ func (c *control) replay(ctx context.Context, l *life) error {
 		}
 		select {
 		case reply := <-l.replies:
-			if reason, refused := wire.Text(wire.Get(reply, "error", "message")); refused && envelope.Calls("initialize") {
+			if reason, refused := rpc.Text(rpc.Get(reply, "error", "message")); refused && envelope.Calls("initialize") {
 				return fmt.Errorf("refused the handshake: %s", reason)
 			}
 		case <-l.ended.done:
@@ -231,18 +231,18 @@ func (c *control) replay(ctx context.Context, l *life) error {
 }
 
 // note keeps one of the agent's messages if its effect lasts.
-func (c *control) note(envelope wire.Envelope, message []byte) {
+func (c *control) note(envelope rpc.Envelope, message []byte) {
 	var topic string
 	isEnd := envelope.Calls("resources/unsubscribe") || envelope.Calls("notifications/cancelled")
 	switch {
 	case envelope.Calls("initialize"), envelope.Calls("notifications/initialized"), envelope.Calls("logging/setLevel"):
 		topic = string(envelope.Method)
 	case envelope.Calls("resources/subscribe"), envelope.Calls("resources/unsubscribe"):
-		topic = "resource " + string(wire.Get(message, "params", "uri"))
+		topic = "resource " + string(rpc.Get(message, "params", "uri"))
 	case envelope.Calls("subscriptions/listen"):
-		topic = "request " + wire.Key(envelope.ID)
+		topic = "request " + rpc.Key(envelope.ID)
 	case envelope.Calls("notifications/cancelled"):
-		topic = "request " + wire.Key(wire.CancelledID(message))
+		topic = "request " + rpc.Key(rpc.CancelledID(message))
 	default:
 		return
 	}
@@ -263,12 +263,12 @@ func (c *control) Send(ctx context.Context, batch []byte) error {
 	c.starting.RLock()
 	l := c.current.Load()
 	c.starting.RUnlock()
-	for message := range wire.Messages(batch) {
-		switch envelope := wire.Peek(message); {
+	for message := range rpc.Messages(batch) {
+		switch envelope := rpc.Peek(message); {
 		case l != nil || !envelope.IsRequest():
 			c.note(envelope, message)
 		case envelope.Calls("ping"): // An agent would take a failure for a lost connection.
-			c.relay.receive(plugins.Event{Kind: plugins.Message, Data: wire.Response(envelope.ID, []byte("{}"))})
+			c.relay.receive(plugins.Event{Kind: plugins.Message, Data: rpc.Response(envelope.ID, []byte("{}"))})
 		}
 	}
 	if l == nil {

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"toolctl/internal/activity"
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -26,10 +26,10 @@ func (l listener) Open(_ context.Context, _ plugins.Target, sink plugins.Sink) (
 }
 
 func (l listener) Send(_ context.Context, message []byte) error {
-	envelope := wire.Peek(message)
-	l.heard <- string(envelope.Method) + string(wire.Get(message, "params", "uri"))
+	envelope := rpc.Peek(message)
+	l.heard <- string(envelope.Method) + string(rpc.Get(message, "params", "uri"))
 	if envelope.IsRequest() && !envelope.Calls("tools/call") {
-		l.sink(plugins.Event{Kind: plugins.Message, Data: wire.Response(envelope.ID, []byte("{}"))})
+		l.sink(plugins.Event{Kind: plugins.Message, Data: rpc.Response(envelope.ID, []byte("{}"))})
 	}
 	return nil
 }

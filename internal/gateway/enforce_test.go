@@ -92,12 +92,12 @@ func (p *tap) want(server, client string) (toClient string) {
 	return toClient
 }
 
-func rpc(id int, members string) string {
+func message(id int, members string) string {
 	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,%s}`, id, members)
 }
 
 func callOf(id int, params string) string {
-	return rpc(id, `"method":"tools/call","params":{`+params+`}`)
+	return message(id, `"method":"tools/call","params":{`+params+`}`)
 }
 
 func TestAnEntryWithoutRulesGetsTheBareDriver(t *testing.T) {
@@ -125,7 +125,7 @@ func TestNoSpellingReachesAHiddenTool(t *testing.T) {
 		`"method":"tools/call","params":{"name":["rm"]}`,
 		`"method":"tools/call","params":["rm"]`,
 	} {
-		p.clientSays(rpc(1, members))
+		p.clientSays(message(1, members))
 		p.want("", `"id":1,"error"`)
 	}
 	p.clientSays(`{"jsonrpc":"2.0","method":"tools/call","params":{"name":"rm"}}`)
@@ -133,7 +133,7 @@ func TestNoSpellingReachesAHiddenTool(t *testing.T) {
 	allowed := callOf(2, ` "name" : "l\u0073", "arguments":{"name":"rm","n":1.0}`)
 	p.clientSays("[" + callOf(1, `"name":"rm"`) + ", " + allowed + ",[" + callOf(3, `"name":"rm"`) + "]]")
 	p.want("["+allowed+"]", `"id":1,"error"`)
-	p.clientSays(rpc(4, `"method":"ping","params":`+"\r{}\r"))
+	p.clientSays(message(4, `"method":"ping","params":`+"\r{}\r"))
 	p.want(`"params": {} }`, "")
 }
 
@@ -141,9 +141,9 @@ func TestListsLoseOnlyHiddenTools(t *testing.T) {
 	p := newTap(t, registry.Entry{DenyTools: []string{"rm"}})
 	const kept = `{ "z":9007199254740993,"name":"l\u0073","inputSchema":{"name":"rm"}}`
 	page := func(id int, tools string) string {
-		return rpc(id, `"result": {"tools": [`+tools+`] , "nextCursor":"\u00e9"}`)
+		return message(id, `"result": {"tools": [`+tools+`] , "nextCursor":"\u00e9"}`)
 	}
-	p.clientSays("[" + rpc(1, `"method":"tools/list"`) + "," + rpc(2, `"method":"tools/list"`) + "]")
+	p.clientSays("[" + message(1, `"method":"tools/list"`) + "," + message(2, `"method":"tools/list"`) + "]")
 	p.want("tools/list", "")
 	other := page(3, `{"name":"rm"}`)
 	p.serverSays("[" + page(1, `{"name":"\u0072m"}, `+kept+`,{"name":"a","name":"rm"}`) + "," + page(2, `{"name":"rm"}`) + "," + other + "]")
@@ -175,7 +175,7 @@ func TestARequestStateServesOneRetryOfItsOwnCall(t *testing.T) {
 func TestAHeldCallCanBeCancelledAndRunsNoClock(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newTap(t, registry.Entry{Approval: registry.ApprovalAsk, CallTimeout: registry.Duration(time.Second)})
-		p.clientSays(rpc(0, `"method":"initialize","params":{"capabilities":{"elicitation":{}}}`))
+		p.clientSays(message(0, `"method":"initialize","params":{"capabilities":{"elicitation":{}}}`))
 		p.want("initialize", "")
 		var answers []string
 		for id := range 2 {
@@ -199,7 +199,7 @@ func TestTimeouts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newTap(t, registry.Entry{StartupTimeout: registry.Duration(time.Minute), CallTimeout: registry.Duration(10 * time.Second)})
 		request := func(id int, method string) {
-			p.clientSays(rpc(id, `"method":"`+method+`"`))
+			p.clientSays(message(id, `"method":"`+method+`"`))
 			p.want(method, "")
 		}
 		request(1, "initialize")
@@ -209,31 +209,31 @@ func TestTimeouts(t *testing.T) {
 		p.want("", "failed 1: did not answer within its startup_timeout of 1m0s")
 
 		request(2, "ping")
-		p.serverSays(rpc(2, `"result":{}`))
+		p.serverSays(message(2, `"result":{}`))
 		p.want("", "result")
 		request(2, "subscriptions/listen")
 		request(3, "tools/call")
 		request(4, "tools/call")
-		p.serverSays(rpc(4, `"result":{}`))
-		p.want("", rpc(4, `"result":{}`))
+		p.serverSays(message(4, `"result":{}`))
+		p.want("", message(4, `"result":{}`))
 		time.Sleep(11 * time.Second)
 		p.want(`"method":"notifications/cancelled","params":{"requestId":3`, "failed 3: did not answer within its call_timeout of 10s")
-		p.serverSays(rpc(3, `"result":{}`))
+		p.serverSays(message(3, `"result":{}`))
 		p.want("", "")
 
 		// The server's own question to the user stops the clock, which then runs on.
 		request(5, "tools/call")
 		time.Sleep(6 * time.Second)
-		p.serverSays(rpc(5, `"method":"elicitation/create"`))
+		p.serverSays(message(5, `"method":"elicitation/create"`))
 		time.Sleep(time.Hour)
-		p.clientSays(rpc(5, `"result":{}`))
+		p.clientSays(message(5, `"result":{}`))
 		time.Sleep(3 * time.Second)
 		p.want("result", "elicitation/create")
 		time.Sleep(2 * time.Second)
 		p.want(`"requestId":5`, "failed 5")
 
 		p.deaf = true
-		p.clientSays(rpc(6, `"method":"tools/call"`))
+		p.clientSays(message(6, `"method":"tools/call"`))
 		synctest.Wait()
 		p.want(`"requestId":6`, "failed 6")
 	})

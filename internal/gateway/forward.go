@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"toolctl/internal/activity"
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -18,10 +18,10 @@ const mayFillPipe = 4 << 10
 func (r *relay) forward() {
 	// Closing the connection ends a blocked send, and a driver has less to do for a context that never ends.
 	sendCtx := context.WithoutCancel(r.ctx)
-	lines := wire.NewLineReader(r.In, plugins.MaxMessageSize)
+	lines := rpc.NewLineReader(r.In, plugins.MaxMessageSize)
 	for {
 		line, err := lines.Next()
-		if errors.Is(err, wire.ErrTooLong) {
+		if errors.Is(err, rpc.ErrTooLong) {
 			r.reject(line, fmt.Sprintf("the message is larger than %d MiB; send less at a time", plugins.MaxMessageSize>>20))
 			continue
 		}
@@ -29,7 +29,7 @@ func (r *relay) forward() {
 			return
 		}
 		for len(line) > 0 {
-			before, message, after := wire.Cut(line)
+			before, message, after := rpc.Cut(line)
 			if message != nil {
 				r.send(sendCtx, message)
 			} else if len(before) > 0 {
@@ -43,18 +43,18 @@ func (r *relay) forward() {
 func (r *relay) reject(line []byte, reason string) {
 	var id []byte
 	// A response's id is the server's, and could equal that of one of the agent's own requests.
-	if envelope := wire.Peek(line); envelope.IsRequest() {
+	if envelope := rpc.Peek(line); envelope.IsRequest() {
 		id = envelope.ID
 	}
-	r.write(wire.ErrorResponse(id, wire.CodeInvalidRequest, "toolctl: "+reason))
+	r.write(rpc.ErrorResponse(id, rpc.CodeInvalidRequest, "toolctl: "+reason))
 }
 
 func (r *relay) send(ctx context.Context, batch []byte) {
-	for message := range wire.Messages(batch) {
-		if envelope := wire.Peek(message); envelope.IsRequest() {
+	for message := range rpc.Messages(batch) {
+		if envelope := rpc.Peek(message); envelope.IsRequest() {
 			r.track(envelope, message)
 		} else if envelope.Calls("notifications/cancelled") {
-			request, _ := r.pending.take(wire.CancelledID(message))
+			request, _ := r.pending.take(rpc.CancelledID(message))
 			r.record(request.call, activity.Cancelled)
 		}
 	}
@@ -80,8 +80,8 @@ func (r *relay) sendFailed(batch []byte, err error) {
 			return
 		}
 	}
-	for message := range wire.Messages(batch) {
-		if envelope := wire.Peek(message); envelope.IsRequest() {
+	for message := range rpc.Messages(batch) {
+		if envelope := rpc.Peek(message); envelope.IsRequest() {
 			r.answer(envelope.ID, err)
 		}
 	}
@@ -101,7 +101,7 @@ func (r *relay) answer(id []byte, failure error) {
 	r.answering.Lock()
 	defer r.answering.Unlock()
 	if request, found := r.settle(id); found {
-		r.write(wire.ErrorResponse(id, wire.CodeInternalError, r.describe(failure)))
+		r.write(rpc.ErrorResponse(id, rpc.CodeInternalError, r.describe(failure)))
 		outcome := activity.Failed
 		if isStop(failure) {
 			outcome = activity.Refused

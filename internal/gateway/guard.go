@@ -8,7 +8,7 @@ import (
 	"sync"
 	"unicode"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
@@ -38,9 +38,9 @@ func newGuard(l *link, entry *registry.Entry, approvals Approvals) *guard {
 }
 
 func (g *guard) Send(ctx context.Context, batch []byte) error {
-	if !wire.Valid(batch) {
-		for message := range wire.Messages(batch) {
-			g.refuse(wire.Peek(message), wire.CodeInvalidRequest, "the message is not valid JSON; send one JSON object per line")
+	if !rpc.Valid(batch) {
+		for message := range rpc.Messages(batch) {
+			g.refuse(rpc.Peek(message), rpc.CodeInvalidRequest, "the message is not valid JSON; send one JSON object per line")
 		}
 		return nil
 	}
@@ -48,7 +48,7 @@ func (g *guard) Send(ctx context.Context, batch []byte) error {
 		// To JSON this is white space, but some servers would start a new message at it.
 		batch = bytes.ReplaceAll(batch, []byte("\r"), []byte(" "))
 	}
-	if batch = wire.Sift(bytes.TrimSpace(batch), g.fromClient); batch == nil {
+	if batch = rpc.Sift(bytes.TrimSpace(batch), g.fromClient); batch == nil {
 		return nil
 	}
 	return g.server.Send(ctx, batch)
@@ -56,39 +56,39 @@ func (g *guard) Send(ctx context.Context, batch []byte) error {
 
 // fromClient returns what the server gets in the message's place, if anything.
 func (g *guard) fromClient(message []byte) []byte {
-	fields, isClear := wire.Fields(message, "id", "method", "params")
+	fields, isClear := rpc.Fields(message, "id", "method", "params")
 	id, params := fields[0], fields[2]
-	envelope := wire.Envelope{ID: id, Method: fields[1]}
-	method, isText := wire.Text(fields[1])
+	envelope := rpc.Envelope{ID: id, Method: fields[1]}
+	method, isText := rpc.Text(fields[1])
 	switch {
 	case !isClear || message[0] != '{' || fields[1] != nil && (!isText || hasControl(method)):
-		g.refuse(envelope, wire.CodeInvalidRequest, "the message is ambiguous; send id, method and params once each, in lower case")
+		g.refuse(envelope, rpc.CodeInvalidRequest, "the message is ambiguous; send id, method and params once each, in lower case")
 		return nil
 	case method == "tools/call":
 		return g.admit(envelope, message, params)
 	case method == "tools/list" && id != nil && g.entry.FiltersTools():
 		g.mu.Lock()
-		g.listings[wire.Key(id)] = true
+		g.listings[rpc.Key(id)] = true
 		g.mu.Unlock()
 	case g.approver == nil:
 	case method == "initialize":
-		g.approver.meet(wire.Get(params, "capabilities"))
-	case method == "notifications/cancelled" && g.approver.cancel(wire.CancelledID(message)),
+		g.approver.meet(rpc.Get(params, "capabilities"))
+	case method == "notifications/cancelled" && g.approver.cancel(rpc.CancelledID(message)),
 		envelope.IsResponse() && g.approver.hear(id, message):
 		return nil
 	}
 	return message
 }
 
-func (g *guard) admit(envelope wire.Envelope, message, params []byte) []byte {
-	fields, isClear := wire.Fields(params, "name", "arguments", "_meta", "requestState", "inputResponses")
-	tool, isText := wire.Text(fields[0])
+func (g *guard) admit(envelope rpc.Envelope, message, params []byte) []byte {
+	fields, isClear := rpc.Fields(params, "name", "arguments", "_meta", "requestState", "inputResponses")
+	tool, isText := rpc.Text(fields[0])
 	switch {
 	case !isClear || !isText || tool == "" || len(tool) > maxToolName || hasControl(tool):
-		g.refuse(envelope, wire.CodeInvalidParams, fmt.Sprintf(
+		g.refuse(envelope, rpc.CodeInvalidParams, fmt.Sprintf(
 			"the call is ambiguous; send each parameter once, and the tool's name as plain text of at most %d bytes", maxToolName))
 	case !g.entry.Offers(tool):
-		g.refuse(envelope, wire.CodeInvalidParams, fmt.Sprintf(
+		g.refuse(envelope, rpc.CodeInvalidParams, fmt.Sprintf(
 			"tool %q is turned off by allow_tools or deny_tools; see toolctl show %s", tool, g.entry.Name))
 	case g.approver == nil:
 		return message
@@ -102,10 +102,10 @@ func (g *guard) admit(envelope wire.Envelope, message, params []byte) []byte {
 
 func hasControl(text string) bool { return strings.ContainsFunc(text, unicode.IsControl) }
 
-func (g *guard) refuse(envelope wire.Envelope, code int, reason string) {
+func (g *guard) refuse(envelope rpc.Envelope, code int, reason string) {
 	reason = about(g.entry.Name, reason)
 	if envelope.IsRequest() {
-		g.toClient(wire.ErrorResponse(envelope.ID, code, reason))
+		g.toClient(rpc.ErrorResponse(envelope.ID, code, reason))
 	} else {
 		g.emit(plugins.Event{Kind: plugins.Stderr, Data: []byte(reason)})
 	}
@@ -116,7 +116,7 @@ func about(server, text string) string { return fmt.Sprintf("toolctl: server %q:
 func (g *guard) receive(event plugins.Event) {
 	switch {
 	case event.Kind == plugins.Message:
-		event.Data = wire.Sift(event.Data, g.fromServer)
+		event.Data = rpc.Sift(event.Data, g.fromServer)
 	case event.Kind == plugins.Failed:
 		g.takeListing(event.Data)
 		if g.approver != nil {
@@ -129,10 +129,10 @@ func (g *guard) receive(event plugins.Event) {
 }
 
 func (g *guard) fromServer(message []byte) []byte {
-	switch envelope := wire.Peek(message); {
+	switch envelope := rpc.Peek(message); {
 	case !envelope.IsResponse():
 	case g.takeListing(envelope.ID):
-		return wire.Replace(message, "result", func(result []byte) []byte { return wire.Replace(result, "tools", g.offered) })
+		return rpc.Replace(message, "result", func(result []byte) []byte { return rpc.Replace(result, "tools", g.offered) })
 	case g.approver != nil:
 		return g.approver.follow(envelope.ID, message)
 	}
@@ -142,15 +142,15 @@ func (g *guard) fromServer(message []byte) []byte {
 func (g *guard) takeListing(id []byte) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	key := wire.Key(id)
+	key := rpc.Key(id)
 	defer delete(g.listings, key)
 	return g.listings[key]
 }
 
 func (g *guard) offered(tools []byte) []byte {
-	kept := wire.Sift(tools, func(tool []byte) []byte {
-		fields, isClear := wire.Fields(tool, "name")
-		if name, isText := wire.Text(fields[0]); isClear && isText && g.entry.Offers(name) {
+	kept := rpc.Sift(tools, func(tool []byte) []byte {
+		fields, isClear := rpc.Fields(tool, "name")
+		if name, isText := rpc.Text(fields[0]); isClear && isText && g.entry.Offers(name) {
 			return tool
 		}
 		return nil

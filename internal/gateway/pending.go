@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 )
 
 // request is one of the agent's requests that awaits its response.
@@ -33,8 +33,8 @@ type pending struct {
 
 func newPending() *pending { return &pending{requests: map[string]request{}} }
 
-func (p *pending) add(envelope wire.Envelope, call toolUse) {
-	key := wire.Key(envelope.ID)
+func (p *pending) add(envelope rpc.Envelope, call toolUse) {
+	key := rpc.Key(envelope.ID)
 	next := request{id: key, call: call, probe: envelope.Calls("server/discover"), endless: envelope.Calls("subscriptions/listen")}
 	if key != string(envelope.ID) {
 		next.id = string(envelope.ID)
@@ -53,7 +53,7 @@ func (p *pending) add(envelope wire.Envelope, call toolUse) {
 }
 
 func (p *pending) take(id []byte) (request, bool) {
-	key := wire.Key(id)
+	key := rpc.Key(id)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	taken, found := p.requests[key]
@@ -69,7 +69,7 @@ func (p *pending) take(id []byte) (request, bool) {
 func (p *pending) has(id []byte) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	_, found := p.requests[wire.Key(id)]
+	_, found := p.requests[rpc.Key(id)]
 	return found
 }
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"toolctl/internal/activity"
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 )
 
 // The choices that the user has.
@@ -51,8 +51,8 @@ func (c toolCall) digest() digest { return sha256.Sum256([]byte(c.tool + "\x00" 
 // resumed returns the call with another requestState and inputResponses.
 func (c toolCall) resumed(state, responses []byte) toolCall {
 	c.state, c.responses = state, responses
-	c.message = wire.Replace(c.message, "params", func(params []byte) []byte {
-		return wire.With(wire.With(params, "requestState", state), "inputResponses", responses)
+	c.message = rpc.Replace(c.message, "params", func(params []byte) []byte {
+		return rpc.With(rpc.With(params, "requestState", state), "inputResponses", responses)
 	})
 	return c
 }
@@ -66,19 +66,19 @@ func (c toolCall) question(server string) []byte {
 	text := fmt.Sprintf("Allow the tool %q of server %q to run?\nArguments: %s", c.tool, server, activity.Printable(arguments, nil))
 	return fmt.Appendf(nil, `"method":"elicitation/create","params":{"mode":"form","message":%s,"requestedSchema":`+
 		`{"type":"object","properties":{"decision":{"type":"string","title":"Decision","enum":[%q,%q,%q]}},"required":["decision"]}}`,
-		wire.Quote(text), allowOnce, allowAlways, deny)
+		rpc.Quote(text), allowOnce, allowAlways, deny)
 }
 
 // showsForms reports whether a client with these capabilities can ask. One that names no mode shows forms.
 func showsForms(capabilities []byte) bool {
-	modes := wire.Get(capabilities, "elicitation")
-	return wire.IsObject(modes) && (wire.IsObject(wire.Get(modes, "form")) || !wire.IsObject(wire.Get(modes, "url")))
+	modes := rpc.Get(capabilities, "elicitation")
+	return rpc.IsObject(modes) && (rpc.IsObject(rpc.Get(modes, "form")) || !rpc.IsObject(rpc.Get(modes, "url")))
 }
 
 // decisionIn returns the user's choice in an elicitation's result, or nothing if they made none.
 func decisionIn(result []byte) string {
-	if wire.String(result, "action") != "accept" {
+	if rpc.String(result, "action") != "accept" {
 		return ""
 	}
-	return wire.String(result, "content", "decision")
+	return rpc.String(result, "content", "decision")
 }

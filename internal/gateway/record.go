@@ -9,8 +9,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolctl/internal/activity"
-	"toolctl/internal/era"
-	"toolctl/internal/wire"
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
 	"toolctl/registry"
 )
 
@@ -18,23 +18,23 @@ import (
 const introductions = 8
 
 // track makes a request pending, with what its record will need.
-func (r *relay) track(envelope wire.Envelope, message []byte) {
+func (r *relay) track(envelope rpc.Envelope, message []byte) {
 	if r.Recorder == nil {
 		r.pending.add(envelope, toolUse{})
 		return
 	}
 	if r.asked++; r.agent == "" && r.asked <= introductions {
-		params := wire.Get(message, "params")
-		info := wire.Get(params, "_meta", era.KeyClientInfo)
+		params := rpc.Get(message, "params")
+		info := rpc.Get(params, "_meta", mcp.KeyClientInfo)
 		if envelope.Calls("initialize") {
-			info = wire.Get(params, "clientInfo")
+			info = rpc.Get(params, "clientInfo")
 		}
-		r.agent = wire.String(info, "name")
+		r.agent = rpc.String(info, "name")
 		r.Recorder.Client(r.agent)
 	}
 	var call toolUse
 	if envelope.Calls("tools/call") {
-		// Unlike wire.Get, this stops at the name, which usually stands before the arguments.
+		// Unlike rpc.Get, this stops at the name, which usually stands before the arguments.
 		call = toolUse{agent: r.agent, tool: gjson.GetBytes(message, "params.name").Str, start: time.Now()}
 	}
 	r.pending.add(envelope, call)
@@ -58,17 +58,17 @@ func (r *relay) record(call toolUse, outcome string) {
 // outcomeOf judges the response to a call. It is empty if the response asks for input, since the call then comes again.
 func outcomeOf(server string, response []byte) string {
 	isOurs := func(text []byte) bool {
-		opening := wire.Quote(about(server, "tool "))
+		opening := rpc.Quote(about(server, "tool "))
 		return bytes.HasPrefix(text, opening[:len(opening)-1])
 	}
-	result := wire.Get(response, "result")
+	result := rpc.Get(response, "result")
 	if result == nil {
-		if isOurs(wire.Get(response, "error", "message")) {
+		if isOurs(rpc.Get(response, "error", "message")) {
 			return activity.Refused
 		}
 		return activity.Failed
 	}
-	fields, _ := wire.Fields(result, "isError", "resultType", "content")
+	fields, _ := rpc.Fields(result, "isError", "resultType", "content")
 	switch {
 	case strings.Trim(string(fields[1]), `"`) == "input_required":
 		return ""

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"toolctl/internal/activity"
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -83,7 +83,7 @@ type relay struct {
 	leave context.CancelFunc
 
 	conn    plugins.Conn
-	out     *wire.LineWriter
+	out     *rpc.LineWriter
 	log     *serverLog
 	pending *pending
 	// agent is the client's name, and asked counts its requests. Both belong to the goroutine that forwards.
@@ -106,7 +106,7 @@ type relay struct {
 func newRelay(ctx context.Context, options Options) *relay {
 	r := &relay{
 		Options:    options,
-		out:        wire.NewLineWriter(options.Out),
+		out:        rpc.NewLineWriter(options.Out),
 		log:        newServerLog(options.Log, options.Redact),
 		pending:    newPending(),
 		inputEnded: newLatch(), down: newLatch(), greeted: newLatch(), refused: newLatch(),
@@ -216,8 +216,8 @@ func (r *relay) receive(event plugins.Event) {
 	switch event.Kind {
 	case plugins.Message:
 		r.write(event.Data)
-		for message := range wire.Messages(event.Data) {
-			if envelope := wire.Peek(message); envelope.IsResponse() {
+		for message := range rpc.Messages(event.Data) {
+			if envelope := rpc.Peek(message); envelope.IsResponse() {
 				if request, _ := r.settle(envelope.ID); !request.call.start.IsZero() {
 					r.record(request.call, outcomeOf(r.Target.Name, message))
 				}

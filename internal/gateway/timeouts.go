@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"toolctl/internal/era"
-	"toolctl/internal/wire"
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -44,14 +44,14 @@ func newTimekeeper(l *link, startup, call time.Duration) *timekeeper {
 func (t *timekeeper) Send(ctx context.Context, batch []byte) error {
 	sendCtx := ctx
 	var ids [][]byte
-	for message := range wire.Messages(batch) {
-		switch envelope := wire.Peek(message); {
+	for message := range rpc.Messages(batch) {
+		switch envelope := rpc.Peek(message); {
 		case envelope.IsRequest():
 			sendCtx, ids = t.start(ctx, envelope), append(ids, envelope.ID)
 		case envelope.IsResponse():
 			t.resume(envelope.ID)
 		case envelope.Calls("notifications/cancelled"):
-			t.stop(wire.CancelledID(message))
+			t.stop(rpc.CancelledID(message))
 		}
 	}
 	err := t.server.Send(sendCtx, batch)
@@ -64,7 +64,7 @@ func (t *timekeeper) Send(ctx context.Context, batch []byte) error {
 	return err
 }
 
-func (t *timekeeper) limitOf(request wire.Envelope) (limit time.Duration, setting string) {
+func (t *timekeeper) limitOf(request rpc.Envelope) (limit time.Duration, setting string) {
 	switch {
 	case request.Calls("subscriptions/listen"), request.Calls("tasks/result"):
 		return 0, "" // These wait by design.
@@ -74,17 +74,17 @@ func (t *timekeeper) limitOf(request wire.Envelope) (limit time.Duration, settin
 	case t.started || t.startup == 0:
 	case t.call > 0:
 		return t.startup + t.call, "startup_timeout plus call_timeout"
-	case !era.MayNeedInput(request): // The server's own work has no limit.
+	case !mcp.MayNeedInput(request): // The server's own work has no limit.
 		return t.startup, "startup_timeout"
 	}
 	return t.call, "call_timeout"
 }
 
 // start returns a context that ends if the request times out, which frees a send to a server that does not read.
-func (t *timekeeper) start(ctx context.Context, request wire.Envelope) context.Context {
+func (t *timekeeper) start(ctx context.Context, request rpc.Envelope) context.Context {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	key, c := wire.Key(request.ID), new(clock)
+	key, c := rpc.Key(request.ID), new(clock)
 	if t.clocks[key] != nil {
 		return ctx
 	}
@@ -113,7 +113,7 @@ func (t *timekeeper) start(ctx context.Context, request wire.Envelope) context.C
 		giveUp()
 		if cancellable {
 			// A server that cannot be told is reported by its Closed event.
-			_ = t.server.Send(context.WithoutCancel(ctx), wire.Cancellation(id, fault.Detail))
+			_ = t.server.Send(context.WithoutCancel(ctx), rpc.Cancellation(id, fault.Detail))
 		}
 	})
 	return sendCtx
@@ -123,7 +123,7 @@ func (t *timekeeper) start(ctx context.Context, request wire.Envelope) context.C
 func (t *timekeeper) stop(id []byte) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	key := wire.Key(id)
+	key := rpc.Key(id)
 	c := t.clocks[key]
 	delete(t.clocks, key)
 	if c != nil {
@@ -143,7 +143,7 @@ func (c *clock) discard() {
 func (t *timekeeper) pause(question []byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	key := wire.Key(question)
+	key := rpc.Key(question)
 	for _, c := range t.clocks {
 		if c.timer == nil {
 			continue
@@ -159,7 +159,7 @@ func (t *timekeeper) pause(question []byte) {
 func (t *timekeeper) resume(question []byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	key := wire.Key(question)
+	key := rpc.Key(question)
 	for _, c := range t.paused[key] {
 		if c.pauses--; c.pauses == 0 && c.timer != nil {
 			c.deadline = time.Now().Add(c.left)
@@ -172,7 +172,7 @@ func (t *timekeeper) resume(question []byte) {
 func (t *timekeeper) receive(event plugins.Event) {
 	switch event.Kind {
 	case plugins.Message:
-		t.toClient(wire.Sift(event.Data, t.fromServer))
+		t.toClient(rpc.Sift(event.Data, t.fromServer))
 		return
 	case plugins.Failed:
 		t.stop(event.Data)
@@ -188,7 +188,7 @@ func (t *timekeeper) receive(event plugins.Event) {
 }
 
 func (t *timekeeper) fromServer(message []byte) []byte {
-	switch envelope := wire.Peek(message); {
+	switch envelope := rpc.Peek(message); {
 	case envelope.IsResponse() && string(envelope.ID) != "null":
 		t.mu.Lock()
 		t.started = true
@@ -199,7 +199,7 @@ func (t *timekeeper) fromServer(message []byte) []byte {
 	case envelope.IsRequest() && envelope.Calls("elicitation/create"):
 		t.pause(envelope.ID)
 	case envelope.Calls("notifications/cancelled"):
-		t.resume(wire.CancelledID(message))
+		t.resume(rpc.CancelledID(message))
 	}
 	return message
 }

@@ -26,7 +26,7 @@ func TestAFirstRequestGetsTheTimeOfTheStartAndItsOwn(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			p := newTap(t, registry.Entry{StartupTimeout: registry.Duration(want.startup), CallTimeout: registry.Duration(want.call)})
-			p.clientSays(rpc(1, `"method":"`+want.method+`"`))
+			p.clientSays(message(1, `"method":"`+want.method+`"`))
 			time.Sleep(cmp.Or(want.limit, time.Hour) - time.Millisecond)
 			p.want(want.method, "")
 			if time.Sleep(time.Second); (len(p.toClient()) == 1) != (want.limit > 0) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -163,9 +163,9 @@ func (l *link) dispatch(message gjson.Result) {
 	switch {
 	case !id.Exists():
 	case isKnown:
-		l.send(wire.Response([]byte(id.Raw), encode(result)))
+		l.send(rpc.Response([]byte(id.Raw), encode(result)))
 	default:
-		l.send(wire.ErrorResponse([]byte(id.Raw), wire.CodeMethodNotFound, "toolctl does not handle "+method.Str))
+		l.send(rpc.ErrorResponse([]byte(id.Raw), rpc.CodeMethodNotFound, "toolctl does not handle "+method.Str))
 	}
 }
 
@@ -180,9 +180,9 @@ func encode(value any) []byte {
 
 func request(id []byte, method string, params any) []byte {
 	if params == nil {
-		return wire.Request(id, method, nil)
+		return rpc.Request(id, method, nil)
 	}
-	return wire.Request(id, method, encode(params))
+	return rpc.Request(id, method, encode(params))
 }
 
 func (l *link) notify(method string, params any) { l.send(request(nil, method, params)) }
@@ -228,5 +228,5 @@ func (l *link) lastLines() []string {
 
 // isInternal tells a server's own trouble from a request that makes no sense at that place.
 func (r *refusal) isInternal() bool {
-	return r.code == wire.CodeInternalError || r.code == wire.CodeMethodNotFound
+	return r.code == rpc.CodeInternalError || r.code == rpc.CodeMethodNotFound
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"toolctl/internal/rpc"
 	"toolctl/internal/suggest"
-	"toolctl/internal/wire"
 )
 
 // maxSchemaParts bounds the walk through a schema, whose references may form a cycle.
@@ -79,7 +79,7 @@ type Parameter struct {
 func PromptSchema(prompt []byte) Schema {
 	var properties, required []string
 	for _, argument := range gjson.GetBytes(prompt, "arguments").Array() {
-		name := string(wire.Quote(argument.Get("name").Str))
+		name := string(rpc.Quote(argument.Get("name").Str))
 		properties = append(properties, name+`:{"type":"string"}`)
 		if argument.Get("required").Bool() {
 			required = append(required, name)
@@ -211,7 +211,7 @@ func (s Schema) Object(pairs []Pair) ([]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("argument %q %w", key, err)
 		}
-		members = append(members, string(wire.Quote(key))+":"+value)
+		members = append(members, string(rpc.Quote(key))+":"+value)
 	}
 	return ParseObject([]byte("{" + strings.Join(members, ",") + "}"))
 }
@@ -279,7 +279,7 @@ func (s Schema) single(pair Pair) (string, error) {
 		}
 	}
 	if allows("string") {
-		return string(wire.Quote(pair.Value)), nil
+		return string(rpc.Quote(pair.Value)), nil
 	}
 	return "", fmt.Errorf("must be a JSON %s", strings.Join(types, " or "))
 }

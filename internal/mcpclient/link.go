@@ -12,7 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/tidwall/gjson"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -82,7 +82,7 @@ func dial(ctx context.Context, driver plugins.Driver, target plugins.Target) (*l
 func (l *link) expect(id []byte) <-chan plugins.Event {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.awaited, l.answers = wire.Key(id), make(chan plugins.Event, 1)
+	l.awaited, l.answers = rpc.Key(id), make(chan plugins.Event, 1)
 	return l.answers
 }
 
@@ -91,7 +91,7 @@ func (l *link) claim(event plugins.Event) bool {
 	var id []byte
 	switch event.Kind {
 	case plugins.Message:
-		if fields, _ := wire.Fields(event.Data, "id", "method"); fields[1] == nil {
+		if fields, _ := rpc.Fields(event.Data, "id", "method"); fields[1] == nil {
 			id = fields[0]
 		}
 	case plugins.Failed:
@@ -103,7 +103,7 @@ func (l *link) claim(event plugins.Event) bool {
 	isUnread := len(id) == 0 && event.Fault != nil && event.Fault.Cause == plugins.CauseTooLarge
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.answers == nil || !isUnread && (len(id) == 0 || wire.Key(id) != l.awaited) {
+	if l.answers == nil || !isUnread && (len(id) == 0 || rpc.Key(id) != l.awaited) {
 		return false
 	}
 	if len(l.answers) == 0 {
@@ -124,7 +124,7 @@ func (l *link) receive(event plugins.Event) {
 			return
 		}
 		// The request that this was meant to answer need not wait for its timeout.
-		if fields, _ := wire.Fields(event.Data, "id", "result"); fields[1] != nil {
+		if fields, _ := rpc.Fields(event.Data, "id", "result"); fields[1] != nil {
 			l.fail(fields[0], violation("its answer is not valid MCP: %.200v", err))
 		}
 		event.Kind = plugins.Noise

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -31,7 +31,7 @@ const (
 // Request sends params, an object on one line, and returns the result as the server wrote it: the SDK's types
 // round big numbers and drop unknown fields. Calls must not overlap. Its error is a *plugins.Fault, or ctx's.
 func (s *Session) Request(ctx context.Context, method string, params []byte) (json.RawMessage, error) {
-	params = wire.With(params, "_meta", s.meta)
+	params = rpc.With(params, "_meta", s.meta)
 	for range maxRounds {
 		result, err := s.exchange(ctx, method, params)
 		if err != nil || s.meta == nil || gjson.GetBytes(result, "resultType").Str != "input_required" {
@@ -41,7 +41,7 @@ func (s *Session) Request(ctx context.Context, method string, params []byte) (js
 		if !state.Exists() || len(gjson.GetBytes(result, "inputRequests").Map()) > 0 {
 			return nil, &plugins.Fault{Cause: CauseRejected, Detail: "it asks for input that only an agent can give", Fix: "make this request from an agent"}
 		}
-		params = wire.With(params, "requestState", []byte(state.Raw))
+		params = rpc.With(params, "requestState", []byte(state.Raw))
 	}
 	return nil, violation("it asked for the same request %d times", maxRounds)
 }
@@ -77,7 +77,7 @@ func (s *Session) List(ctx context.Context, method, key string) ([]json.RawMessa
 		case seen[next]:
 			return none, violation("the server repeats a page cursor, so its list never ends")
 		}
-		seen[next], params = true, wire.Object("cursor", wire.Quote(next))
+		seen[next], params = true, rpc.Object("cursor", rpc.Quote(next))
 	}
 }
 
@@ -100,7 +100,7 @@ func (s *Session) exchange(ctx context.Context, method string, params []byte) (j
 	id := []byte(strconv.Itoa(firstRawID + s.lastID))
 	answers := s.link.expect(id)
 	var answer plugins.Event
-	if err := s.link.conn.Send(ctx, wire.Request(id, method, params)); err != nil {
+	if err := s.link.conn.Send(ctx, rpc.Request(id, method, params)); err != nil {
 		answer.Fault = plugins.AsFault(err, plugins.CauseUndelivered)
 	} else {
 		select {
@@ -113,7 +113,7 @@ func (s *Session) exchange(ctx context.Context, method string, params []byte) (j
 			// Closing the connection alone would leave a remote server at work.
 			leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
 			defer cancel()
-			_ = s.link.conn.Send(leaving, wire.Cancellation(id, "toolctl stopped waiting"))
+			_ = s.link.conn.Send(leaving, rpc.Cancellation(id, "toolctl stopped waiting"))
 		}
 	}
 	if answer.Kind == plugins.Message {
@@ -134,7 +134,7 @@ func resultOf(response []byte) (json.RawMessage, error) {
 	if err == nil && parsed.Error != nil {
 		return nil, parsed.Error
 	}
-	if err == nil && !wire.IsObject(parsed.Result) {
+	if err == nil && !rpc.IsObject(parsed.Result) {
 		err = errors.New("it has no result object")
 	}
 	if err != nil {

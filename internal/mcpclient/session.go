@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"toolctl/internal/era"
-	"toolctl/internal/wire"
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -58,7 +58,7 @@ func (e *Error) Unwrap() error { return e.Fault }
 // Session is a connection whose handshake is done.
 type Session struct {
 	// Client has made the handshake, and answers the server's own requests. End it with the Session's Close.
-	Client *mcp.ClientSession
+	Client *sdk.ClientSession
 	link   *link
 	lastID int
 	// meta is what each request carries in the stateless protocol era, and is nil in the other.
@@ -72,14 +72,14 @@ func Connect(ctx context.Context, driver plugins.Driver, target plugins.Target, 
 	session, failure := connect(ctx, driver, target, options, "")
 	if failure != nil && failure.Opened && failure.Fault.Cause == plugins.CauseExited && ctx.Err() == nil {
 		// Some servers exit on any request that precedes initialize. Only a second run tells them from a crash.
-		session, failure = connect(ctx, driver, target, options, era.LastLegacy)
+		session, failure = connect(ctx, driver, target, options, mcp.LastLegacy)
 	}
 	if failure != nil {
 		return nil, cmp.Or[error](ctx.Err(), failure)
 	}
-	if version := session.Client.InitializeResult().ProtocolVersion; version > era.LastLegacy {
+	if version := session.Client.InitializeResult().ProtocolVersion; version > mcp.LastLegacy {
 		session.meta = fmt.Appendf(nil, `{%q:%s,%q:{"name":"toolctl","version":%s},%q:{}}`,
-			era.KeyVersion, wire.Quote(version), era.KeyClientInfo, wire.Quote(options.Version), era.KeyCapabilities)
+			mcp.KeyVersion, rpc.Quote(version), mcp.KeyClientInfo, rpc.Quote(options.Version), mcp.KeyCapabilities)
 	}
 	return session, nil
 }
@@ -123,11 +123,11 @@ func withCause(ctx context.Context, err error) error {
 // Silence may mean a server that ignores the probe or one that is still starting. Both get initialize on the
 // same connection, so a slow start is never interrupted. If the server then wakes up and rejects initialize,
 // it may speak only the newer era, and is probed again.
-func handshake(ctx context.Context, l *link, options Options, protocol string) (*mcp.ClientSession, error) {
+func handshake(ctx context.Context, l *link, options Options, protocol string) (*sdk.ClientSession, error) {
 	// The default capabilities advertise roots, which some servers then wait for.
-	client := mcp.NewClient(&mcp.Implementation{Name: "toolctl", Version: options.Version},
-		&mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}})
-	sessionOptions := &mcp.ClientSessionOptions{ProtocolVersion: protocol}
+	client := sdk.NewClient(&sdk.Implementation{Name: "toolctl", Version: options.Version},
+		&sdk.ClientOptions{Capabilities: &sdk.ClientCapabilities{}})
+	sessionOptions := &sdk.ClientSessionOptions{ProtocolVersion: protocol}
 	first := newTransport(l, min(firstPatience, options.Timeout/4))
 	session, err := client.Connect(ctx, first, sessionOptions)
 	if _, rejected := rejection(err); rejected && first.abandonedProbe() {
@@ -139,7 +139,7 @@ func handshake(ctx context.Context, l *link, options Options, protocol string) (
 // rejection finds the server's own JSON-RPC error in err.
 func rejection(err error) (*jsonrpc.Error, bool) {
 	answer, ok := errors.AsType[*jsonrpc.Error](err)
-	return answer, ok && !errors.Is(err, mcp.ErrConnectionClosed)
+	return answer, ok && !errors.Is(err, sdk.ErrConnectionClosed)
 }
 
 // Explain finds the cause of a request's error, for which the SDK often says only that the connection closed.
@@ -158,8 +158,8 @@ func (s *Session) Explain(err error) *plugins.Fault {
 }
 
 // Capabilities returns what the server advertises, and is never nil.
-func (s *Session) Capabilities() *mcp.ServerCapabilities {
-	return cmp.Or(s.Client.InitializeResult().Capabilities, &mcp.ServerCapabilities{})
+func (s *Session) Capabilities() *sdk.ServerCapabilities {
+	return cmp.Or(s.Client.InitializeResult().Capabilities, &sdk.ServerCapabilities{})
 }
 
 // Greeting returns the server's own JSON for the result of initialize or server/discover.

@@ -9,7 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -100,7 +100,7 @@ func (t *transport) Write(ctx context.Context, message jsonrpc.Message) error {
 	}
 	// An error from Write would end the session before the driver has said why.
 	if request != nil && request.IsCall() {
-		t.link.fail(wire.Peek(data).ID, plugins.AsFault(err, plugins.CauseUndelivered))
+		t.link.fail(rpc.Peek(data).ID, plugins.AsFault(err, plugins.CauseUndelivered))
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 	"toolctl/plugins/remote"
 )
@@ -187,12 +187,12 @@ func (t *transport) read(ctx context.Context, m *remote.Message, response *http.
 	default:
 		var err error
 		if body, err = io.ReadAll(io.LimitReader(response.Body, plugins.MaxMessageSize+1)); err == nil && len(body) > plugins.MaxMessageSize {
-			err = wire.ErrTooLong
+			err = rpc.ErrTooLong
 		}
 		if err != nil {
 			return t.link.Broken(err)
 		}
-		if string(wire.Peek(body).ID) != "null" && t.link.Deliver(body) && m.IsSettled() {
+		if string(rpc.Peek(body).ID) != "null" && t.link.Deliver(body) && m.IsSettled() {
 			return nil
 		}
 	}

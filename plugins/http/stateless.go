@@ -12,7 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 	"golang.org/x/net/http/httpguts"
 
-	"toolctl/internal/era"
+	"toolctl/internal/mcp"
 	"toolctl/plugins/remote"
 )
 
@@ -38,7 +38,7 @@ func (s *stateless) header(m *remote.Message, inSession bool) http.Header {
 	version := gjson.GetBytes(m.Body, versionPath).Str
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if version >= era.FirstModern {
+	if version >= mcp.FirstModern {
 		s.version = version
 	} else if version = s.version; version == "" || inSession || m.AwaitsReply() {
 		return nil

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 	"toolctl/plugins/remote"
 )
@@ -39,7 +39,7 @@ func (t *transport) follow(ctx context.Context, m *remote.Message, response *htt
 		if cursor.LastID != before {
 			fruitless = 0
 		}
-		if !resumable || cursor.LastID == "" || errors.Is(err, wire.ErrTooLong) {
+		if !resumable || cursor.LastID == "" || errors.Is(err, rpc.ErrTooLong) {
 			return t.link.Broken(err)
 		}
 		for response = nil; response == nil; {
@@ -127,7 +127,7 @@ func (t *transport) listen(ctx context.Context, header http.Header, tried func()
 		stream, again := t.reopen(ctx, header, cursor) //nolint:bodyclose // relay closes it
 		tried()
 		if stream != nil {
-			if err := t.relay(ctx, nil, stream, &cursor); errors.Is(err, wire.ErrTooLong) {
+			if err := t.relay(ctx, nil, stream, &cursor); errors.Is(err, rpc.ErrTooLong) {
 				cursor.LastID = "" // Resuming would bring the same event again.
 			}
 			if cursor.LastID != before || time.Since(began) > longestDelay {

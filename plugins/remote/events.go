@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -30,17 +30,17 @@ type Cursor struct {
 }
 
 // Events yields the events that have data, and then the error that ended the stream: io.EOF if it was closed,
-// wire.ErrTooLong if an event was over the limit.
+// rpc.ErrTooLong if an event was over the limit.
 //
 // The MCP SDK does not export its reader, and go-sse's hides the retry field, so this one stands on wire's lines.
 func (c *Cursor) Events(stream io.Reader) iter.Seq2[Event, error] {
 	return func(yield func(Event, error) bool) {
-		lines := wire.NewLineReader(&lineFeeds{source: stream}, plugins.MaxMessageSize+len("data: "))
+		lines := rpc.NewLineReader(&lineFeeds{source: stream}, plugins.MaxMessageSize+len("data: "))
 		var event Event
 		for id, first := c.LastID, true; ; first = false {
 			line, err := lines.Next()
 			if err == nil && len(event.Data) > plugins.MaxMessageSize+len("\n") {
-				err = wire.ErrTooLong
+				err = rpc.ErrTooLong
 			}
 			if err != nil {
 				yield(Event{}, err)

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -107,7 +107,7 @@ func (l *Link) Send(ctx context.Context, body []byte) error {
 	case m.IsResponse():
 		turn = nil // The server may need it to finish the handshake.
 	case m.Calls(MethodCancelled):
-		if m.withdraws = l.pending[wire.Key(wire.CancelledID(body))]; m.withdraws != nil && IsClosed(turn) {
+		if m.withdraws = l.pending[rpc.Key(rpc.CancelledID(body))]; m.withdraws != nil && IsClosed(turn) {
 			turn = m.withdraws.left // It must not overtake its request.
 		} else if m.withdraws != nil {
 			m.withdraws.cancel()
@@ -123,16 +123,16 @@ func (l *Link) Send(ctx context.Context, body []byte) error {
 // register books a message's requests. The caller holds mu.
 func (l *Link) register(m *Message) error {
 	for _, id := range m.ids {
-		if earlier := l.pending[wire.Key(id)]; earlier != nil && earlier.Calls(MethodDiscover) {
+		if earlier := l.pending[rpc.Key(id)]; earlier != nil && earlier.Calls(MethodDiscover) {
 			// Clients give up on the probe without a word, and start counting again.
-			delete(l.pending, wire.Key(id))
+			delete(l.pending, rpc.Key(id))
 			earlier.cancel()
 		} else if earlier != nil {
 			return &plugins.Fault{Cause: plugins.CauseUndelivered, Detail: "a request with the same id is still unanswered", Fix: "give each request an id of its own"}
 		}
 	}
 	for _, id := range m.ids {
-		if key := wire.Key(id); l.pending[key] == nil {
+		if key := rpc.Key(id); l.pending[key] == nil {
 			l.pending[key] = m
 			m.unanswered++
 		}
@@ -198,7 +198,7 @@ func (l *Link) finish(m *Message, err error) {
 
 // take removes a request from the book, provided that it belongs to the owner if one is given.
 func (l *Link) take(id []byte, owner *Message) *Message {
-	key := wire.Key(id)
+	key := rpc.Key(id)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	m := l.pending[key]
@@ -223,7 +223,7 @@ func (l *Link) Greet(ctx context.Context, carry func(context.Context, *Message) 
 	if greeting == nil {
 		return nil
 	}
-	for _, body := range [][]byte{wire.With(greeting, "id", privateID()), []byte(`{"jsonrpc":"2.0","method":"` + MethodInitialized + `"}`)} {
+	for _, body := range [][]byte{rpc.With(greeting, "id", privateID()), []byte(`{"jsonrpc":"2.0","method":"` + MethodInitialized + `"}`)} {
 		m := newMessage(body)
 		m.private = true
 		ctx, cancel := context.WithCancel(ctx)
@@ -279,11 +279,11 @@ func (l *Link) Deliver(text []byte) bool {
 			rest[at], rest = ' ', rest[at+1:]
 		}
 	}
-	before, whole, after := wire.Cut(bytes.TrimPrefix(text, []byte(byteOrderMark)))
+	before, whole, after := rpc.Cut(bytes.TrimPrefix(text, []byte(byteOrderMark)))
 	if len(before) > 0 || whole == nil || len(after) > 0 {
 		return false
 	}
-	if kept := wire.Sift(whole, l.receive); kept != nil {
+	if kept := rpc.Sift(whole, l.receive); kept != nil {
 		l.emit(plugins.Event{Kind: plugins.Message, Data: kept})
 	}
 	return true
@@ -291,7 +291,7 @@ func (l *Link) Deliver(text []byte) bool {
 
 // receive books one message from the server, and returns it unless the client must not see it.
 func (l *Link) receive(message []byte) []byte {
-	envelope := wire.Peek(message)
+	envelope := rpc.Peek(message)
 	if !envelope.IsResponse() || string(envelope.ID) == "null" {
 		return message
 	}
@@ -305,7 +305,7 @@ func (l *Link) receive(message []byte) []byte {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if m.Calls(MethodInitialize) {
-		if fields, _ := wire.Fields(message, "result"); fields[0] != nil {
+		if fields, _ := rpc.Fields(message, "result"); fields[0] != nil {
 			l.greeting = m.Body
 		} else {
 			m.failure = &plugins.Fault{Cause: CauseBadResponse, Detail: "the server forgot the session and refused a new one: " + cmp.Or(l.excerpt(gist(message), nil), "no reason given"), Fix: "run toolctl doctor " + l.target.Name}

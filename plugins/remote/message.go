@@ -8,7 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 )
 
 // The methods that change how a message travels.
@@ -26,7 +26,7 @@ func privateID() []byte { return []byte(privatePrefix + rand.Text() + `"`) }
 
 // Message is a message or batch on its way to the server.
 type Message struct {
-	wire.Envelope
+	rpc.Envelope
 	Body []byte
 
 	observer atomic.Pointer[func(reply []byte)]
@@ -47,9 +47,9 @@ type Message struct {
 
 func newMessage(body []byte) *Message {
 	m := &Message{Body: bytes.Clone(bytes.TrimSpace(body)), settled: make(chan struct{}), left: make(chan struct{})}
-	m.Envelope, m.markLeft = wire.Peek(m.Body), sync.OnceFunc(func() { close(m.left) })
-	for element := range wire.Messages(m.Body) {
-		if envelope := wire.Peek(element); envelope.IsRequest() {
+	m.Envelope, m.markLeft = rpc.Peek(m.Body), sync.OnceFunc(func() { close(m.left) })
+	for element := range rpc.Messages(m.Body) {
+		if envelope := rpc.Peek(element); envelope.IsRequest() {
 			m.ids = append(m.ids, envelope.ID)
 		}
 	}
@@ -75,7 +75,7 @@ func (m *Message) Settled() <-chan struct{} { return m.settled }
 func (m *Message) IsSettled() bool { return IsClosed(m.settled) }
 
 func (m *Message) holds(id []byte) bool {
-	return slices.ContainsFunc(m.ids, func(own []byte) bool { return wire.Key(own) == wire.Key(id) })
+	return slices.ContainsFunc(m.ids, func(own []byte) bool { return rpc.Key(own) == rpc.Key(id) })
 }
 
 // IsClosed reports whether a channel that only ever gets closed has been.

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -120,7 +120,7 @@ func (p *Peer) tlsFault(err error) *plugins.Fault {
 
 // Broken explains a response that ended, with the given error, before it had answered.
 func (p *Peer) Broken(err error) *plugins.Fault {
-	if errors.Is(err, wire.ErrTooLong) {
+	if errors.Is(err, rpc.ErrTooLong) {
 		return plugins.ReplyTooLarge()
 	}
 	detail := p.URL.Host + " closed the connection before it answered"

@@ -13,7 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -124,13 +124,13 @@ func (p *Peer) serves(ctx context.Context, transport string, address *url.URL) b
 	defer func() { _ = response.Body.Close() }()
 	if !IsStream(response) {
 		body := Drain(response)
-		return transport == TransportHTTP && (Succeeded(response) && wire.Peek(body).IsResponse() || IsModernError(body))
+		return transport == TransportHTTP && (Succeeded(response) && rpc.Peek(body).IsResponse() || IsModernError(body))
 	}
 	for event := range new(Cursor).Events(response.Body) {
 		if transport == TransportSSE {
 			return event.Name == "endpoint"
 		}
-		return wire.Peek(event.Data).IsResponse()
+		return rpc.Peek(event.Data).IsResponse()
 	}
 	return false
 }

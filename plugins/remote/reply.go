@@ -7,7 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -31,7 +31,7 @@ func (l *Link) Refused(ctx context.Context, m *Message, response *http.Response,
 	switch {
 	case !m.AwaitsReply(), !isError, code/100 == 3:
 	case code == http.StatusUnauthorized, code == http.StatusForbidden, code == http.StatusProxyAuthRequired, code == http.StatusTooManyRequests:
-	case code >= http.StatusInternalServerError && !m.holds(wire.Peek(body).ID):
+	case code >= http.StatusInternalServerError && !m.holds(rpc.Peek(body).ID):
 	case gjson.GetBytes(body, "jsonrpc").Str != "2.0":
 	default:
 		if transport != "" && !IsModernError(body) && failure.Get("code").Int() != codeMethodNotFound && !Succeeded(response) {
@@ -41,13 +41,13 @@ func (l *Link) Refused(ctx context.Context, m *Message, response *http.Response,
 		}
 		// A server that refuses a message before reading it cannot know its id.
 		for _, id := range m.ids {
-			l.Deliver(wire.With(body, "id", id))
+			l.Deliver(rpc.With(body, "id", id))
 		}
 		return nil
 	}
 	if m.Calls(MethodDiscover) && m.IsRequest() && code/100 == 4 {
 		// Older servers refuse the probe in many ways. This error leads to initialize, which shows any real fault.
-		l.Deliver(wire.ErrorResponse(m.ID, codeMethodNotFound, fmt.Sprintf("the server answered %s with %s", MethodDiscover, status(response))))
+		l.Deliver(rpc.ErrorResponse(m.ID, codeMethodNotFound, fmt.Sprintf("the server answered %s with %s", MethodDiscover, status(response))))
 		return nil
 	}
 	fault := l.Explain(ctx, response, body)

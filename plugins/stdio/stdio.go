@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"toolctl/internal/proc"
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -31,7 +31,7 @@ type Driver struct{}
 // Open implements plugins.Driver.
 func (Driver) Open(ctx context.Context, target plugins.Target, sink plugins.Sink) (plugins.Conn, error) {
 	return Connect(ctx, target, sink, func(process *proc.Process) Framing {
-		return &lines{process, wire.NewLineWriter(process.Stdin)}
+		return &lines{process, rpc.NewLineWriter(process.Stdin)}
 	})
 }
 
@@ -177,7 +177,7 @@ func (c *conn) relayStdout() {
 // lines is MCP's framing.
 type lines struct {
 	process *proc.Process
-	input   *wire.LineWriter
+	input   *rpc.LineWriter
 }
 
 func (*lines) Server() string { return "an MCP server" }
@@ -191,10 +191,10 @@ func (l *lines) Write(message []byte) error {
 }
 
 func (l *lines) Read(sink plugins.Sink) *plugins.Fault {
-	output := wire.NewLineReader(l.process.Stdout, plugins.MaxMessageSize)
+	output := rpc.NewLineReader(l.process.Stdout, plugins.MaxMessageSize)
 	for {
 		line, err := output.Next()
-		if errors.Is(err, wire.ErrTooLong) {
+		if errors.Is(err, rpc.ErrTooLong) {
 			return plugins.ReplyTooLarge()
 		}
 		if err != nil {
@@ -209,7 +209,7 @@ func (l *lines) Read(sink plugins.Sink) *plugins.Fault {
 
 func deliver(line []byte, sink plugins.Sink) {
 	for len(line) > 0 {
-		noise, message, rest := wire.Cut(line)
+		noise, message, rest := rpc.Cut(line)
 		if len(noise) > 0 && isEcho(message) {
 			noise, message, rest = line, nil, nil
 		}
@@ -225,7 +225,7 @@ func deliver(line []byte, sink plugins.Sink) {
 
 // isEcho reports whether only a client sends such a message, so that behind text it is part of a log line.
 func isEcho(message []byte) bool {
-	method := wire.Peek(message).Method
+	method := rpc.Peek(message).Method
 	for _, prefix := range []string{"initialize", "notifications/initialized", "server/", "tools/", "prompts/", "resources/", "completion/", "logging/"} {
 		if bytes.HasPrefix(method, []byte(prefix)) {
 			return true
@@ -237,10 +237,10 @@ func isEcho(message []byte) bool {
 // relayStderr gives the sink each line of a process's stderr, and returns at its end.
 func relayStderr(process *proc.Process, sink plugins.Sink) {
 	defer func() { _ = process.Stderr.Close() }()
-	lines := wire.NewLineReader(process.Stderr, maxLogLine)
+	lines := rpc.NewLineReader(process.Stderr, maxLogLine)
 	for {
 		line, err := lines.Next()
-		tooLong := errors.Is(err, wire.ErrTooLong)
+		tooLong := errors.Is(err, rpc.ErrTooLong)
 		if err != nil && !tooLong {
 			return
 		}

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync"
 
-	"toolctl/internal/era"
-	"toolctl/internal/wire"
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -54,10 +54,10 @@ type call struct {
 	stream *stream
 }
 
-func newCall(request []byte, envelope wire.Envelope) *call {
-	c := &call{id: bytes.Clone(envelope.ID), runs: era.MayNeedInput(envelope)}
-	if token := wire.Get(request, "params", "_meta", "progressToken"); token != nil {
-		c.token = wire.Key(token)
+func newCall(request []byte, envelope rpc.Envelope) *call {
+	c := &call{id: bytes.Clone(envelope.ID), runs: mcp.MayNeedInput(envelope)}
+	if token := rpc.Get(request, "params", "_meta", "progressToken"); token != nil {
+		c.token = rpc.Key(token)
 	}
 	return c
 }
@@ -69,7 +69,7 @@ func (c *client) submit(p *post) (*stream, *refusal) {
 		return nil, refused
 	}
 	for _, message := range p.messages {
-		envelope := wire.Peek(message)
+		envelope := rpc.Peek(message)
 		switch err := c.conn.Send(c.ctx, message); {
 		case err != nil && len(p.requests) == 0:
 			return nil, refuse(http.StatusBadGateway, c.front.describe(err))
@@ -77,7 +77,7 @@ func (c *client) submit(p *post) (*stream, *refusal) {
 			c.fail(envelope.ID, c.front.describe(err))
 		case envelope.Calls("notifications/cancelled"):
 			// A server need not answer a withdrawn request, and a response that ends without one makes clients reconnect.
-			c.fail(wire.CancelledID(message), "the request was cancelled")
+			c.fail(rpc.CancelledID(message), "the request was cancelled")
 		}
 	}
 	return s, nil
@@ -93,15 +93,15 @@ func (c *client) expect(requests []*call, s *stream) *refusal {
 		return refuse(http.StatusTooManyRequests, fmt.Sprintf("a session may have %d unanswered requests; wait for some, or cancel them", maxPendingCalls))
 	}
 	for i, request := range requests {
-		if c.calls[wire.Key(request.id)] != nil {
+		if c.calls[rpc.Key(request.id)] != nil {
 			for _, added := range requests[:i] {
-				delete(c.calls, wire.Key(added.id))
+				delete(c.calls, rpc.Key(added.id))
 			}
-			return badRequest(wire.CodeInvalidRequest, "an unanswered request of this session has the same id")
+			return badRequest(rpc.CodeInvalidRequest, "an unanswered request of this session has the same id")
 		}
 		c.serial++
 		request.serial, request.stream = c.serial, s
-		c.calls[wire.Key(request.id)] = request
+		c.calls[rpc.Key(request.id)] = request
 	}
 	s.owed = len(requests)
 	return nil
@@ -111,7 +111,7 @@ func (c *client) expect(requests []*call, s *stream) *refusal {
 func (c *client) receive(event plugins.Event) {
 	switch event.Kind {
 	case plugins.Message:
-		for message := range wire.Messages(event.Data) {
+		for message := range rpc.Messages(event.Data) {
 			c.deliver(flatten(bytes.Clone(message)))
 		}
 	case plugins.Failed:
@@ -127,7 +127,7 @@ func (c *client) receive(event plugins.Event) {
 }
 
 func (c *client) deliver(message []byte) {
-	envelope := wire.Peek(message)
+	envelope := rpc.Peek(message)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if envelope.IsResponse() {
@@ -143,11 +143,11 @@ func (c *client) deliver(message []byte) {
 
 // streamFor picks the response that carries a notification or a server's request. Only progress names its call.
 // Logs and questions go with the newest running call, which is of the same client in any case.
-func (c *client) streamFor(message []byte, envelope wire.Envelope) *stream {
+func (c *client) streamFor(message []byte, envelope rpc.Envelope) *stream {
 	belongs := func(*call) bool { return true }
 	switch {
 	case envelope.Calls("notifications/progress"):
-		token := wire.Key(wire.Get(message, "params", "progressToken"))
+		token := rpc.Key(rpc.Get(message, "params", "progressToken"))
 		belongs = func(other *call) bool { return other.token == token }
 	case c.listening == nil:
 	case envelope.IsRequest() || envelope.Calls("notifications/message") || envelope.Calls("notifications/cancelled"):
@@ -171,8 +171,8 @@ func (c *client) streamFor(message []byte, envelope wire.Envelope) *stream {
 func (c *client) postpone(message []byte) {
 	c.backlog, c.backlogBytes = append(c.backlog, message), c.backlogBytes+len(message)
 	for len(c.backlog) > maxBacklog || c.backlogBytes > maxBacklogBytes {
-		if oldest := wire.Peek(c.backlog[0]); oldest.IsRequest() && c.serial > 0 {
-			answer := wire.ErrorResponse(oldest.ID, wire.CodeInternalError, "toolctl: the client has no stream open")
+		if oldest := rpc.Peek(c.backlog[0]); oldest.IsRequest() && c.serial > 0 {
+			answer := rpc.ErrorResponse(oldest.ID, rpc.CodeInternalError, "toolctl: the client has no stream open")
 			go func() { _ = c.conn.Send(c.ctx, answer) }()
 		}
 		c.backlogBytes -= len(c.backlog[0])
@@ -182,7 +182,7 @@ func (c *client) postpone(message []byte) {
 
 // settle needs the lock. It drops an answer that nobody asked for.
 func (c *client) settle(id, answer []byte) {
-	key := wire.Key(id)
+	key := rpc.Key(id)
 	if answered := c.calls[key]; answered != nil {
 		delete(c.calls, key)
 		answered.stream.push(answer, true)
@@ -192,7 +192,7 @@ func (c *client) settle(id, answer []byte) {
 func (c *client) fail(id []byte, reason string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.settle(id, wire.ErrorResponse(id, wire.CodeInternalError, "toolctl: "+reason))
+	c.settle(id, rpc.ErrorResponse(id, rpc.CodeInternalError, "toolctl: "+reason))
 }
 
 func (c *client) failAll(reason string) {
@@ -200,7 +200,7 @@ func (c *client) failAll(reason string) {
 	defer c.mu.Unlock()
 	c.ended = true
 	for _, pending := range c.calls {
-		c.settle(pending.id, wire.ErrorResponse(pending.id, wire.CodeInternalError, "toolctl: "+reason))
+		c.settle(pending.id, rpc.ErrorResponse(pending.id, rpc.CodeInternalError, "toolctl: "+reason))
 	}
 	if c.listening != nil {
 		c.listening.close()

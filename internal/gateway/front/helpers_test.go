@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"toolctl/internal/era"
-	"toolctl/internal/wire"
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -23,7 +23,7 @@ const (
 	patience  = time.Minute
 )
 
-var eras = []string{era.LastLegacy, era.FirstModern}
+var eras = []string{mcp.LastLegacy, mcp.FirstModern}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -43,7 +43,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 
 // bench is an endpoint in front of one of the SDK's servers, and the driver that reaches that server.
 type bench struct {
-	server                   *mcp.Server
+	server                   *sdk.Server
 	url                      string
 	stop                     func()
 	open, started, cancelled atomic.Int32
@@ -51,21 +51,21 @@ type bench struct {
 
 type pipeConn struct {
 	input *io.PipeWriter
-	lines *wire.LineWriter
+	lines *rpc.LineWriter
 	ended chan struct{}
 }
 
 func (b *bench) Open(ctx context.Context, _ plugins.Target, sink plugins.Sink) (plugins.Conn, error) {
 	serverIn, input := io.Pipe()
 	output, serverOut := io.Pipe()
-	if _, err := b.server.Connect(context.WithoutCancel(ctx), &mcp.IOTransport{Reader: serverIn, Writer: serverOut}, nil); err != nil {
+	if _, err := b.server.Connect(context.WithoutCancel(ctx), &sdk.IOTransport{Reader: serverIn, Writer: serverOut}, nil); err != nil {
 		return nil, err
 	}
 	b.open.Add(1)
-	c := &pipeConn{input, wire.NewLineWriter(input), make(chan struct{})}
+	c := &pipeConn{input, rpc.NewLineWriter(input), make(chan struct{})}
 	go func() {
 		defer close(c.ended)
-		lines := wire.NewLineReader(output, plugins.MaxMessageSize)
+		lines := rpc.NewLineReader(output, plugins.MaxMessageSize)
 		for line, err := lines.Next(); err == nil; line, err = lines.Next() {
 			sink(plugins.Event{Kind: plugins.Message, Data: line})
 		}
@@ -83,43 +83,43 @@ func (c *pipeConn) Close() error {
 	return err
 }
 
-func said(text string) *mcp.CallToolResult {
-	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: text}}}
+func said(text string) *sdk.CallToolResult {
+	return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}}
 }
 
-func (b *bench) addTool(name string, handler mcp.ToolHandler) {
+func (b *bench) addTool(name string, handler sdk.ToolHandler) {
 	who := map[string]any{"type": "string", "x-mcp-header": "Who"}
-	b.server.AddTool(&mcp.Tool{Name: name, InputSchema: map[string]any{"type": "object", "properties": map[string]any{"who": who}}}, handler)
+	b.server.AddTool(&sdk.Tool{Name: name, InputSchema: map[string]any{"type": "object", "properties": map[string]any{"who": who}}}, handler)
 }
 
 func start(t *testing.T, options Options) *bench {
 	t.Helper()
 	b := newBench()
-	options.Driver = era.Front(b)
+	options.Driver = mcp.Front(b)
 	b.serve(t, options, func() {})
 	return b
 }
 
 func newBench() *bench {
-	b := &bench{server: mcp.NewServer(&mcp.Implementation{Name: "notes", Version: "1"}, nil)}
-	b.addTool("echo", func(_ context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	b := &bench{server: sdk.NewServer(&sdk.Implementation{Name: "notes", Version: "1"}, nil)}
+	b.addTool("echo", func(_ context.Context, call *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		return said(string(call.Params.Arguments)), nil
 	})
-	b.addTool("hang", func(ctx context.Context, _ *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	b.addTool("hang", func(ctx context.Context, _ *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 		b.started.Add(1)
 		<-ctx.Done()
 		b.cancelled.Add(1)
 		return nil, ctx.Err()
 	})
 	// The SDK turns the question into a request of the server in a session.
-	b.addTool("ask", func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		who := wire.String(call.Params.Arguments, "who")
-		if answer, isRetry := call.Params.InputResponses["q"].(*mcp.ElicitResult); isRetry {
+	b.addTool("ask", func(ctx context.Context, call *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		who := rpc.String(call.Params.Arguments, "who")
+		if answer, isRetry := call.Params.InputResponses["q"].(*sdk.ElicitResult); isRetry {
 			return said(fmt.Sprint(who, " ", call.Params.RequestState, " ", answer.Content["name"])), nil
 		}
-		err := call.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: call.Params.GetProgressToken(), Message: who})
+		err := call.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: call.Params.GetProgressToken(), Message: who})
 		form := map[string]any{"type": "object", "properties": map[string]any{"name": map[string]any{"type": "string"}}}
-		return &mcp.CallToolResult{RequestState: who, InputRequests: mcp.InputRequestMap{"q": &mcp.ElicitParams{Message: who, RequestedSchema: form}}}, err
+		return &sdk.CallToolResult{RequestState: who, InputRequests: sdk.InputRequestMap{"q": &sdk.ElicitParams{Message: who, RequestedSchema: form}}}, err
 	})
 	return b
 }
@@ -150,10 +150,10 @@ func (bearer) RoundTrip(r *http.Request) (*http.Response, error) {
 	return http.DefaultTransport.RoundTrip(r)
 }
 
-func (b *bench) connect(t *testing.T, version string, options *mcp.ClientOptions) *mcp.ClientSession {
+func (b *bench) connect(t *testing.T, version string, options *sdk.ClientOptions) *sdk.ClientSession {
 	t.Helper()
-	transport := &mcp.StreamableClientTransport{Endpoint: b.url, HTTPClient: &http.Client{Transport: bearer{}}, MaxRetries: -1}
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "agent", Version: "1"}, options).Connect(t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: version})
+	transport := &sdk.StreamableClientTransport{Endpoint: b.url, HTTPClient: &http.Client{Transport: bearer{}}, MaxRetries: -1}
+	session, err := sdk.NewClient(&sdk.Implementation{Name: "agent", Version: "1"}, options).Connect(t.Context(), transport, &sdk.ClientSessionOptions{ProtocolVersion: version})
 	must(t, err)
 	t.Cleanup(func() { _ = session.Close() })
 	if got := session.InitializeResult().ProtocolVersion; got != version {
@@ -212,5 +212,5 @@ func (b *bench) greet(t *testing.T) string {
 
 func stateless(method, params string) string {
 	return fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":{%s"_meta":{"progressToken":1,%q:%q,%q:{"elicitation":{}}}}}`,
-		method, params, era.KeyVersion, era.FirstModern, era.KeyCapabilities)
+		method, params, mcp.KeyVersion, mcp.FirstModern, mcp.KeyCapabilities)
 }

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"toolctl/internal/era"
-	"toolctl/internal/wire"
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
 )
 
 func TestAddresses(t *testing.T) {
@@ -118,9 +118,9 @@ func TestProgressAndQuestionsTravelWithTheirCall(t *testing.T) {
 	var seen []string
 	for lines := bufio.NewScanner(response.Body); lines.Scan(); {
 		if data, isData := strings.CutPrefix(lines.Text(), "data: "); isData {
-			envelope := wire.Peek([]byte(data))
+			envelope := rpc.Peek([]byte(data))
 			if seen = append(seen, string(envelope.Method)); envelope.IsRequest() {
-				b.want(t, 202, "", "POST", string(wire.Response(envelope.ID, []byte(`{"action":"decline"}`))), session)
+				b.want(t, 202, "", "POST", string(rpc.Response(envelope.ID, []byte(`{"action":"decline"}`))), session)
 			}
 		}
 	}
@@ -131,7 +131,7 @@ func TestProgressAndQuestionsTravelWithTheirCall(t *testing.T) {
 
 func TestStatelessHeadersAndStatus(t *testing.T) {
 	b := start(t, Options{})
-	const version = "Mcp-Protocol-Version: " + era.FirstModern
+	const version = "Mcp-Protocol-Version: " + mcp.FirstModern
 	b.want(t, 200, "x-mcp-header", "POST", stateless("tools/list", ""), version, "Mcp-Method: tools/list")
 	echo := stateless("tools/call", `"name":"echo","arguments":{"who":"é"},`)
 	right := func(more ...string) []string {
@@ -144,11 +144,11 @@ func TestStatelessHeadersAndStatus(t *testing.T) {
 		b.want(t, 400, "-32020", "POST", echo, right(wrong)...)
 	}
 	b.want(t, 400, "-32020", "POST", stateless("tools/call", `"name":"echo",`), right()...)
-	b.want(t, 400, `"supported":["2026-07-28"]`, "POST", strings.ReplaceAll(echo, era.FirstModern, "2099-01-01"), right("Mcp-Protocol-Version: 2099-01-01")...)
+	b.want(t, 400, `"supported":["2026-07-28"]`, "POST", strings.ReplaceAll(echo, mcp.FirstModern, "2099-01-01"), right("Mcp-Protocol-Version: 2099-01-01")...)
 	b.want(t, 400, "-32602", "POST", ping, version)
 	b.want(t, 400, "batches", "POST", "["+echo+"]", right()...)
 	b.want(t, 404, "-32601", "POST", stateless("no/such", ""), version, "Mcp-Method: no/such")
-	b.want(t, 202, "", "POST", string(wire.Cancellation([]byte("1"), "")), version)
+	b.want(t, 202, "", "POST", string(rpc.Cancellation([]byte("1"), "")), version)
 	session := strings.TrimPrefix(b.greet(t), "Mcp-Session-Id: ")
 	b.want(t, 400, "requestState", "POST", stateless("tools/call", `"name":"ask","requestState":"`+session+`",`), version, "Mcp-Method: tools/call", "Mcp-Name: ask")
 	eventually(t, "only the session to be left", func() bool { return b.open.Load() == 1 })

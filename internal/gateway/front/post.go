@@ -12,7 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 )
 
 const (
@@ -33,9 +33,9 @@ type refusal struct {
 
 func refuse(status int, reason string) *refusal {
 	if status >= http.StatusInternalServerError {
-		return &refusal{status: status, code: wire.CodeInternalError, reason: reason}
+		return &refusal{status: status, code: rpc.CodeInternalError, reason: reason}
 	}
-	return &refusal{status: status, code: wire.CodeInvalidRequest, reason: reason}
+	return &refusal{status: status, code: rpc.CodeInvalidRequest, reason: reason}
 }
 
 func badRequest(code int, reason string) *refusal {
@@ -49,9 +49,9 @@ func (r *refusal) write(w http.ResponseWriter) {
 	case http.StatusMethodNotAllowed:
 		w.Header().Set("Allow", "GET, POST, DELETE")
 	}
-	body := wire.ErrorResponse(r.id, r.code, "toolctl: "+r.reason)
+	body := rpc.ErrorResponse(r.id, r.code, "toolctl: "+r.reason)
 	if r.data != nil {
-		body = wire.Set(body, r.data, "error", "data")
+		body = rpc.Set(body, r.data, "error", "data")
 	}
 	writeJSON(w, r.status, body)
 }
@@ -92,16 +92,16 @@ func acceptsEvents(r *http.Request) bool {
 
 // parsePost validates the whole body, since a server that many share may end on a line that it cannot read.
 func parsePost(body []byte) (*post, *refusal) {
-	if !wire.Valid(body) || !utf8.Valid(body) {
+	if !rpc.Valid(body) || !utf8.Valid(body) {
 		return nil, badRequest(codeParseError, "the body is not JSON in UTF-8")
 	}
 	p := &post{isBatch: body[0] == '['}
-	for message := range wire.Messages(flatten(body)) {
+	for message := range rpc.Messages(flatten(body)) {
 		if !isMessage(message) {
-			return nil, badRequest(wire.CodeInvalidRequest, "the body is not a JSON-RPC 2.0 message")
+			return nil, badRequest(rpc.CodeInvalidRequest, "the body is not a JSON-RPC 2.0 message")
 		}
 		p.messages = append(p.messages, message)
-		if envelope := wire.Peek(message); envelope.IsRequest() {
+		if envelope := rpc.Peek(message); envelope.IsRequest() {
 			p.requests = append(p.requests, newCall(message, envelope))
 		}
 		if len(p.messages) > maxBatch {
@@ -109,21 +109,21 @@ func parsePost(body []byte) (*post, *refusal) {
 		}
 	}
 	if len(p.messages) == 0 || len(p.messages) > maxBatch {
-		return nil, badRequest(wire.CodeInvalidRequest, fmt.Sprintf("a batch holds 1 to %d messages", maxBatch))
+		return nil, badRequest(rpc.CodeInvalidRequest, fmt.Sprintf("a batch holds 1 to %d messages", maxBatch))
 	}
 	return p, nil
 }
 
 func isMessage(message []byte) bool {
-	fields, isClear := wire.Fields(message, "jsonrpc", "id", "method", "params", "result", "error")
-	if !isClear || wire.String(fields[0]) != "2.0" {
+	fields, isClear := rpc.Fields(message, "jsonrpc", "id", "method", "params", "result", "error")
+	if !isClear || rpc.String(fields[0]) != "2.0" {
 		return false
 	}
 	id, method, params := fields[1], fields[2], fields[3]
 	if method == nil {
 		return id != nil && (fields[4] != nil || fields[5] != nil)
 	}
-	return wire.String(method) != "" && (id == nil || strings.IndexByte(`"-0123456789`, id[0]) >= 0) &&
+	return rpc.String(method) != "" && (id == nil || strings.IndexByte(`"-0123456789`, id[0]) >= 0) &&
 		(params == nil || params[0] == '{' || string(params) == "null")
 }
 

@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"toolctl/internal/era"
+	"toolctl/internal/mcp"
 )
 
 func inBothEras(t *testing.T, test func(t *testing.T, b *bench, version string)) {
@@ -32,21 +32,21 @@ func TestClientsNeverSeeEachOther(t *testing.T) {
 					t.Errorf("%s got a message for %s", me, addressee)
 				}
 			}
-			session := b.connect(t, version, &mcp.ClientOptions{
-				ElicitationHandler: func(_ context.Context, r *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+			session := b.connect(t, version, &sdk.ClientOptions{
+				ElicitationHandler: func(_ context.Context, r *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
 					heard(&asked, r.Params.Message)
-					return &mcp.ElicitResult{Action: "accept", Content: map[string]any{"name": me}}, nil
+					return &sdk.ElicitResult{Action: "accept", Content: map[string]any{"name": me}}, nil
 				},
-				ProgressNotificationHandler: func(_ context.Context, r *mcp.ProgressNotificationClientRequest) {
+				ProgressNotificationHandler: func(_ context.Context, r *sdk.ProgressNotificationClientRequest) {
 					heard(&progressed, r.Params.Message)
 				},
 			})
 			callers.Go(func() {
 				for range rounds {
-					result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "ask", Arguments: map[string]any{"who": me}, Meta: mcp.Meta{"progressToken": 1}})
+					result, err := session.CallTool(t.Context(), &sdk.CallToolParams{Name: "ask", Arguments: map[string]any{"who": me}, Meta: sdk.Meta{"progressToken": 1}})
 					if err != nil {
 						t.Error(err)
-					} else if got := result.Content[0].(*mcp.TextContent).Text; got != me+" "+me+" "+me {
+					} else if got := result.Content[0].(*sdk.TextContent).Text; got != me+" "+me+" "+me {
 						t.Errorf("%s got %q", me, got)
 					}
 				}
@@ -63,11 +63,11 @@ func TestCancellationReachesTheServer(t *testing.T) {
 	inBothEras(t, func(t *testing.T, b *bench, version string) {
 		session := b.connect(t, version, nil)
 		ctx, cancel := context.WithCancel(t.Context())
-		go func() { _, _ = session.CallTool(ctx, &mcp.CallToolParams{Name: "hang"}) }()
+		go func() { _, _ = session.CallTool(ctx, &sdk.CallToolParams{Name: "hang"}) }()
 		eventually(t, "the call", func() bool { return b.started.Load() == 1 })
 		cancel()
 		eventually(t, "its end", func() bool { return b.cancelled.Load() == 1 })
-		_, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "echo"})
+		_, err := session.CallTool(t.Context(), &sdk.CallToolParams{Name: "echo"})
 		must(t, err)
 		must(t, session.Close())
 		eventually(t, "every connection to close", func() bool { return b.open.Load() == 0 })
@@ -77,7 +77,7 @@ func TestCancellationReachesTheServer(t *testing.T) {
 func TestListChangesArrive(t *testing.T) {
 	inBothEras(t, func(t *testing.T, b *bench, version string) {
 		var changed atomic.Bool
-		b.connect(t, version, &mcp.ClientOptions{ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { changed.Store(true) }})
+		b.connect(t, version, &sdk.ClientOptions{ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { changed.Store(true) }})
 		polls := 0
 		eventually(t, "the notice", func() bool {
 			// The SDK reports a change only after a quiet spell, and may begin to listen late.
@@ -93,12 +93,12 @@ func TestShutdownAnswersPendingCalls(t *testing.T) {
 	inBothEras(t, func(t *testing.T, b *bench, version string) {
 		session, failed := b.connect(t, version, nil), make(chan error)
 		go func() {
-			_, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "hang"})
+			_, err := session.CallTool(t.Context(), &sdk.CallToolParams{Name: "hang"})
 			failed <- err
 		}()
 		eventually(t, "the call", func() bool { return b.started.Load() == 1 })
 		go b.stop()
-		if err := <-failed; err == nil || version == era.FirstModern && !strings.Contains(err.Error(), reasonStopping) {
+		if err := <-failed; err == nil || version == mcp.FirstModern && !strings.Contains(err.Error(), reasonStopping) {
 			t.Errorf("the call ended with %v", err)
 		}
 	})

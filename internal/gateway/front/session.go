@@ -3,8 +3,8 @@ package front
 import (
 	"net/http"
 
-	"toolctl/internal/era"
-	"toolctl/internal/wire"
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
 	"toolctl/plugins/remote"
 )
 
@@ -20,9 +20,9 @@ func (f *front) session(r *http.Request) (*client, *refusal) {
 	case id == "" && r.Method != http.MethodPost:
 		return nil, refuse(http.StatusMethodNotAllowed, "without a session, only POST is served")
 	case id == "":
-		return nil, badRequest(wire.CodeInvalidRequest, "the "+remote.SessionHeader+" header is missing; send initialize first")
-	case version != "" && era.LegacyVersion(version) != version:
-		return nil, badRequest(wire.CodeInvalidRequest, "the "+remote.VersionHeader+" header names no revision that has sessions")
+		return nil, badRequest(rpc.CodeInvalidRequest, "the "+remote.SessionHeader+" header is missing; send initialize first")
+	case version != "" && mcp.LegacyVersion(version) != version:
+		return nil, badRequest(rpc.CodeInvalidRequest, "the "+remote.VersionHeader+" header names no revision that has sessions")
 	}
 	if c := f.hold(id, true); c != nil {
 		return c, nil
@@ -31,7 +31,7 @@ func (f *front) session(r *http.Request) (*client, *refusal) {
 }
 
 func (f *front) callInSession(w http.ResponseWriter, r *http.Request, p *post) *refusal {
-	if !p.isBatch && len(p.requests) == 1 && wire.Peek(p.messages[0]).Calls(remote.MethodInitialize) {
+	if !p.isBatch && len(p.requests) == 1 && rpc.Peek(p.messages[0]).Calls(remote.MethodInitialize) {
 		return f.initialize(w, r, p)
 	}
 	c, refused := f.session(r)
@@ -75,7 +75,7 @@ func (f *front) initialize(w http.ResponseWriter, r *http.Request, p *post) *ref
 	}
 	w.Header().Set(remote.SessionHeader, f.name(c))
 	out := &response{ResponseWriter: w, onAnswer: func(answer []byte) ([]byte, int) {
-		if greeted = wire.Get(answer, "result") != nil; !greeted {
+		if greeted = rpc.Get(answer, "result") != nil; !greeted {
 			w.Header().Del(remote.SessionHeader)
 		}
 		return answer, http.StatusOK

@@ -7,11 +7,11 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"toolctl/internal/activity"
-	"toolctl/internal/era"
 	"toolctl/internal/gateway/mux"
+	"toolctl/internal/mcp"
 	"toolctl/internal/toolcache"
 	"toolctl/plugins"
 	"toolctl/registry"
@@ -30,28 +30,28 @@ func startShared(t *testing.T) *bench {
 	b := newBench()
 	core := mux.New(mux.Options{
 		Reach: func(context.Context, *registry.Entry) (plugins.Driver, plugins.Target, func(), error) {
-			return era.Bridge(b), plugins.Target{}, func() {}, nil
+			return mcp.Bridge(b), plugins.Target{}, func() {}, nil
 		},
 		Load:     func(*registry.Entry) *toolcache.Lists { return nil },
 		Save:     func(*registry.Entry, *toolcache.Lists) error { return nil },
 		Recorder: unrecorded{}, Log: func(string) {}, Redact: strings.Clone,
 	})
 	core.Update([]*registry.Entry{{Name: "notes", Kind: registry.MCP, Command: "notes"}})
-	b.serve(t, Options{Driver: era.Front(core)}, core.Close)
+	b.serve(t, Options{Driver: mcp.Front(core)}, core.Close)
 	return b
 }
 
-func outcome(ctx context.Context, session *mcp.ClientSession, tool, who string) string {
-	result, err := session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: map[string]any{"who": who}, Meta: mcp.Meta{"progressToken": 1}})
+func outcome(ctx context.Context, session *sdk.ClientSession, tool, who string) string {
+	result, err := session.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: map[string]any{"who": who}, Meta: sdk.Meta{"progressToken": 1}})
 	if err != nil {
 		return err.Error()
 	}
-	return result.Content[0].(*mcp.TextContent).Text
+	return result.Content[0].(*sdk.TextContent).Text
 }
 
 func TestClientsOfBothErasShareOneServer(t *testing.T) {
 	b := startShared(t)
-	sessions := map[string]*mcp.ClientSession{}
+	sessions := map[string]*sdk.ClientSession{}
 	for i := range 32 {
 		me := fmt.Sprint("client-", i)
 		heard := func(addressee string) {
@@ -59,12 +59,12 @@ func TestClientsOfBothErasShareOneServer(t *testing.T) {
 				t.Errorf("%s got a message for %s", me, addressee)
 			}
 		}
-		sessions[me] = b.connect(t, eras[i%2], &mcp.ClientOptions{
-			ElicitationHandler: func(_ context.Context, r *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+		sessions[me] = b.connect(t, eras[i%2], &sdk.ClientOptions{
+			ElicitationHandler: func(_ context.Context, r *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
 				heard(r.Params.Message)
-				return &mcp.ElicitResult{Action: "accept", Content: map[string]any{"name": me}}, nil
+				return &sdk.ElicitResult{Action: "accept", Content: map[string]any{"name": me}}, nil
 			},
-			ProgressNotificationHandler: func(_ context.Context, r *mcp.ProgressNotificationClientRequest) { heard(r.Params.Message) },
+			ProgressNotificationHandler: func(_ context.Context, r *sdk.ProgressNotificationClientRequest) { heard(r.Params.Message) },
 		})
 		if got := outcome(t.Context(), sessions[me], "notes_ask", me); got != me+" "+me+" "+me {
 			t.Fatalf("alone, %s got %q", me, got)

@@ -7,29 +7,29 @@ import (
 	"strconv"
 	"time"
 
-	"toolctl/internal/era"
-	"toolctl/internal/wire"
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
 	"toolctl/plugins/remote"
 )
 
 func (p *post) isStateless(header http.Header) bool {
-	if header.Get(remote.SessionHeader) != "" && header.Get(remote.VersionHeader) < era.FirstModern {
+	if header.Get(remote.SessionHeader) != "" && header.Get(remote.VersionHeader) < mcp.FirstModern {
 		return false
 	}
-	return wire.Get(p.messages[0], "params", "_meta", era.KeyVersion) != nil ||
-		header.Get(remote.VersionHeader) >= era.FirstModern && !wire.Peek(p.messages[0]).Calls(remote.MethodInitialize)
+	return rpc.Get(p.messages[0], "params", "_meta", mcp.KeyVersion) != nil ||
+		header.Get(remote.VersionHeader) >= mcp.FirstModern && !rpc.Peek(p.messages[0]).Calls(remote.MethodInitialize)
 }
 
 func (f *front) checkStateless(header http.Header, request []byte) *refusal {
-	meta := wire.Get(request, "params", "_meta")
-	switch version := wire.String(meta, era.KeyVersion); {
-	case version == "" || !wire.IsObject(wire.Get(meta, era.KeyCapabilities)):
-		return badRequest(wire.CodeInvalidParams, "params._meta needs "+era.KeyVersion+" and "+era.KeyCapabilities)
+	meta := rpc.Get(request, "params", "_meta")
+	switch version := rpc.String(meta, mcp.KeyVersion); {
+	case version == "" || !rpc.IsObject(rpc.Get(meta, mcp.KeyCapabilities)):
+		return badRequest(rpc.CodeInvalidParams, "params._meta needs "+mcp.KeyVersion+" and "+mcp.KeyCapabilities)
 	case header.Get(remote.VersionHeader) != version:
 		return badRequest(codeHeaderMismatch, "the "+remote.VersionHeader+" header is missing or differs from the body")
-	case version != era.FirstModern:
-		refused := badRequest(era.CodeUnsupportedVersion, "unsupported protocol version; earlier revisions begin with initialize")
-		refused.data = era.Unsupported(version)
+	case version != mcp.FirstModern:
+		refused := badRequest(mcp.CodeUnsupportedVersion, "unsupported protocol version; earlier revisions begin with initialize")
+		refused.data = mcp.Unsupported(version)
 		return refused
 	}
 	if err := f.routing.Check(header, request); err != nil {
@@ -42,7 +42,7 @@ func (f *front) checkStateless(header http.Header, request []byte) *refusal {
 // the retry under a requestState that only this caller knows.
 func (f *front) callStateless(w http.ResponseWriter, r *http.Request, p *post) *refusal {
 	if p.isBatch {
-		return badRequest(wire.CodeInvalidRequest, "this protocol revision has no batches")
+		return badRequest(rpc.CodeInvalidRequest, "this protocol revision has no batches")
 	}
 	if len(p.requests) == 0 {
 		// Nothing says whose call a notification means, so not even a cancellation is passed on.
@@ -68,7 +68,7 @@ func (f *front) callStateless(w http.ResponseWriter, r *http.Request, p *post) *
 	if refused != nil {
 		return refuse(http.StatusBadGateway, "the connection to the servers has ended; send the request again")
 	}
-	listsTools := wire.Peek(p.messages[0]).Calls("tools/list")
+	listsTools := rpc.Peek(p.messages[0]).Calls("tools/list")
 	out := &response{ResponseWriter: w, onAnswer: func(answer []byte) ([]byte, int) {
 		if listsTools {
 			f.routing.Learn(answer)
@@ -78,7 +78,7 @@ func (f *front) callStateless(w http.ResponseWriter, r *http.Request, p *post) *
 		}
 		if state := pendingState(answer); state != nil {
 			c.state = bytes.Clone(state)
-			return wire.Set(answer, wire.Quote(f.name(c)), "result", "requestState"), http.StatusOK
+			return rpc.Set(answer, rpc.Quote(f.name(c)), "result", "requestState"), http.StatusOK
 		}
 		c.end("")
 		return answer, statusOf(answer)
@@ -89,15 +89,15 @@ func (f *front) callStateless(w http.ResponseWriter, r *http.Request, p *post) *
 
 // clientFor opens a client, or finds the one that a retry belongs to and puts the driver's own state back.
 func (f *front) clientFor(ctx context.Context, p *post) (*client, *refusal) {
-	handle := wire.String(p.messages[0], "params", "requestState")
+	handle := rpc.String(p.messages[0], "params", "requestState")
 	if handle == "" {
 		return f.open(ctx, false)
 	}
 	c := f.hold(handle, false)
 	if c == nil {
-		return nil, badRequest(wire.CodeInvalidParams, "the requestState is unknown or has expired; send the request again without it")
+		return nil, badRequest(rpc.CodeInvalidParams, "the requestState is unknown or has expired; send the request again without it")
 	}
-	p.messages[0] = wire.Set(p.messages[0], c.state, "params", "requestState")
+	p.messages[0] = rpc.Set(p.messages[0], c.state, "params", "requestState")
 	return c, nil
 }
 
@@ -106,23 +106,23 @@ func (c *client) withdraw(id []byte) {
 	const reason = "the client disconnected"
 	giveUp := time.AfterFunc(farewellWait, func() { c.end(reason) })
 	defer giveUp.Stop()
-	_ = c.conn.Send(c.ctx, wire.Cancellation(id, reason)) // Closing comes next in any case.
+	_ = c.conn.Send(c.ctx, rpc.Cancellation(id, reason)) // Closing comes next in any case.
 	c.end(reason)
 }
 
 func pendingState(answer []byte) []byte {
-	result := wire.Get(answer, "result")
-	if wire.String(result, "resultType") != "input_required" || wire.String(result, "requestState") == "" {
+	result := rpc.Get(answer, "result")
+	if rpc.String(result, "resultType") != "input_required" || rpc.String(result, "requestState") == "" {
 		return nil
 	}
-	return wire.Get(result, "requestState")
+	return rpc.Get(result, "requestState")
 }
 
 func statusOf(answer []byte) int {
-	switch code, _ := strconv.Atoi(string(wire.Get(answer, "error", "code"))); code {
-	case wire.CodeMethodNotFound:
+	switch code, _ := strconv.Atoi(string(rpc.Get(answer, "error", "code"))); code {
+	case rpc.CodeMethodNotFound:
 		return http.StatusNotFound
-	case wire.CodeInvalidParams, codeHeaderMismatch, codeMissingCapability, era.CodeUnsupportedVersion:
+	case rpc.CodeInvalidParams, codeHeaderMismatch, codeMissingCapability, mcp.CodeUnsupportedVersion:
 		return http.StatusBadRequest
 	}
 	return http.StatusOK

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"toolctl/internal/activity"
-	"toolctl/internal/era"
-	"toolctl/internal/wire"
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
 	"toolctl/registry"
 )
 
@@ -56,7 +56,7 @@ func (m *Mux) callsThat(fits func(*call) bool) (calls []*call) {
 func (m *Mux) callOf(sentAs []byte) *call {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.calls[wire.Key(sentAs)]
+	return m.calls[rpc.Key(sentAs)]
 }
 
 // submit hands the request, which it keeps, to the server, and starts that if need be. It never waits for the server.
@@ -67,7 +67,7 @@ func (c *call) submit(request []byte) {
 		}
 	}
 	if c.server.entry.Kind == registry.LSP {
-		request = wire.Set(request, c.client.info(), "params", "_meta", era.KeyClientInfo)
+		request = rpc.Set(request, c.client.info(), "params", "_meta", mcp.KeyClientInfo)
 	}
 	m, item := c.mux, parcel{request, c}
 	m.mu.Lock()
@@ -104,7 +104,7 @@ func (c *call) settle() bool {
 	c.done = true
 	delete(c.mux.calls, string(c.sentAs))
 	if c.client != nil {
-		delete(c.client.calls, wire.Key(c.id))
+		delete(c.client.calls, rpc.Key(c.id))
 	}
 	return true
 }
@@ -138,7 +138,7 @@ func (c *call) fail(err error) {
 	if errors.Is(err, errStopped) {
 		outcome = activity.Refused
 	}
-	c.conclude(wire.ErrorResponse(c.id, wire.CodeInternalError, c.mux.explain(c.server.entry.Name, err)), outcome)
+	c.conclude(rpc.ErrorResponse(c.id, rpc.CodeInternalError, c.mux.explain(c.server.entry.Name, err)), outcome)
 }
 
 // abandon notes that the server may go on with a call that nobody waits for, and with a reason tells it to stop.
@@ -148,7 +148,7 @@ func (c *call) abandon(reason string) {
 	if c.sent && !c.done {
 		c.process.audience.abandoned(c.client)
 		if reason != "" {
-			c.process.post(parcel{message: wire.Cancellation(c.sentAs, reason)})
+			c.process.post(parcel{message: rpc.Cancellation(c.sentAs, reason)})
 		}
 	}
 }
@@ -160,7 +160,7 @@ func (c *call) cancel(reason string) {
 	c.abandon(reason)
 	c.conclude(nil, activity.Cancelled)
 	if l != nil {
-		l.send(wire.Cancellation(c.sentAs, reason))
+		l.send(rpc.Cancellation(c.sentAs, reason))
 	}
 }
 
@@ -172,29 +172,29 @@ func (c *call) answered(p *process, response, id []byte) {
 		}
 		return
 	}
-	outcome, result := activity.OK, wire.Get(response, "result")
+	outcome, result := activity.OK, rpc.Get(response, "result")
 	switch {
-	case result == nil && !wire.IsObject(wire.Get(response, "error")), result != nil && !wire.IsObject(result):
+	case result == nil && !rpc.IsObject(rpc.Get(response, "error")), result != nil && !rpc.IsObject(result):
 		c.fail(errMalformed)
 		return
 	case result == nil:
 		outcome = activity.Failed
-	case c.isTool && string(wire.Get(result, "isError")) == "true":
+	case c.isTool && string(rpc.Get(result, "isError")) == "true":
 		outcome = activity.ToolError
 	}
 	c.learn(p, result)
 	if c.standsFor != "" {
 		shown := asToolResult(response)
-		c.conclude(wire.Response(c.id, shown), outcome)
+		c.conclude(rpc.Response(c.id, shown), outcome)
 		return
 	}
 	if c.asksForTask || c.task != nil {
 		response = c.followTask(p, response)
-		id = wire.Peek(response).ID
+		id = rpc.Peek(response).ID
 	}
-	shown := wire.Patch(wire.Spare(response), response, wire.Swap(id, c.id))
+	shown := rpc.Patch(rpc.Spare(response), response, rpc.Swap(id, c.id))
 	c.conclude(shown, outcome)
-	wire.Recycle(shown)
+	rpc.Recycle(shown)
 }
 
 // learn notes what later messages are routed by.
@@ -203,7 +203,7 @@ func (c *call) learn(p *process, result []byte) {
 	c.mux.mu.Lock()
 	defer c.mux.mu.Unlock()
 	p.failures, p.read = 0, max(p.read, c.endsAt)
-	if len(uris) > 0 && wire.IsObject(wire.Get(p.greeting, "capabilities", "resources")) {
+	if len(uris) > 0 && rpc.IsObject(rpc.Get(p.greeting, "capabilities", "resources")) {
 		for _, uri := range uris {
 			c.mux.mentions.add(uri, p.entry.Name)
 		}

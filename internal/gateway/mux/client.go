@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"toolctl/internal/activity"
-	"toolctl/internal/era"
-	"toolctl/internal/wire"
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -77,7 +77,7 @@ func (c *client) emit(message []byte) {
 }
 
 func (c *client) refuse(id []byte, code int, reason string) {
-	c.emit(wire.ErrorResponse(id, code, "toolctl: "+reason))
+	c.emit(rpc.ErrorResponse(id, code, "toolctl: "+reason))
 }
 
 // Send answers the members of a batch one by one.
@@ -86,14 +86,14 @@ func (c *client) Send(_ context.Context, batch []byte) error {
 		// To JSON this is white space, but some servers would start a new message at it, past their filters.
 		batch = bytes.ReplaceAll(batch, []byte("\r"), []byte(" "))
 	}
-	for message := range wire.Messages(batch) {
-		fields, isClear := wire.Fields(message, "id", "method", "params")
-		method, isText := wire.Text(fields[1])
+	for message := range rpc.Messages(batch) {
+		fields, isClear := rpc.Fields(message, "id", "method", "params")
+		method, isText := rpc.Text(fields[1])
 		switch r := (request{message: message, id: fields[0], method: method, params: fields[2]}); {
 		case r.id != nil && fields[1] == nil:
-			c.hear(message, r.id, isClear && wire.Valid(message))
-		case !isClear || !isText || !wire.Valid(message):
-			c.refuse(wire.Peek(message).ID, wire.CodeInvalidRequest, "the message is not valid JSON-RPC; send id, method and params once each, in valid JSON")
+			c.hear(message, r.id, isClear && rpc.Valid(message))
+		case !isClear || !isText || !rpc.Valid(message):
+			c.refuse(rpc.Peek(message).ID, rpc.CodeInvalidRequest, "the message is not valid JSON-RPC; send id, method and params once each, in valid JSON")
 		case r.id == nil:
 			c.notified(r)
 		default:
@@ -106,11 +106,11 @@ func (c *client) Send(_ context.Context, batch []byte) error {
 // meet takes note of the client, and has the servers listed that the cache does not know. It needs the lock.
 func (c *client) meet(handshake []byte) {
 	m := c.mux
-	c.isMet, c.isStateless = true, wire.Get(handshake, "_meta", era.KeyStateless) != nil
-	c.version = era.LegacyVersion(wire.String(handshake, "protocolVersion"))
+	c.isMet, c.isStateless = true, rpc.Get(handshake, "_meta", mcp.KeyStateless) != nil
+	c.version = mcp.LegacyVersion(rpc.String(handshake, "protocolVersion"))
 	// A server can neither give the client a task, nor answer with one unasked.
-	c.capabilities = era.WithoutTasks(wire.Get(handshake, "capabilities"))
-	c.agent = cmp.Or(m.options.Agent, activity.AgentID(fmt.Sprintf("%.64s", wire.String(handshake, "clientInfo", "name"))), "unknown")
+	c.capabilities = mcp.WithoutTasks(rpc.Get(handshake, "capabilities"))
+	c.agent = cmp.Or(m.options.Agent, activity.AgentID(fmt.Sprintf("%.64s", rpc.String(handshake, "clientInfo", "name"))), "unknown")
 	m.options.Recorder.Client(c.agent)
 	if m.greeter == nil {
 		time.AfterFunc(c.patience(), m.stopWaiting)
@@ -125,12 +125,12 @@ func (c *client) meet(handshake []byte) {
 }
 
 func (m *Mux) identity() []byte {
-	return fmt.Appendf(nil, `{"name":"toolctl","version":%s}`, wire.Quote(m.options.Version))
+	return fmt.Appendf(nil, `{"name":"toolctl","version":%s}`, rpc.Quote(m.options.Version))
 }
 
 // info names the agent to the LSP tools, for their record.
 func (c *client) info() []byte {
-	return fmt.Appendf(nil, `{"name":%s,"version":"unknown"}`, wire.Quote(c.agent))
+	return fmt.Appendf(nil, `{"name":%s,"version":"unknown"}`, rpc.Quote(c.agent))
 }
 
 func (c *client) welcome(id []byte) {
@@ -141,13 +141,13 @@ func (c *client) welcome(id []byte) {
 	}
 	c.mux.mu.Unlock()
 	result := fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":%s,"serverInfo":%s}`, c.version, offered, c.mux.identity())
-	if c.version == era.LastLegacy && !c.mux.options.Search {
-		result = wire.Set(result, []byte(offeredTasks), "capabilities", "tasks")
+	if c.version == mcp.LastLegacy && !c.mux.options.Search {
+		result = rpc.Set(result, []byte(offeredTasks), "capabilities", "tasks")
 	}
 	if t.instructions != "" {
-		result = wire.With(result, "instructions", wire.Quote(t.instructions))
+		result = rpc.With(result, "instructions", rpc.Quote(t.instructions))
 	}
-	c.emit(wire.Response(id, result))
+	c.emit(rpc.Response(id, result))
 }
 
 func (c *client) notified(r request) {
@@ -163,15 +163,15 @@ func (c *client) notified(r request) {
 			}
 		}
 	case "notifications/cancelled":
-		key := wire.Key(wire.CancelledID(r.message))
+		key := rpc.Key(rpc.CancelledID(r.message))
 		delete(c.waiting, key)
 		if open := c.calls[key]; open != nil {
-			afterwards = func() { open.cancel(cmp.Or(wire.String(r.params, "reason"), "the agent cancelled the request")) }
+			afterwards = func() { open.cancel(cmp.Or(rpc.String(r.params, "reason"), "the agent cancelled the request")) }
 		}
 	case "notifications/progress":
-		token := wire.Get(r.params, "progressToken")
-		if q := c.questions[wire.Key(token)]; q != nil && q.token != nil {
-			q.process.post(parcel{message: wire.Patch(nil, r.message, wire.Swap(token, q.token))})
+		token := rpc.Get(r.params, "progressToken")
+		if q := c.questions[rpc.Key(token)]; q != nil && q.token != nil {
+			q.process.post(parcel{message: rpc.Patch(nil, r.message, rpc.Swap(token, q.token))})
 		}
 	case "notifications/roots/list_changed":
 		for _, s := range c.mux.servers {
@@ -211,7 +211,7 @@ func (c *client) Close() error {
 		}
 		for _, q := range questions {
 			if q.process != nil {
-				q.reply(wire.ErrorResponse(q.id, wire.CodeInternalError, "toolctl: "+errClientGone.Error()))
+				q.reply(rpc.ErrorResponse(q.id, rpc.CodeInternalError, "toolctl: "+errClientGone.Error()))
 			}
 		}
 		c.emitting.Lock()
@@ -227,6 +227,6 @@ func (c *client) unsubscribe(uri string) {
 	s := c.mux.servers[c.subscriptions[uri]]
 	delete(c.subscriptions, uri)
 	if s != nil && s.process != nil && !s.subscriptions()[uri] {
-		s.process.tell("resources/unsubscribe", wire.Object("uri", wire.Quote(uri)))
+		s.process.tell("resources/unsubscribe", rpc.Object("uri", rpc.Quote(uri)))
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 )
 
 // How long the first handshake and the first list wait for servers that are not cached.
@@ -49,8 +49,8 @@ func (m *Mux) isListed() bool {
 // postpone handles the request again when the servers are listed, or after the limit.
 func (c *client) postpone(r request, limit time.Duration, mayWaitAgain bool) {
 	r.message = bytes.Clone(r.message)
-	r.id, r.params = wire.Get(r.message, "id"), wire.Get(r.message, "params")
-	key := wire.Key(r.id)
+	r.id, r.params = rpc.Get(r.message, "id"), rpc.Get(r.message, "params")
+	key := rpc.Key(r.id)
 	c.mux.mu.Lock()
 	c.waiting[key] = true
 	c.mux.mu.Unlock()

@@ -9,7 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"toolctl/internal/era"
+	"toolctl/internal/mcp"
 	"toolctl/internal/toolcache"
 	"toolctl/registry"
 )
@@ -34,7 +34,7 @@ func slowRig(t *testing.T, start time.Duration, test func(*rig)) {
 }
 
 func TestTheFirstListWaitsAsLongAsTheAgentNeedsAndAllows(t *testing.T) {
-	const stateless = `,"_meta":{"` + era.KeyStateless + `":true}`
+	const stateless = `,"_meta":{"` + mcp.KeyStateless + `":true}`
 	for _, want := range []struct {
 		client, meta string
 		start, wait  time.Duration
@@ -69,7 +69,7 @@ func TestTheFirstListWaitsAsLongAsTheAgentNeedsAndAllows(t *testing.T) {
 // Over HTTP a subscription has a connection of its own, which never lists.
 func TestAListenerThatCameDuringTheWaitHearsOfTheLatecomer(t *testing.T) {
 	slowRig(t, 10*time.Second, func(r *rig) {
-		listener := r.open(era.Front(r.Mux))
+		listener := r.open(mcp.Front(r.Mux))
 		listener.ask("1", "subscriptions/listen", `"notifications":{"toolsListChanged":true},`, emptyObject)
 		listener.next("acknowledged")
 		listener.next("tools/list_changed")

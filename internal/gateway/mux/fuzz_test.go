@@ -7,9 +7,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"toolctl/internal/era"
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
 	"toolctl/internal/toolcache"
-	"toolctl/internal/wire"
 )
 
 // FuzzMessages gives a gateway with an open call any message from each side, in both eras. Only JSON may come out.
@@ -26,7 +26,7 @@ func FuzzMessages(f *testing.F) {
 			r, server := onePuppet(t, nil)
 			client := r.rawClient(`{"roots":{}}`)
 			if isModern {
-				client = r.open(era.Front(r.Mux))
+				client = r.open(mcp.Front(r.Mux))
 			}
 			client.ask("1", "tools/call", `"name":"s_work",`, `{"roots":{}}`)
 			server.next("tools/call")
@@ -54,7 +54,7 @@ func FuzzListedItems(f *testing.F) {
 			return
 		}
 		for _, kept := range usable(&toolcache.Lists{Tools: []json.RawMessage{item}}, func(error) {}).Tools {
-			if !json.Valid(kept) || wire.String(kept, "name") != wire.String(item, "name") {
+			if !json.Valid(kept) || rpc.String(kept, "name") != rpc.String(item, "name") {
 				t.Errorf("it is listed as %s", kept)
 			}
 		}

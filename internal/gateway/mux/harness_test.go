@@ -11,13 +11,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"toolctl/internal/activity"
-	"toolctl/internal/era"
 	"toolctl/internal/gateway"
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
 	"toolctl/internal/toolcache"
-	"toolctl/internal/wire"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
@@ -105,7 +105,7 @@ func (r *rig) awaitListed(names ...string) {
 }
 
 func eachLine(source io.Reader, use func([]byte)) error {
-	for lines := wire.NewLineReader(source, plugins.MaxMessageSize); ; {
+	for lines := rpc.NewLineReader(source, plugins.MaxMessageSize); ; {
 		line, err := lines.Next()
 		if err != nil {
 			return err
@@ -115,18 +115,18 @@ func eachLine(source io.Reader, use func([]byte)) error {
 }
 
 // connect joins one of the SDK's clients.
-func (r *rig) connect(client *mcp.Client, version string) *mcp.ClientSession {
+func (r *rig) connect(client *sdk.Client, version string) *sdk.ClientSession {
 	clientIn, toClient := io.Pipe()
 	fromClient, clientOut := io.Pipe()
-	out := wire.NewLineWriter(toClient)
-	conn, err := era.Front(r.Mux).Open(r.t.Context(), plugins.Target{}, func(event plugins.Event) {
+	out := rpc.NewLineWriter(toClient)
+	conn, err := mcp.Front(r.Mux).Open(r.t.Context(), plugins.Target{}, func(event plugins.Event) {
 		if event.Kind == plugins.Message {
 			_ = out.WriteLine(event.Data)
 		}
 	})
 	must(r.t, err)
 	go func() { _ = eachLine(fromClient, func(line []byte) { _ = conn.Send(context.Background(), line) }) }()
-	session, err := client.Connect(r.t.Context(), &mcp.IOTransport{Reader: clientIn, Writer: clientOut}, &mcp.ClientSessionOptions{ProtocolVersion: version})
+	session, err := client.Connect(r.t.Context(), &sdk.IOTransport{Reader: clientIn, Writer: clientOut}, &sdk.ClientSessionOptions{ProtocolVersion: version})
 	must(r.t, err)
 	r.t.Cleanup(func() {
 		_ = toClient.Close()
@@ -179,7 +179,7 @@ func (p *peer) call(id, tool string) {
 }
 
 func (p *peer) answer(request []byte, result string) {
-	p.say(string(wire.Response(wire.Get(request, "id"), []byte(result))))
+	p.say(string(rpc.Response(rpc.Get(request, "id"), []byte(result))))
 }
 
 func (r *rig) rawClient(capabilities string) *peer {
@@ -212,14 +212,14 @@ func puppet(t *testing.T) (*peer, InProcess) {
 	said := make(chan string, 1000)
 	p := &peer{t: t, heard: make(chan string, 1000), say: func(message string) { said <- message }}
 	return p, func(ctx context.Context, in io.Reader, out io.Writer) error {
-		lines := wire.NewLineWriter(out)
+		lines := rpc.NewLineWriter(out)
 		go func() {
 			_ = eachLine(in, func(line []byte) {
-				switch envelope := wire.Peek(line); {
+				switch envelope := rpc.Peek(line); {
 				case envelope.Calls("initialize"):
-					_ = lines.WriteLine(wire.Response(envelope.ID, []byte(`{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}`)))
+					_ = lines.WriteLine(rpc.Response(envelope.ID, []byte(`{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}`)))
 				case envelope.Calls("tools/list"):
-					_ = lines.WriteLine(wire.Response(envelope.ID, []byte(`{"tools":[`+workTool+`,{"name":"shapeless"},7]}`)))
+					_ = lines.WriteLine(rpc.Response(envelope.ID, []byte(`{"tools":[`+workTool+`,{"name":"shapeless"},7]}`)))
 				default:
 					p.heard <- string(line)
 				}
@@ -249,12 +249,12 @@ func must(t *testing.T, err error) {
 // scripted is a server that answers each request with the members that respond returns, or exits if there are none.
 func scripted(respond func(method string, request []byte) string) InProcess {
 	return func(_ context.Context, in io.Reader, out io.Writer) error {
-		for lines := wire.NewLineReader(in, plugins.MaxMessageSize); ; {
+		for lines := rpc.NewLineReader(in, plugins.MaxMessageSize); ; {
 			line, err := lines.Next()
 			if err != nil {
 				return err
 			}
-			if envelope := wire.Peek(line); envelope.IsRequest() {
+			if envelope := rpc.Peek(line); envelope.IsRequest() {
 				members := respond(string(envelope.Method), line)
 				if members == "" {
 					return errors.New("it crashed")
@@ -272,13 +272,13 @@ const (
 
 // ask sends a request of the modern era. The params, if any, end in a comma.
 func (p *peer) ask(id, method, params, capabilities string) {
-	p.say(`{"jsonrpc":"2.0","id":` + id + `,"method":"` + method + `","params":{` + params + `"_meta":{"` + era.KeyVersion + `":"` + era.FirstModern + `","` + era.KeyCapabilities + `":` + capabilities + `}}}`)
+	p.say(`{"jsonrpc":"2.0","id":` + id + `,"method":"` + method + `","params":{` + params + `"_meta":{"` + mcp.KeyVersion + `":"` + mcp.FirstModern + `","` + mcp.KeyCapabilities + `":` + capabilities + `}}}`)
 }
 
 func (p *peer) listTools() []byte {
 	p.t.Helper()
 	p.say(`{"jsonrpc":"2.0","id":"list","method":"tools/list"}`)
-	return wire.Get(p.next(`"id":"list"`), "result", "tools")
+	return rpc.Get(p.next(`"id":"list"`), "result", "tools")
 }
 
 func (r *rig) awaitLog(part string) {

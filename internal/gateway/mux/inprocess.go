@@ -5,7 +5,7 @@ import (
 	"context"
 	"io"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -17,7 +17,7 @@ func (serve InProcess) Open(_ context.Context, _ plugins.Target, sink plugins.Si
 	in, requests := io.Pipe()
 	replies, out := io.Pipe()
 	ctx, cancel := context.WithCancel(context.Background())
-	conn := &pipeConn{requests: wire.NewLineWriter(requests), cancel: cancel, done: make(chan struct{})}
+	conn := &pipeConn{requests: rpc.NewLineWriter(requests), cancel: cancel, done: make(chan struct{})}
 	context.AfterFunc(ctx, func() { _ = requests.Close() })
 	served := make(chan error, 1)
 	go func() {
@@ -26,7 +26,7 @@ func (serve InProcess) Open(_ context.Context, _ plugins.Target, sink plugins.Si
 	}()
 	go func() {
 		defer close(conn.done)
-		lines := wire.NewLineReader(replies, plugins.MaxMessageSize)
+		lines := rpc.NewLineReader(replies, plugins.MaxMessageSize)
 		line, err := lines.Next()
 		for ; err == nil; line, err = lines.Next() {
 			sink(plugins.Event{Kind: plugins.Message, Data: line})
@@ -43,7 +43,7 @@ func (serve InProcess) Open(_ context.Context, _ plugins.Target, sink plugins.Si
 }
 
 type pipeConn struct {
-	requests *wire.LineWriter
+	requests *rpc.LineWriter
 	cancel   context.CancelFunc
 	done     chan struct{}
 }

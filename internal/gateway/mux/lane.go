@@ -6,7 +6,7 @@ import (
 
 	"toolctl/internal/activity"
 	"toolctl/internal/gateway"
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
@@ -33,7 +33,7 @@ func (c *client) laneTo(s *server) *lane {
 	}
 	driver := gateway.Enforce(&laneEnd{mux: c.mux}, &rules, approvals)
 	l.guard, _ = driver.Open(context.Background(), plugins.Target{}, l.receive) // A laneEnd always opens.
-	l.send(wire.Request([]byte("0"), "initialize", wire.Object("capabilities", c.capabilities)))
+	l.send(rpc.Request([]byte("0"), "initialize", rpc.Object("capabilities", c.capabilities)))
 	c.lanes[s] = l
 	return l
 }
@@ -59,18 +59,18 @@ func (l *lane) receive(event plugins.Event) {
 	if event.Kind != plugins.Message {
 		return
 	}
-	envelope := wire.Peek(message)
+	envelope := rpc.Peek(message)
 	if envelope.IsResponse() {
 		if refused := c.mux.callOf(envelope.ID); refused != nil {
-			refused.conclude(wire.Patch(nil, message, wire.Swap(envelope.ID, refused.id)), activity.Refused)
+			refused.conclude(rpc.Patch(nil, message, rpc.Swap(envelope.ID, refused.id)), activity.Refused)
 		}
 		return
 	}
 	c.mux.mu.Lock()
 	if envelope.IsRequest() {
-		c.questions[wire.Key(envelope.ID)] = &question{lane: l, id: bytes.Clone(envelope.ID)}
+		c.questions[rpc.Key(envelope.ID)] = &question{lane: l, id: bytes.Clone(envelope.ID)}
 	} else {
-		delete(c.questions, wire.Key(wire.CancelledID(message)))
+		delete(c.questions, rpc.Key(rpc.CancelledID(message)))
 	}
 	c.mux.mu.Unlock()
 	c.emit(message)
@@ -88,7 +88,7 @@ func (e *laneEnd) Open(_ context.Context, _ plugins.Target, sink plugins.Sink) (
 }
 
 func (e *laneEnd) Send(_ context.Context, message []byte) error {
-	if envelope := wire.Peek(message); envelope.IsRequest() && envelope.Calls("tools/call") {
+	if envelope := rpc.Peek(message); envelope.IsRequest() && envelope.Calls("tools/call") {
 		if c := e.mux.callOf(envelope.ID); c != nil {
 			c.submit(message) // Each call is a copy of its own, which nobody else goes on to use.
 		}

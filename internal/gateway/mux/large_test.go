@@ -5,8 +5,8 @@ import (
 	"sync"
 	"testing"
 
-	"toolctl/internal/era"
-	"toolctl/internal/wire"
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
 )
 
 // echoing returns a call's arguments as its result, and speaks only one era.
@@ -22,7 +22,7 @@ func echoing(isModern bool) InProcess {
 		case method == "tools/list":
 			return listed
 		}
-		return `"result":` + string(wire.Get(request, "params", "arguments"))
+		return `"result":` + string(rpc.Get(request, "params", "arguments"))
 	})
 }
 
@@ -33,7 +33,7 @@ func TestLargeCallsKeepTheirBytesThroughBothTranslations(t *testing.T) {
 	r.Update(entries("old", "new"))
 	var callers sync.WaitGroup
 	for i, letter := range "abcd" {
-		client, server := r.open(era.Front(r.Mux)), []string{"old", "new"}[i%2]
+		client, server := r.open(mcp.Front(r.Mux)), []string{"old", "new"}[i%2]
 		callers.Go(func() {
 			for round := range 10 {
 				text := strings.Repeat(string(letter), 50_000+1000*round)
@@ -41,7 +41,7 @@ func TestLargeCallsKeepTheirBytesThroughBothTranslations(t *testing.T) {
 					client.ask(id, "tools/call", `"name":"`+server+`_work","arguments":{"text":"`+text+id+`"},`, emptyObject)
 				}
 				for range 2 {
-					if got := client.next(`"id"`); wire.String(got, "result", "text") != text+string(wire.Get(got, "id")) {
+					if got := client.next(`"id"`); rpc.String(got, "result", "text") != text+string(rpc.Get(got, "id")) {
 						t.Errorf("%c got %.80s", letter, got)
 					}
 				}

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"toolctl/internal/activity"
+	"toolctl/internal/rpc"
 	"toolctl/internal/toolcache"
-	"toolctl/internal/wire"
 	"toolctl/plugins"
 )
 
@@ -48,7 +48,7 @@ func itemsOf(lists *toolcache.Lists) [len(kinds)]*[]json.RawMessage {
 
 // declares needs the lock.
 func (s *server) declares(capability string) bool {
-	return s.lists != nil && wire.IsObject(wire.Get(s.lists.Capabilities, capability))
+	return s.lists != nil && rpc.IsObject(rpc.Get(s.lists.Capabilities, capability))
 }
 
 // lacksCompletions is false if that is not known. The first revision had no capability for them. It needs the lock.
@@ -96,14 +96,14 @@ func (p *process) relist() error {
 	ctx, cancel := context.WithTimeoutCause(p.ctx, limit, fmt.Errorf("did not list what it offers within %v; run toolctl doctor %s", limit, p.entry.Name))
 	defer cancel()
 	lists := &toolcache.Lists{
-		ProtocolVersion: wire.String(p.greeting, "protocolVersion"), Capabilities: wire.Get(p.greeting, "capabilities"),
-		Instructions: wire.String(p.greeting, "instructions"),
+		ProtocolVersion: rpc.String(p.greeting, "protocolVersion"), Capabilities: rpc.Get(p.greeting, "capabilities"),
+		Instructions: rpc.String(p.greeting, "instructions"),
 	}
 	p.mux.mu.Lock()
 	old := p.lists
 	p.mux.mu.Unlock()
 	for k, items := range itemsOf(lists) {
-		if !wire.IsObject(wire.Get(lists.Capabilities, kinds[k].capability)) {
+		if !rpc.IsObject(rpc.Get(lists.Capabilities, kinds[k].capability)) {
 			continue
 		}
 		var err error
@@ -149,13 +149,13 @@ func (p *process) readList(ctx context.Context, k kind) (items []json.RawMessage
 		if size += len(page); size > plugins.MaxMessageSize || len(seen) >= maxPages {
 			return nil, fmt.Errorf("its %s has more than %d MiB or %d pages", kinds[k].method, plugins.MaxMessageSize>>20, maxPages)
 		}
-		for item := range wire.Elements(wire.Get(page, kinds[k].key)) {
+		for item := range rpc.Elements(rpc.Get(page, kinds[k].key)) {
 			items = append(items, item)
 		}
-		cursor, hasMore := wire.Text(wire.Get(page, "nextCursor"))
+		cursor, hasMore := rpc.Text(rpc.Get(page, "nextCursor"))
 		if !hasMore || seen[cursor] {
 			return items, nil
 		}
-		seen[cursor], params = true, wire.Object("cursor", wire.Quote(cursor))
+		seen[cursor], params = true, rpc.Object("cursor", rpc.Quote(cursor))
 	}
 }

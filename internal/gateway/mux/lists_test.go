@@ -9,8 +9,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"toolctl/internal/rpc"
 	"toolctl/internal/toolcache"
-	"toolctl/internal/wire"
 )
 
 func listing(t *testing.T, page func(request []byte) string) (*rig, *peer) {
@@ -26,7 +26,7 @@ func listing(t *testing.T, page func(request []byte) string) (*rig, *peer) {
 
 func TestEveryPageIsReadOnceAndInOrder(t *testing.T) {
 	r, client := listing(t, func(request []byte) string {
-		name, next, _ := strings.Cut(map[string]string{"": "z two", "two": "a three", "three": "m two"}[wire.String(request, "params", "cursor")], " ")
+		name, next, _ := strings.Cut(map[string]string{"": "z two", "two": "a three", "three": "m two"}[rpc.String(request, "params", "cursor")], " ")
 		return `"result":{"tools":[` + strings.Replace(workTool, "work", name, 1) + `],"nextCursor":"` + next + `"}`
 	})
 	r.awaitListed("s")
@@ -37,7 +37,7 @@ func TestEveryPageIsReadOnceAndInOrder(t *testing.T) {
 
 func TestAnEndlessListIsGivenUp(t *testing.T) {
 	r, _ := listing(t, func(request []byte) string {
-		return `"result":{"tools":[],"nextCursor":"` + string(wire.Get(request, "id")) + `"}`
+		return `"result":{"tools":[],"nextCursor":"` + string(rpc.Get(request, "id")) + `"}`
 	})
 	r.awaitLog("10000 pages")
 }

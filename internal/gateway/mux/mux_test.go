@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"toolctl/internal/activity"
+	"toolctl/internal/rpc"
 	"toolctl/internal/toolcache"
-	"toolctl/internal/wire"
 	"toolctl/registry"
 )
 
@@ -41,15 +41,15 @@ func TestCachedServerStartsOnItsFirstCallAndBytesCross(t *testing.T) {
 	const odd = `{"n": 9007199254740993, "e":"\u00e9"}`
 	client.say(`{"params":{"_meta":{"progressToken":"p"},"arguments":` + odd + `,"name":"s_work"},"method":"tools/call","id":"x","jsonrpc":"2.0"}`)
 	request := server.next(`"arguments":` + odd + `,"name":"work"`)
-	server.say(`{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":` + string(wire.Get(request, "params", "_meta", "progressToken")) + `}}`)
+	server.say(`{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":` + string(rpc.Get(request, "params", "_meta", "progressToken")) + `}}`)
 	client.next(`"progressToken":"p"`)
 	server.answer(request, odd)
 	client.next(`"id":"x","result":` + odd)
 
 	client.call("2", "s_work")
 	request = server.next("tools/call")
-	client.say(string(wire.Cancellation([]byte("2"), "enough")))
-	server.next(`"requestId":` + string(wire.Get(request, "id")))
+	client.say(string(rpc.Cancellation([]byte("2"), "enough")))
+	server.next(`"requestId":` + string(rpc.Get(request, "id")))
 	r.await("the record", func() bool { return slices.Equal(r.outcomes, []string{"work ok", "work cancelled"}) })
 }
 
@@ -117,11 +117,11 @@ func TestRequestsGoOnlyToTheClientThatCausedThem(t *testing.T) {
 	question := other.next("sampling/createMessage")
 	one.answer(question, `{"from":"one"}`)
 	other.answer(question, `{"from":"other"}`)
-	if got := server.next(`"alone"`); wire.String(got, "result", "from") != "other" {
+	if got := server.next(`"alone"`); rpc.String(got, "result", "from") != "other" {
 		t.Fatalf("got %s", got)
 	}
 
-	other.say(string(wire.Cancellation([]byte("1"), "")))
+	other.say(string(rpc.Cancellation([]byte("1"), "")))
 	one.call("2", "s_work")
 	server.next("tools/call")
 	ask("late")
@@ -205,7 +205,7 @@ func TestLargeRequestsInFlightKeepTheirBytes(t *testing.T) {
 			client.say(`{"jsonrpc":"2.0","id":"` + string(letter) + `","method":"tools/call","params":{"name":"s_work","arguments":` + arguments(letter) + `}}`)
 		}
 		for _, letter := range letters {
-			if got := wire.Get(server.next("tools/call"), "params", "arguments"); string(got) != arguments(letter) {
+			if got := rpc.Get(server.next("tools/call"), "params", "arguments"); string(got) != arguments(letter) {
 				t.Fatalf("call %c arrived as %.40s", letter, got)
 			}
 		}

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"toolctl/internal/activity"
-	"toolctl/internal/era"
 	"toolctl/internal/gateway"
-	"toolctl/internal/wire"
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
@@ -66,7 +66,7 @@ type parcel struct {
 }
 
 func newProcess(s *server, c *client) *process {
-	p := &process{server: s, since: time.Now(), stale: make(chan struct{}, 1), version: era.LastLegacy, capabilities: []byte(emptyObject), clientInfo: s.mux.identity()}
+	p := &process{server: s, since: time.Now(), stale: make(chan struct{}, 1), version: mcp.LastLegacy, capabilities: []byte(emptyObject), clientInfo: s.mux.identity()}
 	p.tasks, p.taskPrefix = map[string]*task{}, string(s.mux.newID())+"-"
 	p.ctx, p.end = context.WithCancelCause(context.Background())
 	if c != nil {
@@ -94,7 +94,7 @@ func (p *process) run() {
 	if err == nil {
 		defer release()
 		// The clocks are the connection's, while filters and approvals are each client's.
-		driver = gateway.Enforce(era.Bridge(driver), &registry.Entry{CallTimeout: p.entry.CallTimeout}, gateway.Approvals{})
+		driver = gateway.Enforce(mcp.Bridge(driver), &registry.Entry{CallTimeout: p.entry.CallTimeout}, gateway.Approvals{})
 		p.conn, err = driver.Open(p.ctx, target, p.receive)
 	}
 	if err == nil {
@@ -121,11 +121,11 @@ func (p *process) failed(err error) {
 }
 
 func (p *process) greet() error {
-	greeting, err := p.ask(p.ctx, "initialize", era.Handshake(p.version, p.capabilities, p.clientInfo))
+	greeting, err := p.ask(p.ctx, "initialize", mcp.Handshake(p.version, p.capabilities, p.clientInfo))
 	if err != nil {
 		return err
 	}
-	p.write(parcel{message: wire.Request(nil, "notifications/initialized", nil)})
+	p.write(parcel{message: rpc.Request(nil, "notifications/initialized", nil)})
 	if p.mirrorsArguments() {
 		_, _ = p.readList(p.ctx, tools) // If it fails, the server's answer to the call says more.
 	}
@@ -139,7 +139,7 @@ func (p *process) greet() error {
 	p.report(activity.Running, "")
 	p.setLevel()
 	for uri := range p.subscriptions() {
-		p.tell("resources/subscribe", wire.Object("uri", wire.Quote(uri)))
+		p.tell("resources/subscribe", rpc.Object("uri", rpc.Quote(uri)))
 	}
 	p.outbox = append(p.outbox, waiting...)
 	p.wake()
@@ -163,7 +163,7 @@ func (r *refusal) Error() string { return fmt.Sprintf("it refused %s: %.300q", r
 // ask sends a request of the gateway's own, and returns the result.
 func (p *process) ask(ctx context.Context, method string, params []byte) ([]byte, error) {
 	c := &call{mux: p.mux, route: route{server: p.server}, process: p, sentAs: p.mux.newID(), answer: make(chan answer, 1)}
-	request := parcel{wire.Request(c.sentAs, method, params), c}
+	request := parcel{rpc.Request(c.sentAs, method, params), c}
 	p.mux.mu.Lock()
 	p.mux.calls[string(c.sentAs)] = c
 	if p.ready {
@@ -177,29 +177,29 @@ func (p *process) ask(ctx context.Context, method string, params []byte) ([]byte
 		c.settle()
 		return nil, context.Cause(ctx)
 	case a := <-c.answer:
-		if result := wire.Get(a.response, "result"); a.err != nil || wire.IsObject(result) {
+		if result := rpc.Get(a.response, "result"); a.err != nil || rpc.IsObject(result) {
 			return result, a.err
 		}
-		return nil, &refusal{method, p.mux.options.Redact(wire.String(a.response, "error", "message"))}
+		return nil, &refusal{method, p.mux.options.Redact(rpc.String(a.response, "error", "message"))}
 	}
 }
 
 // tell sends a request whose answer does not matter. It needs the lock.
 func (p *process) tell(method string, params []byte) {
-	p.post(parcel{message: wire.Request(p.mux.newID(), method, params)})
+	p.post(parcel{message: rpc.Request(p.mux.newID(), method, params)})
 }
 
 // setLevel asks for the most detailed log that any client wants. It needs the lock.
 func (p *process) setLevel() {
 	level := ""
 	for c := range p.mux.clients {
-		if c.level != "" && (level == "" || era.Severity(c.level) < era.Severity(level)) {
+		if c.level != "" && (level == "" || mcp.Severity(c.level) < mcp.Severity(level)) {
 			level = c.level
 		}
 	}
-	if level != "" && level != p.level && wire.Get(p.greeting, "capabilities", "logging") != nil {
+	if level != "" && level != p.level && rpc.Get(p.greeting, "capabilities", "logging") != nil {
 		p.level = level
-		p.tell("logging/setLevel", wire.Object("level", wire.Quote(level)))
+		p.tell("logging/setLevel", rpc.Object("level", rpc.Quote(level)))
 	}
 }
 
@@ -261,7 +261,7 @@ func (p *process) write(item parcel) {
 	// Closing the connection ends a blocked send.
 	err := p.conn.Send(context.Background(), item.message)
 	if item.call != nil && item.call.ownsRequest {
-		wire.Recycle(item.message)
+		rpc.Recycle(item.message)
 	}
 	switch _, isExplained := errors.AsType[*plugins.Fault](err); {
 	case err == nil:

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"toolctl/internal/era"
-	"toolctl/internal/wire"
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
 )
 
 const (
@@ -55,7 +55,7 @@ func (a *audience) forget() {
 func (s *server) processFor(c *client) *process {
 	if p := s.process; p != nil && c.used[s.entry.Name] != p && (!p.wanted || len(s.mux.clients) == 1 && !p.audience.hasStateless) {
 		for _, capability := range []string{"elicitation", "sampling", "roots"} {
-			if wire.Get(c.capabilities, capability) != nil && wire.Get(p.capabilities, capability) == nil {
+			if rpc.Get(c.capabilities, capability) != nil && rpc.Get(p.capabilities, capability) == nil {
 				s.halt(errors.New("it is being restarted for another agent"))
 				break
 			}
@@ -117,28 +117,28 @@ func (q *question) reply(message []byte) {
 	}
 }
 
-func (p *process) relayQuestion(message []byte, envelope wire.Envelope) {
-	method := wire.String(message, "method")
+func (p *process) relayQuestion(message []byte, envelope rpc.Envelope) {
+	method := rpc.String(message, "method")
 	if method == "ping" {
-		p.send(wire.Response(envelope.ID, []byte(emptyObject)))
+		p.send(rpc.Response(envelope.ID, []byte(emptyObject)))
 		return
 	}
-	token := wire.Get(message, "params", "_meta", "progressToken")
-	id, code, refusal := p.mux.newID(), wire.CodeInternalError, ""
-	message = wire.Patch(nil, message, wire.Swap(envelope.ID, id), wire.Swap(token, id))
-	taskID := wire.String(message, "params", "_meta", relatedTask, "taskId")
+	token := rpc.Get(message, "params", "_meta", "progressToken")
+	id, code, refusal := p.mux.newID(), rpc.CodeInternalError, ""
+	message = rpc.Patch(nil, message, rpc.Swap(envelope.ID, id), rpc.Swap(token, id))
+	taskID := rpc.String(message, "params", "_meta", relatedTask, "taskId")
 	message = p.withShownTask(message, "params", "_meta", relatedTask, "taskId")
-	cause := p.callOf(era.CallBehind(envelope.ID))
+	cause := p.callOf(mcp.CallBehind(envelope.ID))
 	p.mux.mu.Lock()
 	c := p.addresseeOf(taskID)
 	if cause != nil {
 		c = cause.client
 	}
-	switch capability := era.CapabilityFor(method); {
+	switch capability := mcp.CapabilityFor(method); {
 	case c == nil:
 		refusal = "several agents share this server, and it is not clear which one is asked"
-	case capability == "" || wire.Get(c.capabilities, capability) == nil:
-		code, refusal = wire.CodeMethodNotFound, fmt.Sprintf("the agent does not support %.80q", method)
+	case capability == "" || rpc.Get(c.capabilities, capability) == nil:
+		code, refusal = rpc.CodeMethodNotFound, fmt.Sprintf("the agent does not support %.80q", method)
 	case c.openQuestions(p) >= maxQuestions:
 		refusal = fmt.Sprintf("%d requests are waiting for the agent already", maxQuestions)
 	default:
@@ -149,7 +149,7 @@ func (p *process) relayQuestion(message []byte, envelope wire.Envelope) {
 	}
 	p.mux.mu.Unlock()
 	if refusal != "" {
-		p.send(wire.ErrorResponse(envelope.ID, code, "toolctl: "+refusal))
+		p.send(rpc.ErrorResponse(envelope.ID, code, "toolctl: "+refusal))
 	} else if message != nil {
 		c.emit(message)
 	}
@@ -177,22 +177,22 @@ func (p *process) withdrawQuestions(fits func(*question) bool) {
 	}
 	p.mux.mu.Unlock()
 	for id, c := range withdrawn {
-		c.emit(wire.Cancellation([]byte(id), "the server no longer waits for the answer"))
+		c.emit(rpc.Cancellation([]byte(id), "the server no longer waits for the answer"))
 	}
 }
 
 // hear passes the client's response to whoever asked. A client can answer only its own questions.
 func (c *client) hear(response, id []byte, isValid bool) {
 	c.mux.mu.Lock()
-	q := c.questions[wire.Key(id)]
-	delete(c.questions, wire.Key(id))
-	related, _ := c.ownTask(wire.Get(response, "result", "_meta", relatedTask, "taskId"))
+	q := c.questions[rpc.Key(id)]
+	delete(c.questions, rpc.Key(id))
+	related, _ := c.ownTask(rpc.Get(response, "result", "_meta", relatedTask, "taskId"))
 	c.mux.mu.Unlock()
 	switch {
 	case q == nil:
 	case isValid:
-		q.reply(wire.Patch(nil, response, wire.Swap(id, q.id), related))
+		q.reply(rpc.Patch(nil, response, rpc.Swap(id, q.id), related))
 	default:
-		q.reply(wire.ErrorResponse(q.id, wire.CodeInternalError, "toolctl: the agent's answer is not valid JSON"))
+		q.reply(rpc.ErrorResponse(q.id, rpc.CodeInternalError, "toolctl: the agent's answer is not valid JSON"))
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"strings"
 
-	"toolctl/internal/era"
-	"toolctl/internal/wire"
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -16,7 +16,7 @@ var errMalformed = errors.New("its answer is not valid JSON-RPC; report this to 
 func (p *process) receive(event plugins.Event) {
 	switch event.Kind {
 	case plugins.Message:
-		for message := range wire.Messages(event.Data) {
+		for message := range rpc.Messages(event.Data) {
 			p.fromServer(message)
 		}
 	case plugins.Stderr, plugins.Noise:
@@ -42,7 +42,7 @@ func (p *process) receive(event plugins.Event) {
 func (p *process) callOf(id []byte) *call {
 	p.mux.mu.Lock()
 	defer p.mux.mu.Unlock()
-	c := p.mux.calls[wire.Key(id)]
+	c := p.mux.calls[rpc.Key(id)]
 	if c == nil || c.process != p {
 		return nil
 	}
@@ -50,7 +50,7 @@ func (p *process) callOf(id []byte) *call {
 }
 
 func (p *process) fromServer(message []byte) {
-	envelope, isValid := wire.Peek(message), wire.Valid(message)
+	envelope, isValid := rpc.Peek(message), rpc.Valid(message)
 	switch {
 	case envelope.IsResponse():
 		if c := p.callOf(envelope.ID); c != nil && isValid {
@@ -63,27 +63,27 @@ func (p *process) fromServer(message []byte) {
 	case envelope.IsRequest():
 		p.relayQuestion(message, envelope)
 	default:
-		p.relayNotification(wire.String(message, "method"), message)
+		p.relayNotification(rpc.String(message, "method"), message)
 	}
 }
 
 func (p *process) relayNotification(method string, message []byte) {
 	var clients []*client
-	switch params := wire.Get(message, "params"); {
+	switch params := rpc.Get(message, "params"); {
 	case strings.HasSuffix(method, "/list_changed"):
 		select {
 		case p.stale <- struct{}{}:
 		default:
 		}
 	case method == "notifications/progress":
-		token := wire.Get(params, "progressToken")
+		token := rpc.Get(params, "progressToken")
 		if c := p.callOf(bytes.Trim(token, `"`)); c != nil && c.token != nil {
-			clients, message = []*client{c.client}, wire.Patch(nil, message, wire.Swap(token, c.token))
+			clients, message = []*client{c.client}, rpc.Patch(nil, message, rpc.Swap(token, c.token))
 		} else if owner, own := p.taskProgress(bytes.Trim(token, `"`)); own != nil {
-			clients, message = []*client{owner}, wire.Patch(nil, message, wire.Swap(token, own))
+			clients, message = []*client{owner}, rpc.Patch(nil, message, rpc.Swap(token, own))
 		}
 	case method == "notifications/tasks/status":
-		id := wire.String(params, "taskId")
+		id := rpc.String(params, "taskId")
 		p.mux.mu.Lock()
 		if t := p.tasks[id]; t != nil {
 			t.note(params)
@@ -93,14 +93,14 @@ func (p *process) relayNotification(method string, message []byte) {
 		}
 		p.mux.mu.Unlock()
 	case method == "notifications/cancelled":
-		key := wire.Key(wire.CancelledID(message))
-		p.withdrawQuestions(func(q *question) bool { return wire.Key(q.id) == key })
+		key := rpc.Key(rpc.CancelledID(message))
+		p.withdrawQuestions(func(q *question) bool { return rpc.Key(q.id) == key })
 	case method == "notifications/resources/updated":
-		uri := wire.String(params, "uri")
+		uri := rpc.String(params, "uri")
 		clients = p.mux.clientsThat(func(c *client) bool { return c.follows(p.entry.Name, uri) })
 	default:
 		p.mux.mu.Lock()
-		if c := p.addresseeOf(wire.String(params, "_meta", relatedTask, "taskId")); c != nil && c.isInitialized && (method != "notifications/message" || era.Severity(wire.String(params, "level")) >= era.Severity(c.level)) {
+		if c := p.addresseeOf(rpc.String(params, "_meta", relatedTask, "taskId")); c != nil && c.isInitialized && (method != "notifications/message" || mcp.Severity(rpc.String(params, "level")) >= mcp.Severity(c.level)) {
 			clients = []*client{c}
 		}
 		p.mux.mu.Unlock()
@@ -113,7 +113,7 @@ func (p *process) relayNotification(method string, message []byte) {
 // follows reports whether the client has subscribed to the resource, or to one that holds it. It needs the lock.
 func (c *client) follows(server, uri string) bool {
 	for subscribed, name := range c.subscriptions {
-		if name == server && era.Covers(subscribed, uri) {
+		if name == server && mcp.Covers(subscribed, uri) {
 			return true
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"toolctl/internal/era"
-	"toolctl/internal/wire"
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
 )
 
 // maxOpen bounds one client's requests that have no answer yet.
@@ -26,14 +26,14 @@ type request struct {
 func (c *client) handle(r request, mayWait bool) {
 	switch r.method {
 	case "ping":
-		c.emit(wire.Response(r.id, []byte(emptyObject)))
+		c.emit(rpc.Response(r.id, []byte(emptyObject)))
 		return
 	case "server/discover":
-		c.refuse(r.id, wire.CodeMethodNotFound, "begin with initialize")
+		c.refuse(r.id, rpc.CodeMethodNotFound, "begin with initialize")
 		return
 	}
 	if reason := c.admit(r); reason != "" {
-		c.refuse(r.id, wire.CodeInvalidRequest, reason)
+		c.refuse(r.id, rpc.CodeInvalidRequest, reason)
 		return
 	}
 	mayWait = mayWait && !c.mux.isListed()
@@ -55,9 +55,9 @@ func (c *client) handle(r request, mayWait bool) {
 		c.setLevel(r)
 	case r.method == "resources/unsubscribe":
 		c.mux.mu.Lock()
-		c.unsubscribe(wire.String(r.params, "uri"))
+		c.unsubscribe(rpc.String(r.params, "uri"))
 		c.mux.mu.Unlock()
-		c.emit(wire.Response(r.id, []byte(emptyObject)))
+		c.emit(rpc.Response(r.id, []byte(emptyObject)))
 	default:
 		c.forward(r, mayWait)
 	}
@@ -67,7 +67,7 @@ func (c *client) handle(r request, mayWait bool) {
 func (c *client) admit(r request) string {
 	c.mux.mu.Lock()
 	defer c.mux.mu.Unlock()
-	switch key := wire.Key(r.id); {
+	switch key := rpc.Key(r.id); {
 	case !c.mux.clients[c]:
 		return errClientGone.Error()
 	case c.calls[key] != nil || c.waiting[key]:
@@ -89,13 +89,13 @@ func (c *client) list(id []byte, k kind) {
 	t := c.mux.current()
 	c.seen[k] = t.digests[k]
 	c.mux.mu.Unlock()
-	c.emit(slices.Concat(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":{%q:`, id, kinds[k].key), wire.Array(t.items[k]), []byte("}}")))
+	c.emit(slices.Concat(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":{%q:`, id, kinds[k].key), rpc.Array(t.items[k]), []byte("}}")))
 }
 
 func (c *client) setLevel(r request) {
-	level := wire.String(r.params, "level")
-	if era.Severity(level) < 0 {
-		c.refuse(r.id, wire.CodeInvalidParams, "level must be a log level from debug to emergency")
+	level := rpc.String(r.params, "level")
+	if mcp.Severity(level) < 0 {
+		c.refuse(r.id, rpc.CodeInvalidParams, "level must be a log level from debug to emergency")
 		return
 	}
 	c.mux.mu.Lock()
@@ -106,12 +106,12 @@ func (c *client) setLevel(r request) {
 		}
 	}
 	c.mux.mu.Unlock()
-	c.emit(wire.Response(r.id, []byte(emptyObject)))
+	c.emit(rpc.Response(r.id, []byte(emptyObject)))
 }
 
 // forward sends a request to the server that it is about.
 func (c *client) forward(r request, mayWait bool) {
-	fields, isClear := wire.Fields(r.params, "name", "uri", "ref", "_meta", "task")
+	fields, isClear := rpc.Fields(r.params, "name", "uri", "ref", "_meta", "task")
 	k, subject := resources, fields[1]
 	switch r.method {
 	case "tools/call":
@@ -119,20 +119,20 @@ func (c *client) forward(r request, mayWait bool) {
 	case "prompts/get":
 		k, subject = prompts, fields[0]
 	case "completion/complete":
-		if subject = wire.Get(fields[2], "uri"); subject == nil {
-			k, subject = prompts, wire.Get(fields[2], "name")
+		if subject = rpc.Get(fields[2], "uri"); subject == nil {
+			k, subject = prompts, rpc.Get(fields[2], "name")
 		}
 	case "resources/read", "resources/subscribe":
 	default:
-		c.refuse(r.id, wire.CodeMethodNotFound, fmt.Sprintf("the gateway has no method %.80q", r.method))
+		c.refuse(r.id, rpc.CodeMethodNotFound, fmt.Sprintf("the gateway has no method %.80q", r.method))
 		return
 	}
-	name, _ := wire.Text(subject)
+	name, _ := rpc.Text(subject)
 	if !isClear || name == "" {
-		c.refuse(r.id, wire.CodeInvalidParams, "the request does not say what it is about; send its name or uri once, as text")
+		c.refuse(r.id, rpc.CodeInvalidParams, "the request does not say what it is about; send its name or uri once, as text")
 		return
 	}
-	m, token := c.mux, wire.Get(fields[3], "progressToken")
+	m, token := c.mux, rpc.Get(fields[3], "progressToken")
 	open := &call{mux: m, client: c, id: bytes.Clone(r.id), token: bytes.Clone(token), sentAs: m.newID(), isTool: k == tools, start: time.Now()}
 	open.asksForTask = open.isTool && fields[4] != nil
 	if r.method == "resources/subscribe" {
@@ -144,10 +144,10 @@ func (c *client) forward(r request, mayWait bool) {
 	}
 	// The gateway offers completion for all, so it answers for the servers that have none.
 	isIdle := r.method == "completion/complete" && open.server != nil && open.server.lacksCompletions()
-	related, _ := c.ownTask(wire.Get(fields[3], relatedTask, "taskId"))
+	related, _ := c.ownTask(rpc.Get(fields[3], relatedTask, "taskId"))
 	var l *lane
 	if open.server != nil && !isIdle {
-		m.calls[string(open.sentAs)], c.calls[wire.Key(r.id)] = open, open
+		m.calls[string(open.sentAs)], c.calls[rpc.Key(r.id)] = open, open
 		if open.isTool {
 			l = c.laneTo(open.server)
 		}
@@ -156,21 +156,21 @@ func (c *client) forward(r request, mayWait bool) {
 
 	switch {
 	case isIdle:
-		c.emit(wire.Response(r.id, []byte(`{"completion":{"values":[]}}`)))
+		c.emit(rpc.Response(r.id, []byte(`{"completion":{"values":[]}}`)))
 	case open.server == nil && mayWait:
 		c.postpone(r, noticeDelay, true) // It goes ahead as soon as its own server is known.
 	case open.server == nil:
 		c.refuseUnknown(r.id, k, name)
 	default:
-		rename := wire.Edit{}
+		rename := rpc.Edit{}
 		if k != resources {
-			rename = wire.Swap(subject, wire.Quote(open.name))
+			rename = rpc.Swap(subject, rpc.Quote(open.name))
 		}
 		var buffer []byte
 		if l == nil {
-			buffer, open.ownsRequest = wire.Spare(r.message), true
+			buffer, open.ownsRequest = rpc.Spare(r.message), true
 		}
-		if message := wire.Patch(buffer, r.message, wire.Swap(r.id, open.sentAs), wire.Swap(token, open.sentAs), rename, related); l != nil {
+		if message := rpc.Patch(buffer, r.message, rpc.Swap(r.id, open.sentAs), rpc.Swap(token, open.sentAs), rename, related); l != nil {
 			l.send(message)
 		} else {
 			open.submit(message)
@@ -179,9 +179,9 @@ func (c *client) forward(r request, mayWait bool) {
 }
 
 func (c *client) refuseUnknown(id []byte, k kind, name string) {
-	code := wire.CodeInvalidParams
+	code := rpc.CodeInvalidParams
 	if k == resources {
-		code = era.CodeLegacyNoResource
+		code = mcp.CodeLegacyNoResource
 	}
 	reason := fmt.Sprintf("%.200q is not among the servers' %s; list them again", name, kinds[k].key)
 	c.mux.mu.Lock()

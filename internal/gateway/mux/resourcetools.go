@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"toolctl/internal/activity"
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 )
 
 // resourceTool offers a server's resources or prompts to agents that know only tools.
@@ -26,18 +26,18 @@ var resourceTools = [...]resourceTool{
 
 func (t resourceTool) definition(server string) []byte {
 	return fmt.Appendf(nil, `{"name":%q,"description":%s,"inputSchema":{"type":"object",%s},"annotations":{"readOnlyHint":true}}`,
-		t.name, wire.Quote(fmt.Sprintf(t.description, server)), t.schema)
+		t.name, rpc.Quote(fmt.Sprintf(t.description, server)), t.schema)
 }
 
 // translate turns the call of a resource tool into the request that it stands for, or answers it and returns nil.
 func (c *call) translate(message []byte) []byte {
 	if c.standsFor == "resources/read" || c.standsFor == "prompts/get" {
-		arguments := wire.Get(message, "params", "arguments")
+		arguments := rpc.Get(message, "params", "arguments")
 		params := []byte(emptyObject)
 		for _, key := range []string{"uri", "name", "arguments"} {
-			params = wire.With(params, key, wire.Get(arguments, key))
+			params = rpc.With(params, key, rpc.Get(arguments, key))
 		}
-		return wire.Request(c.sentAs, c.standsFor, params)
+		return rpc.Request(c.sentAs, c.standsFor, params)
 	}
 	c.mux.mu.Lock()
 	lists := c.server.lists
@@ -49,38 +49,38 @@ func (c *call) translate(message []byte) []byte {
 			for _, item := range *items {
 				all = append(all, item)
 			}
-			listing = wire.With(listing, kinds[k].key, wire.Array(all))
+			listing = rpc.With(listing, kinds[k].key, rpc.Array(all))
 		}
 	}
-	c.conclude(wire.Response(c.id, wire.ToolResult(false, string(listing))), activity.OK)
+	c.conclude(rpc.Response(c.id, rpc.ToolResult(false, string(listing))), activity.OK)
 	return nil
 }
 
 // asToolResult shows a resource, a prompt or an error as text.
 func asToolResult(response []byte) (result []byte) {
-	if result = wire.Get(response, "result"); result == nil {
-		return wire.ToolResult(true, wire.String(response, "error", "message"))
+	if result = rpc.Get(response, "result"); result == nil {
+		return rpc.ToolResult(true, rpc.String(response, "error", "message"))
 	}
 	var texts []string
-	for content := range wire.Elements(wire.Get(result, "contents")) {
+	for content := range rpc.Elements(rpc.Get(result, "contents")) {
 		texts = append(texts, describe(content))
 	}
-	for message := range wire.Elements(wire.Get(result, "messages")) {
-		texts = append(texts, wire.String(message, "role")+": "+describe(wire.Get(message, "content")))
+	for message := range rpc.Elements(rpc.Get(result, "messages")) {
+		texts = append(texts, rpc.String(message, "role")+": "+describe(rpc.Get(message, "content")))
 	}
-	return wire.ToolResult(false, texts...)
+	return rpc.ToolResult(false, texts...)
 }
 
 // describe shows binary content as its address and size, since its bytes mean nothing to a model.
 func describe(content []byte) string {
-	if embedded := wire.Get(content, "resource"); embedded != nil {
+	if embedded := rpc.Get(content, "resource"); embedded != nil {
 		content = embedded
 	}
-	if said, isText := wire.Text(wire.Get(content, "text")); isText {
+	if said, isText := rpc.Text(rpc.Get(content, "text")); isText {
 		return said
 	}
-	label := strings.Join(strings.Fields(wire.String(content, "type")+" "+wire.String(content, "uri")+" "+wire.String(content, "mimeType")), " ")
-	if encoded := wire.String(content, "blob") + wire.String(content, "data"); encoded != "" {
+	label := strings.Join(strings.Fields(rpc.String(content, "type")+" "+rpc.String(content, "uri")+" "+rpc.String(content, "mimeType")), " ")
+	if encoded := rpc.String(content, "blob") + rpc.String(content, "data"); encoded != "" {
 		return fmt.Sprintf("[%s, %d bytes]", label, len(strings.TrimRight(encoded, "="))*3/4)
 	}
 	return "[" + label + "]"

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"testing"
 
-	"toolctl/internal/era"
-	"toolctl/internal/wire"
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
 )
 
 const bothKindsOfTasks = `{"tasks":{},"extensions":{"io.modelcontextprotocol/tasks":{},"other":{}}}`
@@ -16,11 +16,11 @@ func TestTasksAreOfferedOnlyWhereTheyAreRelayed(t *testing.T) {
 		if method != "initialize" {
 			return listed
 		}
-		told <- string(wire.Get(request, "params", "capabilities"))
+		told <- string(rpc.Get(request, "params", "capabilities"))
 		return greeted
 	})})
 	r.Update(entries("s"))
-	modern := r.open(era.Front(r.Mux))
+	modern := r.open(mcp.Front(r.Mux))
 	modern.ask("1", "server/discover", "", bothKindsOfTasks)
 	if got := modern.next("supportedVersions"); bytes.Contains(got, []byte("tasks")) {
 		t.Errorf("a modern client is offered %s", got)
@@ -43,7 +43,7 @@ func TestTasksAreOfferedOnlyWhereTheyAreRelayed(t *testing.T) {
 func TestAServerIsNotRestartedBetweenAStatelessClientsCalls(t *testing.T) {
 	r, server := onePuppet(t, nil)
 	for _, capabilities := range []string{`{"roots":{}}`, `{"elicitation":{}}`, `{"roots":{}}`} {
-		client := r.open(era.Front(r.Mux))
+		client := r.open(mcp.Front(r.Mux))
 		client.ask("1", "tools/call", `"name":"s_work",`, capabilities)
 		server.answer(server.next("tools/call"), emptyObject)
 		client.next(`"id":1,"result"`)
@@ -54,7 +54,7 @@ func TestAServerIsNotRestartedBetweenAStatelessClientsCalls(t *testing.T) {
 
 func TestAModernServersQuestionsReachTheirCallersAtOnce(t *testing.T) {
 	r := newRig(t, map[string]InProcess{"s": scripted(func(method string, request []byte) string {
-		switch answer := wire.Get(request, "params", "inputResponses", "q"); {
+		switch answer := rpc.Get(request, "params", "inputResponses", "q"); {
 		case method == "initialize":
 			return `"error":{"code":-32601,"message":"no"}`
 		case method == "server/discover":
@@ -64,7 +64,7 @@ func TestAModernServersQuestionsReachTheirCallersAtOnce(t *testing.T) {
 		case answer != nil:
 			return `"result":` + string(answer)
 		}
-		return `"result":{"resultType":"input_required","inputRequests":{"q":{"method":"elicitation/create","params":` + string(wire.Get(request, "params", "arguments")) + `}}}`
+		return `"result":{"resultType":"input_required","inputRequests":{"q":{"method":"elicitation/create","params":` + string(rpc.Get(request, "params", "arguments")) + `}}}`
 	})})
 	r.cache["s"] = cached()
 	r.Update(entries("s"))

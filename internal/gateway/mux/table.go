@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/registry"
 )
 
@@ -106,12 +106,12 @@ func (t *table) addServer(s *server) {
 
 // add routes to hidden items too, so that a call to one is refused with the reason.
 func (t *table) add(k kind, item []byte, r route) {
-	s, raw := r.server, wire.Get(item, kinds[k].identity)
-	r.name, _ = wire.Text(raw)
+	s, raw := r.server, rpc.Get(item, kinds[k].identity)
+	r.name, _ = rpc.Text(raw)
 	shown := r.name
 	if k == tools || k == prompts {
 		shown = s.mux.nameFor(k, s.entry, r.name)
-		item = wire.Patch(nil, item, wire.Swap(raw, []byte(`"`+shown+`"`)))
+		item = rpc.Patch(nil, item, rpc.Swap(raw, []byte(`"`+shown+`"`)))
 	}
 	if other, isTaken := t.routes[k][shown]; isTaken && !other.server.isStopped() {
 		return
@@ -122,7 +122,7 @@ func (t *table) add(k kind, item []byte, r route) {
 	}
 	t.items[k] = append(t.items[k], item)
 	if k == tools && s.mux.options.Search {
-		t.readOnly[origin{s.entry.Name, r.name}] = string(wire.Get(item, "annotations", "readOnlyHint")) == "true"
+		t.readOnly[origin{s.entry.Name, r.name}] = string(rpc.Get(item, "annotations", "readOnlyHint")) == "true"
 	}
 	if k == templates {
 		t.patterns = append(t.patterns, newPattern(shown, s))
@@ -179,7 +179,7 @@ func (m *Mux) announce() {
 			}
 		}
 		for capability := range changed {
-			go c.emit(wire.Request(nil, "notifications/"+capability+"/list_changed", nil))
+			go c.emit(rpc.Request(nil, "notifications/"+capability+"/list_changed", nil))
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 )
 
 const (
@@ -44,26 +44,26 @@ func (p *process) showTask(id string) string { return p.taskPrefix + id }
 
 // withShownTask renames the task at a path, if one is named there.
 func (p *process) withShownTask(message []byte, path ...string) []byte {
-	raw := wire.Get(message, path...)
-	if id, isText := wire.Text(raw); isText {
-		return wire.Patch(nil, message, wire.Swap(raw, wire.Quote(p.showTask(id))))
+	raw := rpc.Get(message, path...)
+	if id, isText := rpc.Text(raw); isText {
+		return rpc.Patch(nil, message, rpc.Swap(raw, rpc.Quote(p.showTask(id))))
 	}
 	return message
 }
 
 // ownTask returns the edit that gives a task its server's id again, and the task if it is the client's. It needs the lock.
-func (c *client) ownTask(raw []byte) (wire.Edit, *task) {
-	shown, _ := wire.Text(raw)
+func (c *client) ownTask(raw []byte) (rpc.Edit, *task) {
+	shown, _ := rpc.Text(raw)
 	if t := c.tasks[shown]; t != nil {
-		return wire.Swap(raw, wire.Quote(t.id)), t
+		return rpc.Swap(raw, rpc.Quote(t.id)), t
 	}
-	return wire.Edit{}, nil
+	return rpc.Edit{}, nil
 }
 
 // note needs the lock.
 func (t *task) note(state []byte) {
-	if !t.isOver && wire.String(state, "taskId") == t.id {
-		t.state, t.isOver = bytes.Clone(state), slices.Contains([]string{"completed", "failed", "cancelled"}, wire.String(state, "status"))
+	if !t.isOver && rpc.String(state, "taskId") == t.id {
+		t.state, t.isOver = bytes.Clone(state), slices.Contains([]string{"completed", "failed", "cancelled"}, rpc.String(state, "status"))
 	}
 }
 
@@ -73,7 +73,7 @@ func (t *task) forget() {
 	delete(t.process.tasks, t.id)
 	if !t.isOver && t.process.ctx.Err() == nil {
 		t.process.audience.abandoned(t.client)
-		t.process.tell("tasks/cancel", wire.Object("taskId", wire.Quote(t.id)))
+		t.process.tell("tasks/cancel", rpc.Object("taskId", rpc.Quote(t.id)))
 	}
 }
 
@@ -84,7 +84,7 @@ func (c *client) tasksByAge() []*task {
 
 // adopt gives the client the task that its call has made. It needs the lock.
 func (c *call) adopt(p *process, state []byte) {
-	id := wire.String(state, "taskId")
+	id := rpc.String(state, "taskId")
 	if id == "" {
 		return
 	}
@@ -105,11 +105,11 @@ func (c *call) adopt(p *process, state []byte) {
 
 // followTask learns from the response to a call that makes a task or is about one, and renames the task in it.
 func (c *call) followTask(p *process, response []byte) []byte {
-	result := wire.Get(response, "result")
+	result := rpc.Get(response, "result")
 	c.mux.mu.Lock()
 	switch {
 	case c.task == nil:
-		c.adopt(p, wire.Get(result, "task"))
+		c.adopt(p, rpc.Get(result, "task"))
 	case c.method == "tasks/result":
 		c.task.isOver = true
 	default:
@@ -129,28 +129,28 @@ func (c *call) followTask(p *process, response []byte) []byte {
 // forwardToTask sends a request to the process that has the task.
 func (c *client) forwardToTask(r request) {
 	m := c.mux
-	fields, isClear := wire.Fields(r.params, "taskId", "_meta")
+	fields, isClear := rpc.Fields(r.params, "taskId", "_meta")
 	m.mu.Lock()
 	rename, t := c.ownTask(fields[0])
 	if t == nil || !isClear {
 		m.mu.Unlock()
-		c.refuse(r.id, wire.CodeInvalidParams, fmt.Sprintf("this connection has no task %.200s; see tasks/list", fields[0]))
+		c.refuse(r.id, rpc.CodeInvalidParams, fmt.Sprintf("this connection has no task %.200s; see tasks/list", fields[0]))
 		return
 	}
-	token := wire.Get(fields[1], "progressToken")
-	related, _ := c.ownTask(wire.Get(fields[1], relatedTask, "taskId"))
+	token := rpc.Get(fields[1], "progressToken")
+	related, _ := c.ownTask(rpc.Get(fields[1], relatedTask, "taskId"))
 	open := &call{
 		mux: m, client: c, id: bytes.Clone(r.id), token: bytes.Clone(token), sentAs: m.newID(),
 		route: route{server: t.process.server}, task: t, method: r.method,
 	}
-	m.calls[string(open.sentAs)], c.calls[wire.Key(r.id)] = open, open
+	m.calls[string(open.sentAs)], c.calls[rpc.Key(r.id)] = open, open
 	m.mu.Unlock()
-	open.submit(wire.Patch(nil, r.message, wire.Swap(r.id, open.sentAs), wire.Swap(token, open.sentAs), rename, related))
+	open.submit(rpc.Patch(nil, r.message, rpc.Swap(r.id, open.sentAs), rpc.Swap(token, open.sentAs), rename, related))
 }
 
 // listTasks asks for each of the client's tasks, since a server's own list would hold other clients' too.
 func (c *client) listTasks(id []byte) {
-	m, key := c.mux, wire.Key(id)
+	m, key := c.mux, rpc.Key(id)
 	m.mu.Lock()
 	c.waiting[key] = true
 	tasks := c.tasksByAge()
@@ -165,7 +165,7 @@ func (c *client) listTasks(id []byte) {
 			}
 		}
 		if c.stopsWaitingFor(key) {
-			c.emit(wire.Response(id, wire.Object("tasks", wire.Array(states))))
+			c.emit(rpc.Response(id, rpc.Object("tasks", rpc.Array(states))))
 		}
 	}()
 }
@@ -175,14 +175,14 @@ func (t *task) refresh(ctx context.Context) []byte {
 	var state []byte
 	err := cmp.Or(ctx.Err(), t.process.ctx.Err())
 	if err == nil {
-		state, err = t.process.ask(ctx, "tasks/get", wire.Object("taskId", wire.Quote(t.id)))
+		state, err = t.process.ask(ctx, "tasks/get", rpc.Object("taskId", rpc.Quote(t.id)))
 	}
 	t.client.mux.mu.Lock()
 	defer t.client.mux.mu.Unlock()
 	if _, isRefused := errors.AsType[*refusal](err); isRefused || t.process.ctx.Err() != nil {
 		return nil
 	}
-	if wire.String(state, "taskId") == t.id {
+	if rpc.String(state, "taskId") == t.id {
 		t.isOver = false
 		t.note(state)
 	}

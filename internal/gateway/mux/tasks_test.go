@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"toolctl/internal/activity"
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 )
 
 func TestTasksStayWithTheirClient(t *testing.T) {
@@ -19,7 +19,7 @@ func TestTasksStayWithTheirClient(t *testing.T) {
 		client.say(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"` + tool + `","task":{},"_meta":{"progressToken":"mine"}}}`)
 		request := server.next(`"task":{}`)
 		server.answer(request, `{"task":{"taskId":"`+id+`","status":"working"}}`)
-		return wire.String(client.next("taskId"), "result", "task", "taskId"), string(wire.Get(request, "params", "_meta", "progressToken"))
+		return rpc.String(client.next("taskId"), "result", "task", "taskId"), string(rpc.Get(request, "params", "_meta", "progressToken"))
 	}
 	ask := func(client *peer, method, id string) {
 		client.say(`{"jsonrpc":"2.0","id":2,"method":"tasks/` + method + `","params":{"taskId":"` + id + `"}}`)
@@ -53,8 +53,8 @@ func TestTasksStayWithTheirClient(t *testing.T) {
 	one.answer(one.next("tasks/get"), `{"taskId":"a","status":"completed"}`)
 	two.answer(two.next("tasks/get"), `{"taskId":"a","status":"working"}`)
 	var listed []string
-	for state := range wire.Elements(wire.Get(owner.next(`"tasks":`), "result", "tasks")) {
-		listed = append(listed, wire.String(state, "taskId"))
+	for state := range rpc.Elements(rpc.Get(owner.next(`"tasks":`), "result", "tasks")) {
+		listed = append(listed, rpc.String(state, "taskId"))
 	}
 	if !slices.Equal(listed, []string{first, second}) {
 		t.Errorf("listed %q", listed)

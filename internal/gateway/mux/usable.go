@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"toolctl/internal/rpc"
 	"toolctl/internal/toolcache"
-	"toolctl/internal/wire"
 )
 
 // usable puts each item on one line. Many clients reject a whole list for one item, and here that list is of all
@@ -21,12 +21,12 @@ func usable(lists *toolcache.Lists, warn func(error)) *toolcache.Lists {
 				_ = json.Compact(&line, item) // It was checked when it was read.
 				item = line.Bytes()
 			}
-			fields, isClear := wire.Fields(item, kinds[k].identity, "inputSchema")
-			identity := wire.String(fields[0])
-			switch _, isNamed := wire.Text(wire.Get(item, "name")); {
+			fields, isClear := rpc.Fields(item, kinds[k].identity, "inputSchema")
+			identity := rpc.String(fields[0])
+			switch _, isNamed := rpc.Text(rpc.Get(item, "name")); {
 			case !isClear || identity == "" || !isNamed:
 				warn(fmt.Errorf("an item of %s is left out, since it has no clear name or address", kinds[k].method))
-			case kind(k) == tools && wire.String(fields[1], "type") != "object":
+			case kind(k) == tools && rpc.String(fields[1], "type") != "object":
 				warn(fmt.Errorf(`tool %q is left out, since its inputSchema does not have the type "object"`, identity))
 			default:
 				kept = append(kept, respelled(item, func(change string) {
@@ -41,40 +41,40 @@ func usable(lists *toolcache.Lists, warn func(error)) *toolcache.Lists {
 
 // respelled returns the item itself if the TypeScript SDK, on which most agents are built, accepts its spelling.
 func respelled(item []byte, note func(change string)) []byte {
-	var edits []wire.Edit
+	var edits []rpc.Edit
 	item = withoutNulls(item, note)
-	if output := wire.Get(item, "outputSchema"); output != nil && wire.String(output, "type") != "object" {
+	if output := rpc.Get(item, "outputSchema"); output != nil && rpc.String(output, "type") != "object" {
 		note(`without its outputSchema of another type than "object"`)
-		item = wire.Without(item, "outputSchema")
+		item = rpc.Without(item, "outputSchema")
 	}
-	for key, value := range wire.Members(item) {
+	for key, value := range rpc.Members(item) {
 		if !slices.Contains([]string{"inputSchema", "outputSchema", "annotations"}, key) {
 			continue
 		}
 		mended := withoutNulls(value, note)
-		for _, schema := range wire.Members(wire.Get(mended, "properties")) {
+		for _, schema := range rpc.Members(rpc.Get(mended, "properties")) {
 			if string(schema) == "true" || string(schema) == "false" {
 				note("with objects in place of the schemas true and false")
-				mended = wire.Replace(mended, "properties", asObjects)
+				mended = rpc.Replace(mended, "properties", asObjects)
 				break
 			}
 		}
 		if !bytes.Equal(mended, value) {
-			edits = append(edits, wire.Swap(value, mended))
+			edits = append(edits, rpc.Swap(value, mended))
 		}
 	}
 	if edits == nil {
 		return item
 	}
-	return wire.Patch(nil, item, edits...)
+	return rpc.Patch(nil, item, edits...)
 }
 
 // withoutNulls drops the optional members that a server has spelled null instead of leaving them out.
 func withoutNulls(object []byte, note func(change string)) []byte {
-	for key, value := range wire.Members(object) {
+	for key, value := range rpc.Members(object) {
 		if string(value) == "null" && slices.Contains(optionalKeys[:], key) {
 			note("without its " + key + " of null")
-			object = wire.Without(object, key)
+			object = rpc.Without(object, key)
 		}
 	}
 	return object
@@ -86,14 +86,14 @@ var optionalKeys = [...]string{
 }
 
 func asObjects(properties []byte) []byte {
-	var edits []wire.Edit
-	for _, schema := range wire.Members(properties) {
+	var edits []rpc.Edit
+	for _, schema := range rpc.Members(properties) {
 		switch string(schema) {
 		case "true":
-			edits = append(edits, wire.Swap(schema, []byte(emptyObject)))
+			edits = append(edits, rpc.Swap(schema, []byte(emptyObject)))
 		case "false":
-			edits = append(edits, wire.Swap(schema, []byte(`{"not":{}}`)))
+			edits = append(edits, rpc.Swap(schema, []byte(`{"not":{}}`)))
 		}
 	}
-	return wire.Patch(nil, properties, edits...)
+	return rpc.Patch(nil, properties, edits...)
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -72,11 +72,11 @@ func (c *conn) fill(l *listing) {
 
 // list reads one page, which is all that the gateway makes.
 func (c *conn) list() ([][]byte, error) {
-	id, arrived := wire.Quote("toolctl-search-"+rand.Text()), make(chan page, 1)
+	id, arrived := rpc.Quote("toolctl-search-"+rand.Text()), make(chan page, 1)
 	c.mu.Lock()
-	c.pages[wire.Key(id)] = arrived
+	c.pages[rpc.Key(id)] = arrived
 	c.mu.Unlock()
-	if err := c.Conn.Send(c.ctx, wire.Request(id, "tools/list", nil)); err != nil {
+	if err := c.Conn.Send(c.ctx, rpc.Request(id, "tools/list", nil)); err != nil {
 		c.takePage(id, nil, plugins.AsFault(err, plugins.CauseUndelivered))
 	}
 	select {
@@ -84,10 +84,10 @@ func (c *conn) list() ([][]byte, error) {
 		if got.fault != nil {
 			return nil, got.fault
 		}
-		if result := wire.Get(got.response, "result"); result != nil {
-			return slices.Collect(wire.Elements(wire.Get(result, "tools"))), nil
+		if result := rpc.Get(got.response, "result"); result != nil {
+			return slices.Collect(rpc.Elements(rpc.Get(result, "tools"))), nil
 		}
-		return nil, errors.New(wire.String(got.response, "error", "message"))
+		return nil, errors.New(rpc.String(got.response, "error", "message"))
 	case <-c.ctx.Done():
 		return nil, c.ctx.Err()
 	}
@@ -97,7 +97,7 @@ func (c *conn) list() ([][]byte, error) {
 func (c *conn) takePage(id, response []byte, fault *plugins.Fault) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	key := wire.Key(id)
+	key := rpc.Key(id)
 	arrived, isOurs := c.pages[key]
 	if isOurs {
 		delete(c.pages, key)

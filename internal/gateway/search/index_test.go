@@ -10,8 +10,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"toolctl/internal/rpc"
 	"toolctl/internal/toolcache"
-	"toolctl/internal/wire"
 )
 
 func readFile(t testing.TB, name string) string {
@@ -27,7 +27,7 @@ func readFile(t testing.TB, name string) string {
 func realTools(t testing.TB) (tools [][]byte, servers []string) {
 	for line := range strings.Lines(readFile(t, "tools.jsonl")) {
 		server, tool := gjson.Get(line, "server").Str, gjson.Get(line, "tool")
-		tools = append(tools, wire.With([]byte(tool.Raw), "name", wire.Quote(server+"_"+tool.Get("name").Str)))
+		tools = append(tools, rpc.With([]byte(tool.Raw), "name", rpc.Quote(server+"_"+tool.Get("name").Str)))
 		servers = append(servers, server)
 	}
 	return tools, slices.Compact(servers)
@@ -134,7 +134,7 @@ func BenchmarkIndex(b *testing.B) {
 		tools := make([][]byte, count)
 		for at := range tools {
 			tool := captured[at%len(captured)]
-			tools[at] = wire.With(tool, "name", wire.Quote(fmt.Sprintf("s%d%s", at/50, gjson.GetBytes(tool, "name").Str)))
+			tools[at] = rpc.With(tool, "name", rpc.Quote(fmt.Sprintf("s%d%s", at/50, gjson.GetBytes(tool, "name").Str)))
 		}
 		b.Run(fmt.Sprint("build/", count), func(b *testing.B) {
 			for b.Loop() {

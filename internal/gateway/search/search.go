@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"sync"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -82,7 +82,7 @@ type conn struct {
 }
 
 func (c *conn) Send(ctx context.Context, batch []byte) error {
-	if batch = wire.Sift(batch, c.fromClient); batch == nil {
+	if batch = rpc.Sift(batch, c.fromClient); batch == nil {
 		return nil
 	}
 	return c.Conn.Send(ctx, batch)
@@ -90,11 +90,11 @@ func (c *conn) Send(ctx context.Context, batch []byte) error {
 
 // fromClient returns what the gateway gets in the message's place, if anything.
 func (c *conn) fromClient(message []byte) []byte {
-	fields, isClear := wire.Fields(message, "id", "method", "params")
+	fields, isClear := rpc.Fields(message, "id", "method", "params")
 	id, params := bytes.Clone(fields[0]), fields[2]
-	switch method, _ := wire.Text(fields[1]); {
+	switch method, _ := rpc.Text(fields[1]); {
 	case !isClear:
-		c.reply(id, wire.ErrorResponse(id, wire.CodeInvalidRequest, "toolctl: the message is ambiguous; send id, method and params once each, in lower case"))
+		c.reply(id, rpc.ErrorResponse(id, rpc.CodeInvalidRequest, "toolctl: the message is ambiguous; send id, method and params once each, in lower case"))
 	case method == "tools/list":
 		c.consult(id, func(hidden *catalog) []byte {
 			own := ownTools(c.driver.Servers())
@@ -103,7 +103,7 @@ func (c *conn) fromClient(message []byte) []byte {
 		})
 	case method == "tools/call":
 		return c.call(id, params)
-	case method == "notifications/cancelled" && c.settle(wire.CancelledID(message)):
+	case method == "notifications/cancelled" && c.settle(rpc.CancelledID(message)):
 	default:
 		return message
 	}
@@ -111,15 +111,15 @@ func (c *conn) fromClient(message []byte) []byte {
 }
 
 func (c *conn) call(id, params []byte) []byte {
-	fields, isClear := wire.Fields(params, "name", "arguments")
+	fields, isClear := rpc.Fields(params, "name", "arguments")
 	var problem string
-	switch name, _ := wire.Text(fields[0]); {
+	switch name, _ := rpc.Text(fields[0]); {
 	case id == nil:
 	case !isClear:
-		c.reply(id, wire.ErrorResponse(id, wire.CodeInvalidParams, "toolctl: the call is ambiguous; send name and arguments once each, in lower case"))
+		c.reply(id, rpc.ErrorResponse(id, rpc.CodeInvalidParams, "toolctl: the call is ambiguous; send name and arguments once each, in lower case"))
 	case name == callTool:
 		if params, problem = unwrap(params, fields[1]); problem == "" {
-			return wire.Request(id, "tools/call", params)
+			return rpc.Request(id, "tools/call", params)
 		}
 	case name == searchTool:
 		var query string
@@ -128,12 +128,12 @@ func (c *conn) call(id, params []byte) []byte {
 			c.consult(id, func(hidden *catalog) []byte { return found(hidden.index().search(query, limit)) })
 		}
 	default:
-		c.reply(id, wire.ErrorResponse(id, wire.CodeInvalidParams,
+		c.reply(id, rpc.ErrorResponse(id, rpc.CodeInvalidParams,
 			fmt.Sprintf("toolctl: tool %.200q is not listed; find tools with %s and run them with %s", name, searchTool, callTool)))
 	}
 	if problem != "" {
 		// Agents show a failed result to the model, which can then mend its call.
-		c.reply(id, wire.Response(id, wire.ToolResult(true, "toolctl: "+problem)))
+		c.reply(id, rpc.Response(id, rpc.ToolResult(true, "toolctl: "+problem)))
 	}
 	return nil
 }
@@ -147,9 +147,9 @@ func (c *conn) consult(id []byte, result func(*catalog) []byte) {
 	c.answer(id, func(ctx context.Context) []byte {
 		hidden, err := c.catalog(ctx)
 		if err != nil {
-			return wire.ErrorResponse(id, wire.CodeInternalError, "toolctl: the tools could not be listed: "+err.Error())
+			return rpc.ErrorResponse(id, rpc.CodeInternalError, "toolctl: the tools could not be listed: "+err.Error())
 		}
-		return wire.Response(id, result(hidden))
+		return rpc.Response(id, result(hidden))
 	})
 }
 
@@ -161,7 +161,7 @@ func (c *conn) answer(id []byte, respond func(context.Context) []byte) {
 	c.slots <- struct{}{}
 	ctx, cancel := context.WithCancel(c.ctx)
 	c.mu.Lock()
-	c.answering[wire.Key(id)] = cancel
+	c.answering[rpc.Key(id)] = cancel
 	c.mu.Unlock()
 	go func() {
 		defer func() { <-c.slots }()
@@ -177,7 +177,7 @@ func (c *conn) answer(id []byte, respond func(context.Context) []byte) {
 func (c *conn) settle(id []byte) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	key := wire.Key(id)
+	key := rpc.Key(id)
 	cancel, isOurs := c.answering[key]
 	if isOurs {
 		cancel()
@@ -197,7 +197,7 @@ func (c *conn) toClient(message []byte) {
 func (c *conn) receive(event plugins.Event) {
 	switch {
 	case event.Kind == plugins.Message:
-		c.toClient(wire.Sift(event.Data, c.fromGateway))
+		c.toClient(rpc.Sift(event.Data, c.fromGateway))
 	case event.Kind == plugins.Failed && c.takePage(event.Data, nil, event.Fault):
 	case event.Kind == plugins.Closed:
 		c.turn.Lock()
@@ -210,7 +210,7 @@ func (c *conn) receive(event plugins.Event) {
 }
 
 func (c *conn) fromGateway(message []byte) []byte {
-	switch envelope := wire.Peek(message); {
+	switch envelope := rpc.Peek(message); {
 	case envelope.IsResponse() && c.takePage(envelope.ID, message, nil):
 		return nil
 	case envelope.Calls("notifications/tools/list_changed"):

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -80,7 +80,7 @@ func (r *rig) emit(message string) {
 }
 
 func (r *rig) respond(request, result string) {
-	r.emit(string(wire.Response(wire.Peek([]byte(request)).ID, []byte(result))))
+	r.emit(string(rpc.Response(rpc.Peek([]byte(request)).ID, []byte(result))))
 }
 
 const (
@@ -109,7 +109,7 @@ func TestListsTwoToolsAndSearchesTheRest(t *testing.T) {
 func TestFollowsChangesAndRecovers(t *testing.T) {
 	r := newRig(t)
 	r.call(1, searchTool, `{"query":"pear"}`)
-	r.sink(plugins.Event{Kind: plugins.Failed, Data: wire.Peek([]byte(r.next(r.gateway))).ID, Fault: &plugins.Fault{Detail: "broken"}})
+	r.sink(plugins.Event{Kind: plugins.Failed, Data: rpc.Peek([]byte(r.next(r.gateway))).ID, Fault: &plugins.Fault{Detail: "broken"}})
 	r.expect(r.client, "error.message", "broken")
 
 	r.call(2, searchTool, `{"query":"pear"}`)
@@ -153,7 +153,7 @@ func TestCancelledSearchIsNotAnswered(t *testing.T) {
 	r := newRig(t)
 	r.call(1, searchTool, `{"query":"pear"}`)
 	listing := r.next(r.gateway)
-	r.say(string(wire.Cancellation([]byte("1"), "")))
+	r.say(string(rpc.Cancellation([]byte("1"), "")))
 	r.respond(listing, `{"tools":[]}`)
 	r.call(2, searchTool, `{"query":"pear"}`)
 	r.expect(r.client, "id", "2")

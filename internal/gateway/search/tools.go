@@ -7,8 +7,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"toolctl/internal/rpc"
 	"toolctl/internal/toolcache"
-	"toolctl/internal/wire"
 )
 
 const (
@@ -34,7 +34,7 @@ func ownTools(servers []string) [][]byte {
 			`"query":{"type":"string","description":"Keywords, or a tool's exact name"},`+
 			`"limit":{"type":"integer","minimum":1,"maximum":%d,"description":"How many tools to return; %d by default"}},`+
 			`"required":["query"]},"annotations":{"readOnlyHint":true,"openWorldHint":false}}`,
-			searchTool, wire.Quote(description), maxLimit, defaultLimit),
+			searchTool, rpc.Quote(description), maxLimit, defaultLimit),
 		fmt.Appendf(nil, `{"name":%q,"description":"Run a tool that %s found.","inputSchema":{"type":"object","properties":{`+
 			`"name":{"type":"string","description":"The tool's exact name"},`+
 			`"arguments":{"type":"object","additionalProperties":true,"description":"What the tool's input schema asks for"}},`+
@@ -43,7 +43,7 @@ func ownTools(servers []string) [][]byte {
 }
 
 func toolList(tools [][]byte) []byte {
-	return wire.Object("tools", wire.Array(tools))
+	return rpc.Object("tools", rpc.Array(tools))
 }
 
 func saving(hidden, own [][]byte) string {
@@ -56,11 +56,11 @@ func saving(hidden, own [][]byte) string {
 
 // readQuery returns the arguments of search_tools, or what is wrong with them.
 func readQuery(arguments []byte) (query string, limit int, problem string) {
-	query = wire.String(arguments, "query")
+	query = rpc.String(arguments, "query")
 	if strings.TrimSpace(query) == "" || len(query) > maxQuery {
 		return "", 0, fmt.Sprintf("%s needs a query: a few keywords, of at most %d bytes", searchTool, maxQuery)
 	}
-	given := gjson.ParseBytes(wire.Get(arguments, "limit"))
+	given := gjson.ParseBytes(rpc.Get(arguments, "limit"))
 	if given.Type == gjson.Null {
 		return query, defaultLimit, ""
 	}
@@ -73,7 +73,7 @@ func readQuery(arguments []byte) (query string, limit int, problem string) {
 // unwrap turns the params of call_tool into those of the call that it stands for, or says what is wrong with them.
 func unwrap(params, arguments []byte) (inner []byte, problem string) {
 	var name, given []byte
-	for key, value := range wire.Members(arguments) {
+	for key, value := range rpc.Members(arguments) {
 		switch {
 		case key == "name" && name == nil:
 			name = value
@@ -84,7 +84,7 @@ func unwrap(params, arguments []byte) (inner []byte, problem string) {
 			return nil, fmt.Sprintf(`%s takes "name" and "arguments", once each; put the tool's own arguments inside "arguments"`, callTool)
 		}
 	}
-	if wire.String(name) == "" {
+	if rpc.String(name) == "" {
 		return nil, fmt.Sprintf("%s needs the name of a tool; find one with %s", callTool, searchTool)
 	}
 	if len(given) == 0 || string(given) == "null" {
@@ -93,12 +93,12 @@ func unwrap(params, arguments []byte) (inner []byte, problem string) {
 	if given[0] != '{' {
 		return nil, `"arguments" must be a JSON object, not text or a list`
 	}
-	return wire.With(wire.With(params, "arguments", given), "name", name), ""
+	return rpc.With(rpc.With(params, "arguments", given), "name", name), ""
 }
 
 func found(tools [][]byte) []byte {
 	if len(tools) == 0 {
-		return wire.ToolResult(false, "No tool matches. Try other words, or a server's name.")
+		return rpc.ToolResult(false, "No tool matches. Try other words, or a server's name.")
 	}
-	return wire.ToolResult(false, string(toolList(tools)))
+	return rpc.ToolResult(false, string(toolList(tools)))
 }

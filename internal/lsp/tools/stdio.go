@@ -12,7 +12,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 )
 
 // maxLine is far above any call: the longest argument is a path.
@@ -33,7 +33,7 @@ func Serve(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer,
 		}
 	})
 	link := &stdio{
-		out: wire.NewLineWriter(out), incoming: make(chan jsonrpc.Message),
+		out: rpc.NewLineWriter(out), incoming: make(chan jsonrpc.Message),
 		closed: make(chan struct{}), answered: make(chan struct{}, 1), open: map[jsonrpc.ID]*batch{},
 	}
 	go func() {
@@ -52,7 +52,7 @@ func Serve(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer,
 
 // stdio is both the transport and its one connection.
 type stdio struct {
-	out       *wire.LineWriter
+	out       *rpc.LineWriter
 	incoming  chan jsonrpc.Message
 	closed    chan struct{}
 	closeOnce sync.Once
@@ -127,15 +127,15 @@ func (s *stdio) flush(group *batch) error {
 }
 
 func (s *stdio) readAll(in io.Reader) {
-	for reader := wire.NewLineReader(in, maxLine); ; {
+	for reader := rpc.NewLineReader(in, maxLine); ; {
 		line, err := reader.Next()
 		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF")))
 		switch {
-		case errors.Is(err, wire.ErrTooLong):
-			err = s.out.WriteLine(wire.ErrorResponse(wire.Peek(line).ID, wire.CodeInvalidRequest, "the message is over 1 MiB"))
+		case errors.Is(err, rpc.ErrTooLong):
+			err = s.out.WriteLine(rpc.ErrorResponse(rpc.Peek(line).ID, rpc.CodeInvalidRequest, "the message is over 1 MiB"))
 		case err != nil || len(line) == 0:
 		case !json.Valid(line):
-			err = s.out.WriteLine(wire.ErrorResponse(nil, jsonrpc.CodeParseError, "the line is not JSON"))
+			err = s.out.WriteLine(rpc.ErrorResponse(nil, jsonrpc.CodeParseError, "the line is not JSON"))
 		default:
 			err = s.deliver(bytes.Clone(line))
 		}
@@ -163,16 +163,16 @@ func (s *stdio) admit(line []byte) ([]jsonrpc.Message, error) {
 	defer s.mutex.Unlock()
 	var messages []jsonrpc.Message
 	group := &batch{isArray: line[0] == '['}
-	for raw := range wire.Messages(line) {
+	for raw := range rpc.Messages(line) {
 		message, err := jsonrpc.DecodeMessage(raw)
 		request, _ := message.(*jsonrpc.Request)
 		switch {
 		case err != nil:
-			group.answers = append(group.answers, wire.ErrorResponse(wire.Peek(raw).ID, wire.CodeInvalidRequest, "not a JSON-RPC 2.0 message"))
+			group.answers = append(group.answers, rpc.ErrorResponse(rpc.Peek(raw).ID, rpc.CodeInvalidRequest, "not a JSON-RPC 2.0 message"))
 			continue
 		case request == nil || !request.IsCall() || request.Method == "subscriptions/listen": // a subscription lasts as long as the session
 		case s.open[request.ID] != nil:
-			group.answers = append(group.answers, wire.ErrorResponse(nil, wire.CodeInvalidRequest, "the id belongs to an open request"))
+			group.answers = append(group.answers, rpc.ErrorResponse(nil, rpc.CodeInvalidRequest, "the id belongs to an open request"))
 			continue
 		default:
 			s.open[request.ID] = group

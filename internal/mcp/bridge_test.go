@@ -1,4 +1,4 @@
-package era
+package mcp
 
 import (
 	"context"
@@ -104,10 +104,10 @@ func (p *play) clientGets(want ...string) gjson.Result {
 	return p.gets(&p.client, want)
 }
 
-func rpc(id, members string) string { return `{"jsonrpc":"2.0","id":` + id + `,` + members + `}` }
+func message(id, members string) string { return `{"jsonrpc":"2.0","id":` + id + `,` + members + `}` }
 
 func stateless(id, method, params string) string {
-	return rpc(id, `"method":"`+method+`","params":{`+params+`"_meta":{"`+KeyVersion+`":"2026-07-28","`+KeyCapabilities+`":{"roots":{}}}}`)
+	return message(id, `"method":"`+method+`","params":{`+params+`"_meta":{"`+KeyVersion+`":"2026-07-28","`+KeyCapabilities+`":{"roots":{}}}}`)
 }
 
 const (
@@ -120,24 +120,24 @@ const (
 )
 
 func (p *play) meetModernServer() {
-	p.clientSays(rpc("0", initialize))
-	p.serverSays(rpc(p.serverGets("initialize"), refused))
-	p.serverSays(rpc(p.serverGets("server/discover"), discovered))
+	p.clientSays(message("0", initialize))
+	p.serverSays(message(p.serverGets("initialize"), refused))
+	p.serverSays(message(p.serverGets("server/discover"), discovered))
 	p.clientGets(`"protocolVersion":"2025-06-18"`)
 }
 
 // meetLegacyServer returns the id under which the server has the client's request 1.
 func (p *play) meetLegacyServer(method string) string {
 	p.clientSays(stateless("1", method, odd+","))
-	p.serverSays(rpc(p.serverGets("server/discover"), refused))
-	p.serverSays(rpc(p.serverGets("initialize"), greeted))
+	p.serverSays(message(p.serverGets("server/discover"), refused))
+	p.serverSays(message(p.serverGets("initialize"), greeted))
 	return p.serverGets("notifications/initialized", `"params":{`+odd+`,"_meta":{}}`)
 }
 
 func TestOpening(t *testing.T) {
 	scene(t, "peers that agree exchange their own bytes", func(p *play) {
 		for _, pair := range [][2]string{
-			{stateless("1", "server/discover", ""), rpc("1", refused)}, {rpc("2", initialize), rpc("2", greeted)}, {rpc("3", `"method":"m",`+odd), rpc("3", `"result":{`+odd+`}`)},
+			{stateless("1", "server/discover", ""), message("1", refused)}, {message("2", initialize), message("2", greeted)}, {message("3", `"method":"m",`+odd), message("3", `"result":{`+odd+`}`)},
 		} {
 			p.clientSays(pair[0])
 			p.serverGets(pair[0])
@@ -153,23 +153,23 @@ func TestOpening(t *testing.T) {
 		time.Sleep(silenceLimit - time.Second)
 		ping := p.serverGets("server/discover", "ping")
 		p.clientGets()
-		p.serverSays(rpc(ping, refused))
-		p.serverSays(rpc("1", discovered))
+		p.serverSays(message(ping, refused))
+		p.serverSays(message("1", discovered))
 		p.clientGets(discovered)
 		time.Sleep(time.Hour)
 	})
 	scene(t, "a silent server is refused for, and its late answer dropped", func(p *play) {
 		p.clientSays(stateless("1", "server/discover", ""))
 		time.Sleep(pingDelay)
-		p.serverSays(rpc(p.serverGets("server/discover", "ping"), `"result":{}`))
+		p.serverSays(message(p.serverGets("server/discover", "ping"), `"result":{}`))
 		time.Sleep(overtakenWait)
 		p.clientGets("-32601")
-		p.serverSays(rpc("1", refused))
+		p.serverSays(message("1", refused))
 	})
 	scene(t, "a server that refuses and then exits runs twice at most", func(p *play) {
 		p.clientSays(stateless("1", "server/discover", ""))
-		p.serverSays(rpc(p.serverGets("server/discover"), refused))
-		p.clientSays(rpc("2", initialize))
+		p.serverSays(message(p.serverGets("server/discover"), refused))
+		p.clientSays(message("2", initialize))
 		p.serverGets("initialize")
 		p.serverExits()
 		p.serverGets("initialize")
@@ -184,8 +184,8 @@ func TestOpening(t *testing.T) {
 		p.clientGets("fault : exited")
 	})
 	scene(t, "a handshake refused for another reason keeps its error", func(p *play) {
-		p.clientSays(rpc("1", initialize))
-		p.serverSays(rpc(p.serverGets("initialize"), `"error":{"code":1,"message":"no licence"}`))
+		p.clientSays(message("1", initialize))
+		p.serverSays(message(p.serverGets("initialize"), `"error":{"code":1,"message":"no licence"}`))
 		p.serverGets("server/discover")
 		p.serverExits()
 		p.clientGets("no licence", "fault : exited")
@@ -195,7 +195,7 @@ func TestOpening(t *testing.T) {
 		p.sink(plugins.Event{Kind: plugins.Failed, Data: []byte(p.serverGets("server/discover")), Fault: &plugins.Fault{Detail: "log in", HTTPStatus: 401}})
 		p.clientGets("fault 1: log in")
 		p.clientSays(stateless("2", "tools/list", ""))
-		p.serverSays(rpc(p.serverGets("server/discover"), discovered))
+		p.serverSays(message(p.serverGets("server/discover"), discovered))
 		p.serverGets(stateless("2", "tools/list", ""))
 	})
 }
@@ -203,39 +203,39 @@ func TestOpening(t *testing.T) {
 func TestFront(t *testing.T) {
 	discover := func(p *play) {
 		p.clientSays(stateless("1", "server/discover", ""))
-		p.serverSays(rpc(p.serverGets("initialize"), `"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}`))
+		p.serverSays(message(p.serverGets("initialize"), `"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{}}}`))
 		p.serverGets("notifications/initialized")
 		p.clientGets(`"supportedVersions":["2026-07-28"]`)
 	}
 	sceneWith(t, Front, "a modern client discovers it", func(p *play) {
 		discover(p)
 		p.clientSays(stateless("2", "tools/list", ""))
-		p.serverSays(rpc(p.serverGets("tools/list"), `"result":{"tools":[]}`))
+		p.serverSays(message(p.serverGets("tools/list"), `"result":{"tools":[]}`))
 		p.clientGets(`"resultType":"complete"`)
 	})
 	sceneWith(t, Front, "a client may still shake hands after discovery", func(p *play) {
 		discover(p)
-		p.clientSays(rpc("2", `"method":"initialize","params":{}`))
-		p.serverGets(rpc("2", `"method":"initialize","params":{}`))
-		p.serverSays(rpc("2", `"result":{}`))
-		p.clientGets(rpc("2", `"result":{}`))
+		p.clientSays(message("2", `"method":"initialize","params":{}`))
+		p.serverGets(message("2", `"method":"initialize","params":{}`))
+		p.serverSays(message("2", `"result":{}`))
+		p.clientGets(message("2", `"result":{}`))
 	})
 }
 
 func TestLegacyClientOfAModernServer(t *testing.T) {
 	scene(t, "values cross rounds untouched", func(p *play) {
 		p.meetModernServer()
-		p.clientSays(rpc("9007199254740993", `"method":"tools/call","params":{`+odd+`}`))
-		p.serverSays(rpc(p.serverGets(odd), `"result":{"resultType":"input_required","requestState":"s","inputRequests":{"k":{"method":"roots/list","params":{`+odd+`}}}}`))
-		p.clientSays(rpc(p.clientGets(odd).Get("id").Raw, `"result":{`+odd+`}`))
-		p.serverSays(rpc(p.serverGets(`"requestState":"s","inputResponses":{"k":{`+odd+`}}`), `"result":{`+odd+`}`))
-		p.clientGets(rpc("9007199254740993", `"result":{`+odd+`}`))
+		p.clientSays(message("9007199254740993", `"method":"tools/call","params":{`+odd+`}`))
+		p.serverSays(message(p.serverGets(odd), `"result":{"resultType":"input_required","requestState":"s","inputRequests":{"k":{"method":"roots/list","params":{`+odd+`}}}}`))
+		p.clientSays(message(p.clientGets(odd).Get("id").Raw, `"result":{`+odd+`}`))
+		p.serverSays(message(p.serverGets(`"requestState":"s","inputResponses":{"k":{`+odd+`}}`), `"result":{`+odd+`}`))
+		p.clientGets(message("9007199254740993", `"result":{`+odd+`}`))
 	})
 	scene(t, "a server that is always busy fails the call", func(p *play) {
 		p.meetModernServer()
-		p.clientSays(rpc("1", `"method":"tools/call"`))
+		p.clientSays(message("1", `"method":"tools/call"`))
 		for range maxRounds {
-			p.serverSays(rpc(p.serverGets("tools/call"), `"result":{"resultType":"input_required","requestState":"s"}`))
+			p.serverSays(message(p.serverGets("tools/call"), `"result":{"resultType":"input_required","requestState":"s"}`))
 			time.Sleep(time.Minute)
 		}
 		p.clientGets("after 64 rounds")
@@ -258,14 +258,14 @@ func TestLegacyClientOfAModernServer(t *testing.T) {
 
 func TestModernClientOfALegacyServer(t *testing.T) {
 	scene(t, "a result gains only what it lacks", func(p *play) {
-		p.serverSays(rpc(p.meetLegacyServer("tools/list"), `"result":{`+odd+`}`))
-		p.clientGets(rpc("1", `"result":{`+odd+`,"resultType":"complete","ttlMs":0,"cacheScope":"private"}`))
+		p.serverSays(message(p.meetLegacyServer("tools/list"), `"result":{`+odd+`}`))
+		p.clientGets(message("1", `"result":{`+odd+`,"resultType":"complete","ttlMs":0,"cacheScope":"private"}`))
 	})
 	scene(t, "a result waits for a client that is away, and its state works once", func(p *play) {
 		call := p.meetLegacyServer("tools/call")
-		p.serverSays(rpc("7", `"method":"roots/list"`))
+		p.serverSays(message("7", `"method":"roots/list"`))
 		state := `"requestState":` + p.clientGets("input_required").Get("result.requestState").Raw + ","
-		p.serverSays(rpc(call, `"result":{`+odd+`}`))
+		p.serverSays(message(call, `"result":{`+odd+`}`))
 		p.clientGets()
 		p.clientSays(stateless("2", "tools/call", state))
 		p.clientSays(stateless("3", "tools/call", state))
@@ -273,14 +273,14 @@ func TestModernClientOfALegacyServer(t *testing.T) {
 	})
 	scene(t, "a client that never comes back frees the server", func(p *play) {
 		p.meetLegacyServer("tools/call")
-		p.serverSays(rpc("7", `"method":"roots/list"`))
+		p.serverSays(message("7", `"method":"roots/list"`))
 		p.clientGets("input_required")
 		time.Sleep(returnWait)
 		p.serverGets(`"id":7,"error"`, "notifications/cancelled")
 	})
 	scene(t, "roots that could not be asked for are offered with the next call", func(p *play) {
 		p.meetLegacyServer("tools/list")
-		p.serverSays(rpc("7", `"method":"roots/list"`))
+		p.serverSays(message("7", `"method":"roots/list"`))
 		time.Sleep(carrierWait)
 		p.serverGets(`"id":7,"error"`)
 		p.clientSays(stateless("2", "tools/call", ""))

@@ -1,11 +1,11 @@
-package era
+package mcp
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 )
 
 // The revisions where the eras meet. Revisions are dates, so they compare as text.
@@ -44,15 +44,15 @@ func Handshake(version string, capabilities, clientInfo []byte) []byte {
 }
 
 // IsStateless reports whether a request with this _meta is of the modern era.
-func IsStateless(meta []byte) bool { return wire.String(meta, KeyVersion) >= FirstModern }
+func IsStateless(meta []byte) bool { return rpc.String(meta, KeyVersion) >= FirstModern }
 
 // Unsupported is the data of the error that refuses a stateless request's revision.
 func Unsupported(version string) []byte {
-	return fmt.Appendf(nil, `{"supported":[%q],"requested":%s}`, FirstModern, wire.Quote(version))
+	return fmt.Appendf(nil, `{"supported":[%q],"requested":%s}`, FirstModern, rpc.Quote(version))
 }
 
 // MayNeedInput reports whether the modern era lets a server answer the request with questions.
-func MayNeedInput(request wire.Envelope) bool {
+func MayNeedInput(request rpc.Envelope) bool {
 	return callsAny(request, "tools/call", "prompts/get", "resources/read")
 }
 
@@ -82,7 +82,7 @@ func Covers(subscribed, updated string) bool {
 
 // WithoutTasks takes both eras' tasks out of capabilities. They have different methods, and are not translated.
 func WithoutTasks(capabilities []byte) []byte {
-	return wire.Replace(wire.Without(capabilities, "tasks"), "extensions", func(extensions []byte) []byte {
-		return wire.Without(extensions, "io.modelcontextprotocol/tasks")
+	return rpc.Replace(rpc.Without(capabilities, "tasks"), "extensions", func(extensions []byte) []byte {
+		return rpc.Without(extensions, "io.modelcontextprotocol/tasks")
 	})
 }

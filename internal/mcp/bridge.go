@@ -1,7 +1,7 @@
-// Package era owns the translation between MCP's two eras: the legacy one, which begins with initialize,
+// Package mcp owns the protocol: its constants, its lists, and the translation between MCP's two eras: the legacy one, which begins with initialize,
 // and the modern one from 2026-07-28 on, in which every request stands alone.
 // It edits the members that differ between them, and leaves every other byte of a value as it was sent.
-package era
+package mcp
 
 import (
 	"bytes"
@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -60,9 +60,9 @@ func (b *bridge) adopt(server plugins.Conn) {
 
 // translator stands between peers of different eras. It gets single messages, valid only during the call.
 type translator interface {
-	fromClient(message []byte, envelope wire.Envelope)
+	fromClient(message []byte, envelope rpc.Envelope)
 	// fromServer gets requests and notifications.
-	fromServer(message []byte, envelope wire.Envelope)
+	fromServer(message []byte, envelope rpc.Envelope)
 }
 
 // bridge is one connection. Whatever decides anything runs under mu, and only queues what is to be sent.
@@ -156,8 +156,8 @@ func (b *bridge) fromClient(batch []byte) {
 	case b.opening != nil:
 		b.opening.fromClient(batch)
 	case b.translator != nil:
-		for message := range wire.Messages(batch) {
-			b.translator.fromClient(message, wire.Peek(message))
+		for message := range rpc.Messages(batch) {
+			b.translator.fromClient(message, rpc.Peek(message))
 		}
 	default:
 		b.toServer(bytes.Clone(batch))
@@ -201,14 +201,14 @@ func (b *bridge) intercept(batch []byte) bool {
 	for b.emitting {
 		b.emitted.Wait()
 	}
-	if b.agrees() && b.awaited[wire.Key(wire.Peek(batch).ID)] == nil {
+	if b.agrees() && b.awaited[rpc.Key(rpc.Peek(batch).ID)] == nil {
 		b.receivesFreely.Store(len(b.awaited) == 0)
 		return false
 	}
 	if b.translator == nil {
 		b.fromServer(batch)
 	} else {
-		for message := range wire.Messages(batch) {
+		for message := range rpc.Messages(batch) {
 			b.fromServer(message)
 		}
 	}
@@ -217,7 +217,7 @@ func (b *bridge) intercept(batch []byte) bool {
 }
 
 func (b *bridge) fromServer(message []byte) {
-	switch envelope := wire.Peek(message); {
+	switch envelope := rpc.Peek(message); {
 	case envelope.IsResponse() && (b.settle(envelope.ID, reply{message: message}) || b.owns(envelope.ID)):
 	case !envelope.IsResponse() && b.translator != nil:
 		b.translator.fromServer(message, envelope)
@@ -228,34 +228,34 @@ func (b *bridge) fromServer(message []byte) {
 
 func (b *bridge) newID() []byte {
 	b.issued++
-	return wire.Quote(b.prefix + strconv.Itoa(b.issued))
+	return rpc.Quote(b.prefix + strconv.Itoa(b.issued))
 }
 
 func (b *bridge) owns(id []byte) bool { return bytes.HasPrefix(id, []byte(`"`+b.prefix)) }
 
 // await sends a request, which it keeps, and runs then with the answer.
 func (b *bridge) await(id, request []byte, then func(reply)) {
-	b.awaited[wire.Key(id)] = then
+	b.awaited[rpc.Key(id)] = then
 	b.toServer(request)
 }
 
 // call sends a request of the bridge's own, and returns its id.
 func (b *bridge) call(method string, params []byte, then func(reply)) []byte {
 	id := b.newID()
-	b.await(id, wire.Request(id, method, params), then)
+	b.await(id, rpc.Request(id, method, params), then)
 	return id
 }
 
 // withdraw cancels a request if the server still has it.
 func (b *bridge) withdraw(id []byte, reason string) {
-	if key := wire.Key(id); b.awaited[key] != nil {
+	if key := rpc.Key(id); b.awaited[key] != nil {
 		delete(b.awaited, key)
-		b.toServer(wire.Cancellation(id, reason))
+		b.toServer(rpc.Cancellation(id, reason))
 	}
 }
 
 func (b *bridge) settle(id []byte, answer reply) bool {
-	key := wire.Key(id)
+	key := rpc.Key(id)
 	then := b.awaited[key]
 	if then != nil {
 		delete(b.awaited, key)
@@ -271,14 +271,14 @@ func (b *bridge) undelivered(id []byte, fault *plugins.Fault) {
 }
 
 // relay gives the client an answer under the id of its own request, with further edits if there are any.
-func (b *bridge) relay(id []byte, answer reply, edits ...wire.Edit) {
-	switch sentAs := wire.Peek(answer.message).ID; {
+func (b *bridge) relay(id []byte, answer reply, edits ...rpc.Edit) {
+	switch sentAs := rpc.Peek(answer.message).ID; {
 	case answer.fault != nil:
 		b.events = append(b.events, plugins.Event{Kind: plugins.Failed, Data: bytes.Clone(id), Fault: answer.fault})
 	case edits == nil && bytes.Equal(sentAs, id):
 		b.toClient(answer.message)
 	default:
-		b.patched = wire.Patch(wire.Spare(answer.message), answer.message, append(edits, wire.Swap(sentAs, id))...)
+		b.patched = rpc.Patch(rpc.Spare(answer.message), answer.message, append(edits, rpc.Swap(sentAs, id))...)
 		b.toClient(b.patched)
 	}
 }

@@ -1,11 +1,11 @@
-package era
+package mcp
 
 import (
 	"bytes"
 	"slices"
 	"time"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -49,7 +49,7 @@ type opening struct {
 
 // letsPass reports whether a message has no bearing on the eras, and need not wait.
 func (o *opening) letsPass(message []byte) bool {
-	envelope := wire.Peek(message)
+	envelope := rpc.Peek(message)
 	if envelope.IsResponse() {
 		return true
 	}
@@ -63,10 +63,10 @@ func (o *opening) letsPass(message []byte) bool {
 
 func (o *opening) fromClient(message []byte) {
 	message = bytes.Clone(message)
-	switch envelope := wire.Peek(message); {
+	switch envelope := rpc.Peek(message); {
 	case o.letsPass(message):
 		o.toServer(message)
-	case envelope.Calls("notifications/cancelled") && o.forget(wire.CancelledID(message)):
+	case envelope.Calls("notifications/cancelled") && o.forget(rpc.CancelledID(message)):
 	case o.handshake != nil, !envelope.IsRequest():
 		o.held = append(o.held, message)
 	case envelope.Calls("initialize"):
@@ -86,8 +86,8 @@ func (o *opening) fromClient(message []byte) {
 func (o *opening) forget(id []byte) bool {
 	count := len(o.held)
 	o.held = slices.DeleteFunc(o.held, func(message []byte) bool {
-		envelope := wire.Peek(message)
-		return envelope.IsRequest() && wire.Key(envelope.ID) == wire.Key(id)
+		envelope := rpc.Peek(message)
+		return envelope.IsRequest() && rpc.Key(envelope.ID) == rpc.Key(id)
 	})
 	return len(o.held) < count
 }
@@ -112,7 +112,7 @@ func (o *opening) conclude(t translator) {
 // failHeld answers the held requests with what kept the connection from opening. A later request tries again.
 func (o *opening) failHeld(answer reply) {
 	for _, message := range o.held {
-		if envelope := wire.Peek(message); envelope.IsRequest() {
+		if envelope := rpc.Peek(message); envelope.IsRequest() {
 			o.relay(envelope.ID, answer)
 		}
 	}
@@ -120,7 +120,7 @@ func (o *opening) failHeld(answer reply) {
 }
 
 func noDiscovery() reply {
-	return reply{message: failure(nil, wire.CodeMethodNotFound, "the server does not answer server/discover; begin with initialize")}
+	return reply{message: failure(nil, rpc.CodeMethodNotFound, "the server does not answer server/discover; begin with initialize")}
 }
 
 // discover sends a discovery, and sees to it that then gets an answer.
@@ -165,7 +165,7 @@ func (o *opening) abandonProbe() {
 	o.found = intolerant
 	o.settle(id, noDiscovery())
 	// The answer may yet come, and must not reach the client twice.
-	if key := wire.Key(id); o.awaited[key] == nil {
+	if key := rpc.Key(id); o.awaited[key] == nil {
 		o.awaited[key] = func(late reply) {
 			if late.offersModern() {
 				o.found = modern
@@ -199,15 +199,15 @@ func (o *opening) greet(id, request []byte) {
 		}
 		o.concede, o.spent = concede, true
 		timer := o.after(secondOpinionWait, concede)
-		front := newLegacyFront(o.bridge, wire.Get(request, "params"))
-		o.call("server/discover", wire.Object("_meta", front.stamp(nil)), func(discovery reply) {
+		front := newLegacyFront(o.bridge, rpc.Get(request, "params"))
+		o.call("server/discover", rpc.Object("_meta", front.stamp(nil)), func(discovery reply) {
 			timer.Stop()
 			if conceded || discovery.result() == nil || !discovery.offersModern() {
 				concede()
 				return
 			}
 			conceded = true
-			o.toClient(wire.Response(id, front.welcome(discovery.result())))
+			o.toClient(rpc.Response(id, front.welcome(discovery.result())))
 			o.conclude(front)
 		})
 	})
@@ -222,9 +222,9 @@ func (o *opening) serveStateless(meta []byte) {
 	case unknown:
 		id, identity := o.newID(), []byte(nil)
 		for _, key := range []string{KeyVersion, KeyClientInfo, KeyCapabilities} {
-			identity = wire.With(identity, key, wire.Get(meta, key))
+			identity = rpc.With(identity, key, rpc.Get(meta, key))
 		}
-		o.discover(id, wire.Request(id, "server/discover", wire.Object("_meta", identity)), func(answer reply) {
+		o.discover(id, rpc.Request(id, "server/discover", rpc.Object("_meta", identity)), func(answer reply) {
 			if o.found == unknown {
 				o.failHeld(answer)
 			}
@@ -236,15 +236,15 @@ func (o *opening) serveStateless(meta []byte) {
 
 // greetFor shakes hands on behalf of a modern client.
 func (o *opening) greetFor(meta []byte) {
-	capabilities := WithoutTasks(wire.Get(meta, KeyCapabilities))
-	if roots := wire.Get(capabilities, "roots"); roots != nil {
-		capabilities = wire.With(capabilities, "roots", wire.With(roots, "listChanged", []byte("true")))
+	capabilities := WithoutTasks(rpc.Get(meta, KeyCapabilities))
+	if roots := rpc.Get(capabilities, "roots"); roots != nil {
+		capabilities = rpc.With(capabilities, "roots", rpc.With(roots, "listChanged", []byte("true")))
 	}
-	id, params := o.newID(), Handshake(LastLegacy, capabilities, objectOr(wire.Get(meta, KeyClientInfo), unnamed("toolctl")))
+	id, params := o.newID(), Handshake(LastLegacy, capabilities, objectOr(rpc.Get(meta, KeyClientInfo), unnamed("toolctl")))
 	if o.isFront {
-		params = wire.Set(params, []byte("true"), "_meta", KeyStateless)
+		params = rpc.Set(params, []byte("true"), "_meta", KeyStateless)
 	}
-	o.handshake = wire.Request(id, "initialize", params)
+	o.handshake = rpc.Request(id, "initialize", params)
 	o.await(id, o.handshake, func(answer reply) {
 		o.handshake = nil
 		switch {
@@ -253,7 +253,7 @@ func (o *opening) greetFor(meta []byte) {
 		case answer.result() == nil:
 			o.failHeld(answer)
 		default:
-			o.toServer(wire.Request(nil, "notifications/initialized", nil))
+			o.toServer(rpc.Request(nil, "notifications/initialized", nil))
 			o.conclude(newModernFront(o.bridge, answer.result()))
 		}
 	})

@@ -1,5 +1,5 @@
 //nolint:staticcheck // Roots, sampling and logging are deprecated, and must cross all the same.
-package era
+package mcp
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -20,7 +20,7 @@ type sdkDriver struct{ server *mcp.Server }
 
 type sdkConn struct {
 	input *io.PipeWriter
-	lines *wire.LineWriter
+	lines *rpc.LineWriter
 	ended chan struct{}
 }
 
@@ -30,7 +30,7 @@ func (d sdkDriver) Open(ctx context.Context, _ plugins.Target, sink plugins.Sink
 	if _, err := d.server.Connect(ctx, &mcp.IOTransport{Reader: serverIn, Writer: serverOut}, nil); err != nil {
 		return nil, err
 	}
-	c := &sdkConn{input, wire.NewLineWriter(input), make(chan struct{})}
+	c := &sdkConn{input, rpc.NewLineWriter(input), make(chan struct{})}
 	go func() {
 		eachLine(output, func(line []byte) { sink(plugins.Event{Kind: plugins.Message, Data: line}) })
 		sink(plugins.Event{Kind: plugins.Closed})
@@ -48,7 +48,7 @@ func (c *sdkConn) Close() error {
 }
 
 func eachLine(source io.Reader, use func([]byte)) {
-	for lines := wire.NewLineReader(source, plugins.MaxMessageSize); ; {
+	for lines := rpc.NewLineReader(source, plugins.MaxMessageSize); ; {
 		line, err := lines.Next()
 		if err != nil {
 			return
@@ -63,9 +63,9 @@ func connect(t *testing.T, client *mcp.Client, version string, driver plugins.Dr
 	t.Helper()
 	clientIn, toClient := io.Pipe()
 	fromClient, clientOut := io.Pipe()
-	out, primed := wire.NewLineWriter(toClient), make(chan struct{})
+	out, primed := rpc.NewLineWriter(toClient), make(chan struct{})
 	conn, err := Bridge(driver).Open(t.Context(), plugins.Target{}, func(event plugins.Event) {
-		if string(wire.Peek(event.Data).ID) == `"first"` {
+		if string(rpc.Peek(event.Data).ID) == `"first"` {
 			close(primed)
 		} else if event.Kind == plugins.Message {
 			_ = out.WriteLine(event.Data)
@@ -73,8 +73,8 @@ func connect(t *testing.T, client *mcp.Client, version string, driver plugins.Dr
 	})
 	must(t, err)
 	go eachLine(fromClient, func(line []byte) {
-		if wire.Peek(line).Calls("server/discover") {
-			_ = conn.Send(context.Background(), wire.Request([]byte(`"first"`), "tools/list", wire.Get(line, "params")))
+		if rpc.Peek(line).Calls("server/discover") {
+			_ = conn.Send(context.Background(), rpc.Request([]byte(`"first"`), "tools/list", rpc.Get(line, "params")))
 			<-primed
 		}
 		_ = conn.Send(context.Background(), line)
@@ -117,7 +117,7 @@ func notesServer(version string, report func(string)) *mcp.Server {
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
 			if method == "initialize" && version == FirstModern {
-				return nil, &jsonrpc.Error{Code: wire.CodeMethodNotFound, Message: "no handshake here"}
+				return nil, &jsonrpc.Error{Code: rpc.CodeMethodNotFound, Message: "no handshake here"}
 			}
 			return next(ctx, method, request)
 		}

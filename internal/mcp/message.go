@@ -1,4 +1,4 @@
-package era
+package mcp
 
 import (
 	"bytes"
@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -27,9 +27,9 @@ type reply struct {
 	fault   *plugins.Fault
 }
 
-func (r reply) result() []byte { return wire.Get(r.message, "result") }
+func (r reply) result() []byte { return rpc.Get(r.message, "result") }
 
-func (r reply) code() int64 { return gjson.GetBytes(wire.Get(r.message, "error"), "code").Int() }
+func (r reply) code() int64 { return gjson.GetBytes(rpc.Get(r.message, "error"), "code").Int() }
 
 // isRefusal tells a server that has turned the request down from one that could not be reached, or wants a login.
 func (r reply) isRefusal() bool {
@@ -44,18 +44,18 @@ func (r reply) isRefusal() bool {
 
 // offersModern reports whether a discovery or a refused version names a modern revision.
 func (r reply) offersModern() bool {
-	versions := wire.Get(r.result(), "supportedVersions")
+	versions := rpc.Get(r.result(), "supportedVersions")
 	if r.code() == CodeUnsupportedVersion {
-		versions = wire.Get(r.message, "error", "data", "supported")
+		versions = rpc.Get(r.message, "error", "data", "supported")
 	}
 	return slices.ContainsFunc(gjson.ParseBytes(versions).Array(), func(v gjson.Result) bool { return v.Str >= FirstModern })
 }
 
-func isTrue(object []byte, path ...string) bool { return string(wire.Get(object, path...)) == "true" }
+func isTrue(object []byte, path ...string) bool { return string(rpc.Get(object, path...)) == "true" }
 
 // objectOr returns a copy of the value if it is an object.
 func objectOr(value []byte, otherwise string) []byte {
-	if wire.IsObject(value) {
+	if rpc.IsObject(value) {
 		return bytes.Clone(value)
 	}
 	return []byte(otherwise)
@@ -63,23 +63,23 @@ func objectOr(value []byte, otherwise string) []byte {
 
 // unnamed stands in for the description of a peer that gave none, since the legacy era requires one.
 func unnamed(name string) string {
-	return fmt.Sprintf(`{"name":%s,"version":"unknown"}`, wire.Quote(name))
+	return fmt.Sprintf(`{"name":%s,"version":"unknown"}`, rpc.Quote(name))
 }
 
-func metaOf(message []byte) []byte { return wire.Get(message, "params", "_meta") }
+func metaOf(message []byte) []byte { return rpc.Get(message, "params", "_meta") }
 
 // withParam leaves the message as it is if the value is nil.
 func withParam(message []byte, key string, value []byte) []byte {
 	if value == nil {
 		return message
 	}
-	return wire.Set(message, value, "params", key)
+	return rpc.Set(message, value, "params", key)
 }
 
-func callsAny(envelope wire.Envelope, methods ...string) bool {
+func callsAny(envelope rpc.Envelope, methods ...string) bool {
 	return slices.ContainsFunc(methods, envelope.Calls)
 }
 
 func failure(id []byte, code int, reason string) []byte {
-	return wire.ErrorResponse(id, code, "toolctl: "+reason)
+	return rpc.ErrorResponse(id, code, "toolctl: "+reason)
 }

@@ -1,4 +1,4 @@
-package era
+package mcp
 
 import (
 	"encoding/json"
@@ -6,7 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 )
 
 // listener is a modern client's subscriptions/listen request.
@@ -19,7 +19,7 @@ type listener struct {
 
 func uris(filter []byte) []string {
 	var all []string
-	for _, uri := range gjson.ParseBytes(wire.Get(filter, "resourceSubscriptions")).Array() {
+	for _, uri := range gjson.ParseBytes(rpc.Get(filter, "resourceSubscriptions")).Array() {
 		all = append(all, uri.Str)
 	}
 	slices.Sort(all)
@@ -29,14 +29,14 @@ func uris(filter []byte) []string {
 // listen grants what the server can tell of, once the server has answered for each resource.
 func (f *modernFront) listen(id, filter []byte) {
 	if filter == nil {
-		f.toClient(failure(id, wire.CodeInvalidParams, "subscriptions/listen needs notifications"))
+		f.toClient(failure(id, rpc.CodeInvalidParams, "subscriptions/listen needs notifications"))
 		return
 	}
 	l, granted := &listener{id: id}, []byte(emptyObject)
 	f.listeners = append(f.listeners, l)
 	for _, list := range lists {
 		if isTrue(filter, list.filter) && isTrue(f.greeting, "capabilities", list.capability, "listChanged") {
-			granted = wire.With(granted, list.filter, []byte("true"))
+			granted = rpc.With(granted, list.filter, []byte("true"))
 		}
 	}
 	if isTrue(f.greeting, "capabilities", "resources", "subscribe") {
@@ -49,14 +49,14 @@ func (f *modernFront) listen(id, filter []byte) {
 		}
 		if len(l.resources) > 0 {
 			accepted, _ := json.Marshal(l.resources) // Strings always encode.
-			granted = wire.With(granted, "resourceSubscriptions", accepted)
+			granted = rpc.With(granted, "resourceSubscriptions", accepted)
 		}
 		l.granted = granted
-		f.toClient(l.tag(wire.Request(nil, "notifications/subscriptions/acknowledged", wire.Object("notifications", granted))))
+		f.toClient(l.tag(rpc.Request(nil, "notifications/subscriptions/acknowledged", rpc.Object("notifications", granted))))
 	}
 	for _, uri := range l.resources {
 		f.subscribers[uri]++
-		f.call("resources/subscribe", wire.Object("uri", wire.Quote(uri)), func(answer reply) {
+		f.call("resources/subscribe", rpc.Object("uri", rpc.Quote(uri)), func(answer reply) {
 			if !slices.Contains(f.listeners, l) {
 				return
 			}
@@ -84,17 +84,17 @@ func (f *modernFront) stopListening(l *listener) {
 	f.listeners = slices.DeleteFunc(f.listeners, func(other *listener) bool { return other == l })
 	for _, uri := range l.resources {
 		if f.release(uri) {
-			f.call("resources/unsubscribe", wire.Object("uri", wire.Quote(uri)), func(reply) {})
+			f.call("resources/unsubscribe", rpc.Object("uri", rpc.Quote(uri)), func(reply) {})
 		}
 	}
 }
 
 func (l *listener) tag(notification []byte) []byte {
-	return withParam(notification, "_meta", wire.With(metaOf(notification), keySubscription, l.id))
+	return withParam(notification, "_meta", rpc.With(metaOf(notification), keySubscription, l.id))
 }
 
 // publish gives a change to those who listen for it, and reports whether the notification was a change.
-func (f *modernFront) publish(notification []byte, envelope wire.Envelope) bool {
+func (f *modernFront) publish(notification []byte, envelope rpc.Envelope) bool {
 	var wants func(*listener) bool
 	for _, list := range lists {
 		if envelope.Calls(list.notification) {
@@ -102,7 +102,7 @@ func (f *modernFront) publish(notification []byte, envelope wire.Envelope) bool 
 		}
 	}
 	if envelope.Calls("notifications/resources/updated") {
-		updated := wire.String(notification, "params", "uri")
+		updated := rpc.String(notification, "params", "uri")
 		wants = func(l *listener) bool {
 			return slices.ContainsFunc(l.resources, func(uri string) bool { return Covers(uri, updated) })
 		}

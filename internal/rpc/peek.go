@@ -1,6 +1,6 @@
-// Package wire owns JSON-RPC messages as lines of bytes: reading and writing them, telling them from other text,
+// Package rpc owns JSON-RPC messages as lines of bytes: reading and writing them, telling them from other text,
 // peeking at their envelopes, and reading and changing single values. It never decodes a whole message.
-package wire
+package rpc
 
 import (
 	"bytes"

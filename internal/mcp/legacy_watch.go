@@ -1,11 +1,11 @@
-package era
+package mcp
 
 import (
 	"bytes"
 	"fmt"
 	"time"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 )
 
 const (
@@ -31,7 +31,7 @@ func (f *legacyFront) watchLists() {
 	var filter []byte
 	for _, list := range lists {
 		if isTrue(f.greeting, "capabilities", list.capability, "listChanged") {
-			filter = wire.With(filter, list.filter, []byte("true"))
+			filter = rpc.With(filter, list.filter, []byte("true"))
 		}
 	}
 	if filter != nil && f.watches[allLists] == nil {
@@ -42,11 +42,11 @@ func (f *legacyFront) watchLists() {
 func (f *legacyFront) subscribe(id []byte, uri string) {
 	switch w := f.watches[uri]; {
 	case uri == allLists:
-		f.toClient(failure(id, wire.CodeInvalidParams, "resources/subscribe needs a uri"))
+		f.toClient(failure(id, rpc.CodeInvalidParams, "resources/subscribe needs a uri"))
 	case w == nil:
-		f.listen(&watch{uri: uri, filter: fmt.Appendf(nil, `{"resourceSubscriptions":[%s]}`, wire.Quote(uri)), askers: [][]byte{id}})
+		f.listen(&watch{uri: uri, filter: fmt.Appendf(nil, `{"resourceSubscriptions":[%s]}`, rpc.Quote(uri)), askers: [][]byte{id}})
 	case w.accepted:
-		f.toClient(wire.Response(id, []byte(emptyObject)))
+		f.toClient(rpc.Response(id, []byte(emptyObject)))
 	default:
 		w.askers = append(w.askers, id)
 	}
@@ -57,9 +57,9 @@ func (f *legacyFront) unsubscribe(uri string) {
 	if w == nil || uri == allLists {
 		return
 	}
-	f.drop(w, reply{message: wire.Response(w.id, []byte(emptyObject))})
+	f.drop(w, reply{message: rpc.Response(w.id, []byte(emptyObject))})
 	// The Go SDK's server stops sending list changes when any subscription of the connection ends.
-	if all := f.watches[allLists]; all != nil && f.awaited[wire.Key(all.id)] != nil {
+	if all := f.watches[allLists]; all != nil && f.awaited[rpc.Key(all.id)] != nil {
 		f.withdraw(all.id, "the subscription is being renewed")
 		all.wait = 0
 		f.listenLater(all)
@@ -69,7 +69,7 @@ func (f *legacyFront) unsubscribe(uri string) {
 func (f *legacyFront) listen(w *watch) {
 	f.watches[w.uri] = w
 	opened := time.Now()
-	w.id = f.call("subscriptions/listen", wire.With(wire.Object("notifications", w.filter), "_meta", f.stamp(nil)), func(answer reply) {
+	w.id = f.call("subscriptions/listen", rpc.With(rpc.Object("notifications", w.filter), "_meta", f.stamp(nil)), func(answer reply) {
 		switch {
 		case w.accepted:
 			if time.Since(opened) > lastRewatchWait {
@@ -94,7 +94,7 @@ func (f *legacyFront) listenLater(w *watch) {
 }
 
 func notSubscribable() reply {
-	return reply{message: failure(nil, wire.CodeInvalidParams, "the server offers no subscription to this resource")}
+	return reply{message: failure(nil, rpc.CodeInvalidParams, "the server offers no subscription to this resource")}
 }
 
 func (f *legacyFront) drop(w *watch, answer reply) {
@@ -115,7 +115,7 @@ func (f *legacyFront) acknowledged(id, granted []byte) {
 			f.announceGap(w, granted)
 		default:
 			for _, asker := range w.askers {
-				f.toClient(wire.Response(asker, []byte(emptyObject)))
+				f.toClient(rpc.Response(asker, []byte(emptyObject)))
 			}
 			w.accepted, w.askers = true, nil
 		}
@@ -125,11 +125,11 @@ func (f *legacyFront) acknowledged(id, granted []byte) {
 // announceGap has the client look again at whatever may have changed while nobody listened.
 func (f *legacyFront) announceGap(w *watch, granted []byte) {
 	if w.uri != allLists {
-		f.toClient(wire.Request(nil, "notifications/resources/updated", wire.Object("uri", wire.Quote(w.uri))))
+		f.toClient(rpc.Request(nil, "notifications/resources/updated", rpc.Object("uri", rpc.Quote(w.uri))))
 	}
 	for _, list := range lists {
 		if isTrue(granted, list.filter) {
-			f.toClient(wire.Request(nil, list.notification, nil))
+			f.toClient(rpc.Request(nil, list.notification, nil))
 		}
 	}
 }

@@ -1,11 +1,11 @@
-package era
+package mcp
 
 import (
 	"context"
 	"errors"
 	"time"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
 
@@ -50,7 +50,7 @@ func (b *bridge) flush() {
 		}
 		b.mu.Lock()
 	}
-	wire.Recycle(b.patched)
+	rpc.Recycle(b.patched)
 	b.emitting, b.patched = false, nil
 	b.emitted.Broadcast()
 }
@@ -64,7 +64,7 @@ func (b *bridge) toServer(message []byte) {
 // recycle gives up the copy of a request that has been answered. A server may answer before it has read all of it.
 func (b *bridge) recycle(request []byte) {
 	if !b.sending {
-		wire.Recycle(request)
+		rpc.Recycle(request)
 	}
 }
 
@@ -122,8 +122,8 @@ func (b *bridge) send(isOneStep bool) {
 
 func (b *bridge) sendFailed(server plugins.Conn, batch []byte, err error) {
 	fail := func() {
-		for message := range wire.Messages(batch) {
-			if envelope := wire.Peek(message); envelope.IsRequest() && b.server == server {
+		for message := range rpc.Messages(batch) {
+			if envelope := rpc.Peek(message); envelope.IsRequest() && b.server == server {
 				b.undelivered(envelope.ID, plugins.AsFault(err, plugins.CauseUndelivered))
 			}
 		}

@@ -1,4 +1,4 @@
-package era
+package mcp
 
 import (
 	"bytes"
@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 )
 
 // modernFront shows a legacy server to a modern client.
@@ -50,10 +50,10 @@ func newModernFront(b *bridge, greeting []byte) *modernFront {
 	return &modernFront{bridge: b, greeting: bytes.Clone(greeting), logging: -1, subscribers: map[string]int{}}
 }
 
-func (f *modernFront) fromClient(message []byte, envelope wire.Envelope) {
+func (f *modernFront) fromClient(message []byte, envelope rpc.Envelope) {
 	if !envelope.IsRequest() {
 		if envelope.Calls("notifications/cancelled") {
-			f.cancelled(wire.CancelledID(message), wire.String(message, "params", "reason"))
+			f.cancelled(rpc.CancelledID(message), rpc.String(message, "params", "reason"))
 		} else {
 			f.toServer(bytes.Clone(message))
 		}
@@ -61,64 +61,64 @@ func (f *modernFront) fromClient(message []byte, envelope wire.Envelope) {
 	}
 	id, meta := bytes.Clone(envelope.ID), bytes.Clone(metaOf(message))
 	f.isUsed = f.isUsed || !callsAny(envelope, "initialize", "server/discover")
-	switch version := wire.String(meta, KeyVersion); {
+	switch version := rpc.String(meta, KeyVersion); {
 	case version != "" && version != FirstModern:
-		f.toClient(wire.Set(failure(id, CodeUnsupportedVersion, "unsupported protocol version"), Unsupported(version), "error", "data"))
+		f.toClient(rpc.Set(failure(id, CodeUnsupportedVersion, "unsupported protocol version"), Unsupported(version), "error", "data"))
 	case envelope.Calls("initialize") && f.isFront && !f.isUsed:
 		// The client only looked, or gave up waiting for the discovery.
 		f.translator = nil
 		f.toServer(bytes.Clone(message))
 	case envelope.Calls("initialize"):
-		f.toClient(failure(id, wire.CodeMethodNotFound, "this connection began without a handshake; open a new one for initialize"))
+		f.toClient(failure(id, rpc.CodeMethodNotFound, "this connection began without a handshake; open a new one for initialize"))
 	case envelope.Calls("server/discover"):
-		f.toClient(wire.Response(id, f.discovery()))
+		f.toClient(rpc.Response(id, f.discovery()))
 	case envelope.Calls("subscriptions/listen"):
-		f.listen(id, wire.Get(message, "params", "notifications"))
-	case MayNeedInput(envelope) && wire.String(message, "params", "requestState") != "":
+		f.listen(id, rpc.Get(message, "params", "notifications"))
+	case MayNeedInput(envelope) && rpc.String(message, "params", "requestState") != "":
 		f.resume(id, meta, message)
 	default:
 		f.start(&exchange{
-			id: id, meta: meta, sentAs: f.newID(), token: wire.Get(meta, "progressToken"),
-			method: wire.String(message, "method"), mayAsk: MayNeedInput(envelope),
+			id: id, meta: meta, sentAs: f.newID(), token: rpc.Get(meta, "progressToken"),
+			method: rpc.String(message, "method"), mayAsk: MayNeedInput(envelope),
 			cacheable: callsAny(envelope, "tools/list", "prompts/list", "resources/list", "resources/templates/list", "resources/read"),
 		}, message)
 	}
 }
 
 func (f *modernFront) discovery() []byte {
-	result := wire.Without(f.greeting, "protocolVersion", "serverInfo")
-	result = wire.With(result, "supportedVersions", fmt.Appendf(nil, `[%q]`, FirstModern))
-	result = wire.With(result, "capabilities", WithoutTasks(wire.Get(result, "capabilities")))
-	result = wire.With(result, "_meta", wire.With(wire.Get(result, "_meta"), keyServerInfo, wire.Get(f.greeting, "serverInfo")))
-	return wire.Patch(nil, result, completion(result, true))
+	result := rpc.Without(f.greeting, "protocolVersion", "serverInfo")
+	result = rpc.With(result, "supportedVersions", fmt.Appendf(nil, `[%q]`, FirstModern))
+	result = rpc.With(result, "capabilities", WithoutTasks(rpc.Get(result, "capabilities")))
+	result = rpc.With(result, "_meta", rpc.With(rpc.Get(result, "_meta"), keyServerInfo, rpc.Get(f.greeting, "serverInfo")))
+	return rpc.Patch(nil, result, completion(result, true))
 }
 
 // completion adds what a modern result needs. Nothing says how long a legacy result holds, or for whom.
-func completion(result []byte, cacheable bool) wire.Edit {
+func completion(result []byte, cacheable bool) rpc.Edit {
 	members := [][2]string{{"resultType", `"complete"`}, {"ttlMs", "0"}, {"cacheScope", `"private"`}}
 	if !cacheable {
 		members = members[:1]
 	}
 	var added [][]byte
 	for _, member := range members {
-		if wire.Get(result, member[0]) == nil {
+		if rpc.Get(result, member[0]) == nil {
 			added = append(added, []byte(`"`+member[0]+`":`+member[1]))
 		}
 	}
-	return wire.Extend(result, bytes.Join(added, []byte(",")))
+	return rpc.Extend(result, bytes.Join(added, []byte(",")))
 }
 
 func (f *modernFront) start(e *exchange, request []byte) {
 	f.exchanges = append(f.exchanges, e)
-	meta := wire.Without(e.meta, KeyVersion, KeyClientInfo, KeyCapabilities, keyLogLevel)
-	request = wire.Patch(wire.Spare(request), request, wire.Swap(metaOf(request), meta), wire.Swap(wire.Peek(request).ID, e.sentAs))
+	meta := rpc.Without(e.meta, KeyVersion, KeyClientInfo, KeyCapabilities, keyLogLevel)
+	request = rpc.Patch(rpc.Spare(request), request, rpc.Swap(metaOf(request), meta), rpc.Swap(rpc.Peek(request).ID, e.sentAs))
 	send := func(reply) {
 		if !slices.Contains(f.exchanges, e) {
 			return
 		}
 		if f.rootsOwed && e.mayAsk {
 			f.rootsOwed = false
-			f.toServer(wire.Request(nil, "notifications/roots/list_changed", nil))
+			f.toServer(rpc.Request(nil, "notifications/roots/list_changed", nil))
 		}
 		f.await(e.sentAs, request, func(answer reply) {
 			f.recycle(request)
@@ -126,13 +126,13 @@ func (f *modernFront) start(e *exchange, request []byte) {
 		})
 		f.ask()
 	}
-	level := wire.String(e.meta, keyLogLevel)
-	if wanted := Severity(level); wanted < 0 || f.logging >= 0 && f.logging <= wanted || wire.Get(f.greeting, "capabilities", "logging") == nil {
+	level := rpc.String(e.meta, keyLogLevel)
+	if wanted := Severity(level); wanted < 0 || f.logging >= 0 && f.logging <= wanted || rpc.Get(f.greeting, "capabilities", "logging") == nil {
 		send(reply{})
 		return
 	}
 	f.logging = Severity(level)
-	f.call("logging/setLevel", wire.Object("level", wire.Quote(level)), send)
+	f.call("logging/setLevel", rpc.Object("level", rpc.Quote(level)), send)
 }
 
 func (f *modernFront) answered(e *exchange, answer reply) {
@@ -141,11 +141,11 @@ func (f *modernFront) answered(e *exchange, answer reply) {
 		return
 	}
 	f.finish(e)
-	var edit wire.Edit
-	if result := answer.result(); wire.IsObject(result) {
+	var edit rpc.Edit
+	if result := answer.result(); rpc.IsObject(result) {
 		edit = completion(result, e.cacheable)
 	} else if answer.code() == CodeLegacyNoResource && e.method == "resources/read" {
-		edit = wire.Swap(wire.Get(answer.message, "error", "code"), []byte(strconv.Itoa(wire.CodeInvalidParams)))
+		edit = rpc.Swap(rpc.Get(answer.message, "error", "code"), []byte(strconv.Itoa(rpc.CodeInvalidParams)))
 	}
 	f.relay(e.id, answer, edit)
 }
@@ -155,31 +155,31 @@ func (f *modernFront) finish(e *exchange) {
 }
 
 func (f *modernFront) cancelled(id []byte, reason string) {
-	key := wire.Key(id)
-	if i := slices.IndexFunc(f.exchanges, func(e *exchange) bool { return e.id != nil && wire.Key(e.id) == key }); i >= 0 {
+	key := rpc.Key(id)
+	if i := slices.IndexFunc(f.exchanges, func(e *exchange) bool { return e.id != nil && rpc.Key(e.id) == key }); i >= 0 {
 		f.withdraw(f.exchanges[i].sentAs, reason)
 		f.finish(f.exchanges[i])
 	}
-	if i := slices.IndexFunc(f.listeners, func(l *listener) bool { return wire.Key(l.id) == key }); i >= 0 {
+	if i := slices.IndexFunc(f.listeners, func(l *listener) bool { return rpc.Key(l.id) == key }); i >= 0 {
 		f.stopListening(f.listeners[i])
 	}
 }
 
-func (f *modernFront) fromServer(message []byte, envelope wire.Envelope) {
+func (f *modernFront) fromServer(message []byte, envelope rpc.Envelope) {
 	switch {
 	case envelope.IsRequest() && envelope.Calls("ping"):
-		f.toServer(wire.Response(envelope.ID, []byte(emptyObject)))
+		f.toServer(rpc.Response(envelope.ID, []byte(emptyObject)))
 	case envelope.IsRequest():
-		f.queue(&question{id: bytes.Clone(envelope.ID), method: wire.String(message, "method"), params: bytes.Clone(wire.Get(message, "params"))})
+		f.queue(&question{id: bytes.Clone(envelope.ID), method: rpc.String(message, "method"), params: bytes.Clone(rpc.Get(message, "params"))})
 	case envelope.Calls("notifications/cancelled"):
-		f.retract(wire.CancelledID(message))
+		f.retract(rpc.CancelledID(message))
 	case envelope.Calls("notifications/progress"):
 		f.progress(message)
 	case envelope.Calls("notifications/message"):
 		// A modern client gets a log only while a request of its own asks for one.
-		level := Severity(wire.String(message, "params", "level"))
+		level := Severity(rpc.String(message, "params", "level"))
 		if slices.ContainsFunc(f.exchanges, func(e *exchange) bool {
-			wanted := Severity(wire.String(e.meta, keyLogLevel))
+			wanted := Severity(rpc.String(e.meta, keyLogLevel))
 			return e.id != nil && wanted >= 0 && wanted <= level
 		}) {
 			f.toClient(message)
@@ -191,12 +191,12 @@ func (f *modernFront) fromServer(message []byte, envelope wire.Envelope) {
 
 // progress reports under the token of the client's latest round.
 func (f *modernFront) progress(message []byte) {
-	key := wire.Key(wire.Get(message, "params", "progressToken"))
+	key := rpc.Key(rpc.Get(message, "params", "progressToken"))
 	for _, e := range f.exchanges {
-		if e.id == nil || e.token == nil || wire.Key(e.token) != key {
+		if e.id == nil || e.token == nil || rpc.Key(e.token) != key {
 			continue
 		}
-		if token := wire.Get(e.meta, "progressToken"); token != nil {
+		if token := rpc.Get(e.meta, "progressToken"); token != nil {
 			f.toClient(withParam(message, "progressToken", token))
 		}
 		return

@@ -1,4 +1,4 @@
-package era
+package mcp
 
 import (
 	"bytes"
@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"toolctl/internal/wire"
+	"toolctl/internal/rpc"
 )
 
 const (
@@ -29,11 +29,11 @@ type question struct {
 func (f *modernFront) queue(q *question) {
 	switch {
 	case CapabilityFor(q.method) == "":
-		f.toServer(failure(q.id, wire.CodeMethodNotFound, "the client's protocol revision has no such request"))
+		f.toServer(failure(q.id, rpc.CodeMethodNotFound, "the client's protocol revision has no such request"))
 	case len(f.unasked) >= maxQuestions:
 		f.decline(q, fmt.Sprintf("%d questions are waiting for the client already", maxQuestions))
 	default:
-		q.key = wire.String(f.newID())
+		q.key = rpc.String(f.newID())
 		f.unasked = append(f.unasked, q)
 		f.ask()
 		f.awaitCarrier(q)
@@ -56,11 +56,11 @@ func (f *modernFront) awaitCarrier(q *question) {
 }
 
 func (f *modernFront) decline(q *question, reason string) {
-	f.toServer(failure(q.id, wire.CodeInternalError, reason))
+	f.toServer(failure(q.id, rpc.CodeInternalError, reason))
 }
 
 func (f *modernFront) retract(id []byte) {
-	named := func(q *question) bool { return wire.Key(q.id) == wire.Key(id) }
+	named := func(q *question) bool { return rpc.Key(q.id) == rpc.Key(id) }
 	f.unasked = slices.DeleteFunc(f.unasked, named)
 	for _, e := range f.exchanges {
 		e.asked = slices.DeleteFunc(e.asked, named)
@@ -88,19 +88,19 @@ func (f *modernFront) ask() {
 	var requests []byte
 	for _, q := range f.unasked {
 		switch {
-		case wire.Get(carrier.meta, KeyCapabilities, CapabilityFor(q.method)) == nil:
-			f.toServer(failure(q.id, wire.CodeMethodNotFound, "the client does not support "+q.method))
+		case rpc.Get(carrier.meta, KeyCapabilities, CapabilityFor(q.method)) == nil:
+			f.toServer(failure(q.id, rpc.CodeMethodNotFound, "the client does not support "+q.method))
 		case away >= maxQuestions:
 			f.decline(q, fmt.Sprintf("%d calls are waiting for the client's answers already", maxQuestions))
 		default:
 			carrier.asked = append(carrier.asked, q)
-			requests = wire.Set(requests, fmt.Appendf(nil, `{"method":%q,"params":%s}`, q.method, objectOr(q.params, emptyObject)), q.key)
+			requests = rpc.Set(requests, fmt.Appendf(nil, `{"method":%q,"params":%s}`, q.method, objectOr(q.params, emptyObject)), q.key)
 		}
 	}
 	if f.unasked = nil; requests == nil {
 		return
 	}
-	f.toClient(wire.Response(carrier.id, fmt.Appendf(nil, `{"resultType":"input_required","inputRequests":%s,"requestState":%s}`, requests, carrier.sentAs)))
+	f.toClient(rpc.Response(carrier.id, fmt.Appendf(nil, `{"resultType":"input_required","inputRequests":%s,"requestState":%s}`, requests, carrier.sentAs)))
 	carrier.id = nil
 	carrier.rounds++
 	carrier.expiry = f.after(returnWait, func() {
@@ -118,19 +118,19 @@ func (f *modernFront) ask() {
 
 // resume hands a retry's answers to the server, and lets the retry wait for the call that is still running there.
 func (f *modernFront) resume(id, meta, retry []byte) {
-	state, method := wire.Quote(wire.String(retry, "params", "requestState")), wire.String(retry, "method")
+	state, method := rpc.Quote(rpc.String(retry, "params", "requestState")), rpc.String(retry, "method")
 	i := slices.IndexFunc(f.exchanges, func(e *exchange) bool { return e.id == nil && e.method == method && bytes.Equal(e.sentAs, state) })
 	if i < 0 {
-		f.toClient(failure(id, wire.CodeInvalidParams, "the requestState is unknown or has expired; send the request again without it"))
+		f.toClient(failure(id, rpc.CodeInvalidParams, "the requestState is unknown or has expired; send the request again without it"))
 		return
 	}
 	e := f.exchanges[i]
 	e.expiry.Stop()
 	e.id, e.meta = id, meta
-	responses := wire.Get(retry, "params", "inputResponses")
+	responses := rpc.Get(retry, "params", "inputResponses")
 	for _, q := range e.asked {
-		if response := wire.Get(responses, q.key); response != nil {
-			f.toServer(wire.Response(q.id, response))
+		if response := rpc.Get(responses, q.key); response != nil {
+			f.toServer(rpc.Response(q.id, response))
 		} else {
 			f.unasked = append(f.unasked, q)
 			f.awaitCarrier(q)
