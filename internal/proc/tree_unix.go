@@ -22,15 +22,17 @@ const strayDelay = 250 * time.Millisecond
 // The name is our own, so a toolctl inside a tree adds its mark and does not replace ours.
 var markName = sync.OnceValue(func() string { return "TOOLCTL_TREE_" + strconv.FormatUint(rand.Uint64(), 10) })
 
-// forest holds all the trees of this process.
-var forest struct {
+// processTrees holds all the trees of this process.
+var processTrees struct {
 	sync.Mutex
+	// groups has the process group of each running tree.
+	groups   map[int]bool
 	watchdog *watchdog
 	started  int
 	running  int
 	// unswept has the marks of trees whose process groups have ended but whose strays may live.
 	unswept []string
-	// sweeping is held for a whole sweep of strays, and is taken before the forest's own lock.
+	// sweeping is held for a whole sweep of strays, and is taken before the main lock.
 	sweeping sync.Mutex
 }
 
@@ -43,7 +45,7 @@ type tree struct {
 }
 
 func startTree(path string, spec Spec, files [3]*os.File) (*tree, error) {
-	mark, err := plant()
+	mark, err := addTree()
 	if err != nil {
 		return nil, fmt.Errorf("start the watchdog that ends servers: %w", err)
 	}
@@ -57,63 +59,67 @@ func startTree(path string, spec Spec, files [3]*os.File) (*tree, error) {
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if err := command.Start(); err != nil {
-		uproot(0, "")
+		removeTree(0, "")
 		return nil, explainExec(path, err)
 	}
-	forest.Lock()
-	defer forest.Unlock()
-	forest.watchdog.guard(command.Process.Pid)
+	processTrees.Lock()
+	defer processTrees.Unlock()
+	processTrees.groups[command.Process.Pid] = true
+	processTrees.watchdog.send(command.Process.Pid)
 	return &tree{pid: command.Process.Pid, mark: mark, tidy: spec.Tidy, command: command}, nil
 }
 
-// plant counts a tree that is about to start, and makes sure that the watchdog is there first.
-func plant() (mark string, err error) {
-	forest.Lock()
-	defer forest.Unlock()
-	if forest.watchdog == nil {
-		if forest.watchdog, err = startWatchdog(); err != nil {
-			return "", err
-		}
+// addTree counts a tree that is about to start, and makes sure that the watchdog is there first.
+func addTree() (mark string, err error) {
+	processTrees.Lock()
+	defer processTrees.Unlock()
+	if err := ensureWatchdogLocked(); err != nil {
+		return "", err
 	}
-	forest.started++
-	forest.running++
-	return strconv.Itoa(forest.started), nil
+	if processTrees.groups == nil {
+		processTrees.groups = map[int]bool{}
+	}
+	processTrees.started++
+	processTrees.running++
+	return strconv.Itoa(processTrees.started), nil
 }
 
-// uproot forgets a tree, whose mark is empty if it has no strays. The last tree's strays are ended at once,
+// removeTree forgets a tree, whose mark is empty if it has no strays. The last tree's strays are ended at once,
 // since toolctl may be about to exit.
-func uproot(pid int, mark string) {
-	forest.Lock()
-	forest.watchdog.release(pid)
-	forest.running--
-	last := forest.running == 0
+func removeTree(pid int, mark string) {
+	processTrees.Lock()
+	// The OS may now give the group's number to somebody else.
+	delete(processTrees.groups, pid)
+	processTrees.watchdog.send(-pid)
+	processTrees.running--
+	last := processTrees.running == 0
 	if mark != "" {
-		forest.unswept = append(forest.unswept, mark)
-		if !last && len(forest.unswept) == 1 {
+		processTrees.unswept = append(processTrees.unswept, mark)
+		if !last && len(processTrees.unswept) == 1 {
 			time.AfterFunc(strayDelay, sweepStrays)
 		}
 	}
-	forest.Unlock()
+	processTrees.Unlock()
 	if last {
 		sweepStrays()
 	}
 }
 
 func sweepStrays() {
-	forest.sweeping.Lock()
-	defer forest.sweeping.Unlock()
-	forest.Lock()
-	marks := forest.unswept
-	forest.unswept = nil
-	forest.Unlock()
+	processTrees.sweeping.Lock()
+	defer processTrees.sweeping.Unlock()
+	processTrees.Lock()
+	marks := processTrees.unswept
+	processTrees.unswept = nil
+	processTrees.Unlock()
 	if len(marks) > 0 {
 		ownCensus().sweep(0, func(p process) bool { return slices.Contains(marks, p.mark) })
 	}
-	forest.Lock()
-	defer forest.Unlock()
-	if forest.running == 0 && len(forest.unswept) == 0 && forest.watchdog != nil {
-		forest.watchdog.dismiss()
-		forest.watchdog = nil
+	processTrees.Lock()
+	defer processTrees.Unlock()
+	if processTrees.running == 0 && len(processTrees.unswept) == 0 && processTrees.watchdog != nil {
+		processTrees.watchdog.stop()
+		processTrees.watchdog = nil
 	}
 }
 
@@ -133,13 +139,13 @@ func (t *tree) end() {
 		if t.tidy {
 			t.mark = ""
 		}
-		uproot(t.pid, t.mark)
+		removeTree(t.pid, t.mark)
 		return
 	}
 	ownCensus().sweep(0, func(p process) bool { return p.group == t.pid || p.mark == t.mark })
 	// This holds even where the process table cannot be read.
 	_ = syscall.Kill(-t.pid, syscall.SIGKILL)
-	uproot(t.pid, "")
+	removeTree(t.pid, "")
 }
 
 func readWithoutWaiting(file *os.File, buffer []byte) (n int) {

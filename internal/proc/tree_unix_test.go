@@ -211,15 +211,41 @@ func TestHostKilledWhileStartingLeavesNothing(t *testing.T) {
 	awaitNone(t, func(p process) bool { return strings.Contains(string(environmentOf(p.pid)), label) })
 }
 
-func TestKilledWatchdogIsReplaced(t *testing.T) {
-	first := start(t, shell("cat"))
-	killed := forest.watchdog.command.Process
-	_ = killed.Kill()
-	awaitGone(t, killed.Pid)
-	start(t, shell("cat"))
-	if forest.watchdog.command.Process == killed || !forest.watchdog.groups[first.Pid()] {
-		t.Error("no new watchdog guards the first tree")
+func TestKilledWatchdogIsReplacedAndTakesOverTheTrees(t *testing.T) {
+	self, _ := os.Executable()
+	host := exec.Command(self, "host")
+	for _, script := range trees {
+		host.Args = append(host.Args, script)
 	}
+	out, _ := host.StdoutPipe()
+	if err := host.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = host.Process.Kill() })
+	pids := readPids(t, out, len(trees))
+	watchdog := awaitWatchdog(t, host.Process.Pid)
+	for range 2 {
+		_ = syscall.Kill(watchdog, syscall.SIGKILL)
+		awaitGone(t, watchdog)
+		watchdog = awaitWatchdog(t, host.Process.Pid)
+	}
+	time.Sleep(replacementGap) // The host hands over the groups just after the start.
+	_ = host.Process.Kill()
+	_ = host.Wait()
+	awaitGone(t, append(pids, watchdog)...)
+}
+
+func awaitWatchdog(t *testing.T, host int) int {
+	t.Helper()
+	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		for _, child := range living(func(p process) bool { return p.parent == host }) {
+			if strings.Contains(string(environmentOf(child.pid)), watchdogVariable+"=") {
+				return child.pid
+			}
+		}
+	}
+	t.Fatal("the host has no watchdog")
+	return 0
 }
 
 func TestNoChildIsLeftAfterManyTrees(t *testing.T) {

@@ -10,123 +10,133 @@ import (
 	"os/signal"
 	"runtime"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 )
 
-// The watchdog is a process in a session of its own that reads a pipe from toolctl. The pipe ends when toolctl
-// dies, and the watchdog then ends every tree. Until then it keeps the trees' process groups in its environment,
-// as told by lines of the form "export NAME=1" and "unset NAME".
-const (
-	watchdogVariable = "TOOLCTL_WATCHDOG"
-	groupPrefix      = "TOOLCTL_GROUP_"
+// watchdogVariable makes our own program the watchdog: a process in a session of its own that reads a pipe from
+// toolctl. Each line is the id of a process group to add, or a negative id to remove one. The pipe ends when
+// toolctl dies, and the watchdog then ends every tree.
+const watchdogVariable = "TOOLCTL_WATCHDOG"
 
-	// waitingScript does the waiting on Linux, where a shell costs a tenth of our own binary in time and memory.
-	// Descriptor 3 is our binary, and stays good when an upgrade deletes the file.
-	waitingScript = `trap '' HUP INT TERM; while read -r verb word; do "$verb" "$word"; done; exec /proc/self/fd/3`
-)
+// replacementGap keeps a system that kills every watchdog at once from making toolctl spin.
+const replacementGap = 100 * time.Millisecond
 
 // A test binary that did not call Init would run its tests again in place of the watchdog.
 func init() { Init() }
 
 // Init does the watchdog's work and exits if this process was started as the watchdog. Otherwise it does nothing.
 func Init() {
-	if orders := os.Getenv(watchdogVariable); orders != "" {
-		watch(orders)
+	if settings := os.Getenv(watchdogVariable); settings != "" {
+		watch(settings)
 		os.Exit(0)
 	}
 }
 
-func watch(orders string) {
+func watch(settings string) {
 	var table census
-	if _, err := fmt.Sscan(orders, &table.markName, &table.since); err != nil {
+	if _, err := fmt.Sscan(settings, &table.markName, &table.since); err != nil {
 		return
 	}
 	signal.Ignore(syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM)
-	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
-		_, word, _ := strings.Cut(lines.Text(), " ")
-		if name, value, isExport := strings.Cut(word, "="); isExport {
-			_ = os.Setenv(name, value)
+	groups := map[int]bool{}
+	lines := bufio.NewScanner(os.Stdin)
+	for lines.Scan() {
+		group, _ := strconv.Atoi(lines.Text()) // toolctl writes only numbers
+		if group > 0 {
+			groups[group] = true
 		} else {
-			_ = os.Unsetenv(name)
+			delete(groups, -group)
 		}
 	}
-	belongs := func(p process) bool { return p.mark != "" || os.Getenv(groupPrefix+strconv.Itoa(p.group)) != "" }
+	belongs := func(p process) bool { return p.mark != "" || groups[p.group] }
 	table.sweep(inputGrace, belongs)
 	// A child in the middle of exec shows no environment, so look once more.
 	time.Sleep(100 * time.Millisecond)
 	table.sweep(0, belongs)
 }
 
-// watchdog is toolctl's side of the pipe. The forest's lock guards it.
+// watchdog is toolctl's side of the pipe.
 type watchdog struct {
 	command *exec.Cmd
 	pipe    *os.File
-	groups  map[int]bool
+	exited  chan struct{}
 }
 
-func startWatchdog() (*watchdog, error) {
-	self, err := "/proc/self/exe", error(nil)
-	if runtime.GOOS != "linux" {
-		if self, err = os.Executable(); err != nil {
-			return nil, err
-		}
+// ensureWatchdogLocked starts a watchdog if there is none, and hands it all the process groups.
+func ensureWatchdogLocked() error {
+	if processTrees.watchdog != nil {
+		return nil
 	}
-	command := &exec.Cmd{Path: self, Args: []string{"toolctl-watchdog"}}
-	if runtime.GOOS == "linux" && mayExecute("/bin/sh") {
-		if binary, err := os.Open(self); err == nil {
-			defer closeAll(binary)
-			command = &exec.Cmd{Path: "/bin/sh", Args: []string{"sh", "-c", waitingScript, "toolctl-watchdog"}, ExtraFiles: []*os.File{binary}}
-		}
+	self, err := ownProgram()
+	if err != nil {
+		return err
 	}
 	theirs, ours, err := os.Pipe()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer closeAll(theirs)
-	command.Stdin = theirs
-	command.Dir = "/"
-	command.Env = []string{
-		fmt.Sprintf("%s=%s %d", watchdogVariable, markName(), ownCensus().since),
-		"DBUS_SESSION_BUS_ADDRESS=disabled:", // Otherwise the keyring library's init may start a bus.
+	command := &exec.Cmd{
+		Path: self,
+		Args: []string{"toolctl-watchdog"},
+		Env: []string{
+			fmt.Sprintf("%s=%s %d", watchdogVariable, markName(), ownCensus().since),
+			"DBUS_SESSION_BUS_ADDRESS=disabled:", // Otherwise the keyring library's init may start a bus.
+			"GOGC=off",                           // Otherwise Go wakes it every two minutes to collect garbage.
+		},
+		Dir:         "/",
+		Stdin:       theirs,
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
-	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := command.Start(); err != nil {
 		closeAll(ours)
-		return nil, err
+		return err
 	}
-	return &watchdog{command: command, pipe: ours, groups: map[int]bool{}}, nil
-}
-
-// guard adds a process group. If somebody has killed the watchdog, a new one takes over all the groups.
-func (w *watchdog) guard(group int) {
-	w.groups[group] = true
-	if w.export(group) == nil {
-		return
+	started := &watchdog{command: command, pipe: ours, exited: make(chan struct{})}
+	for group := range processTrees.groups {
+		started.send(group)
 	}
-	if successor, err := startWatchdog(); err == nil {
-		w.dismiss()
-		w.command, w.pipe = successor.command, successor.pipe
-		for group := range w.groups {
-			_ = w.export(group)
-		}
+	processTrees.watchdog = started
+	go started.replaceOnExit()
+	return nil
+}
+
+func ownProgram() (string, error) {
+	if runtime.GOOS == "linux" {
+		return "/proc/self/exe", nil // It stays good when an upgrade deletes the file.
 	}
+	return os.Executable()
 }
 
-func (w *watchdog) export(group int) error {
-	_, err := fmt.Fprintf(w.pipe, "export %s%d=1\n", groupPrefix, group)
-	return err
-}
-
-// release removes a process group, whose number the OS may now give to somebody else.
-func (w *watchdog) release(group int) {
-	delete(w.groups, group)
-	_, _ = fmt.Fprintf(w.pipe, "unset %s%d\n", groupPrefix, group)
-}
-
-func (w *watchdog) dismiss() {
-	_ = w.command.Process.Kill()
+// replaceOnExit waits for the watchdog to exit, and starts another unless toolctl stopped this one.
+func (w *watchdog) replaceOnExit() {
+	earliest := time.Now().Add(replacementGap)
 	_ = w.command.Wait()
 	closeAll(w.pipe)
+	close(w.exited)
+	time.Sleep(time.Until(earliest))
+
+	processTrees.Lock()
+	defer processTrees.Unlock()
+	if processTrees.watchdog != w {
+		return
+	}
+	processTrees.watchdog = nil
+	wasKilled := w.command.ProcessState != nil && !w.command.ProcessState.Exited()
+	if wasKilled {
+		_ = ensureWatchdogLocked() // The next tree to start tries again, and reports a failure.
+	}
+}
+
+// send writes one line. A line that is lost does no harm, because the next watchdog is told all the groups.
+func (w *watchdog) send(group int) {
+	if w != nil {
+		_, _ = fmt.Fprintln(w.pipe, group)
+	}
+}
+
+func (w *watchdog) stop() {
+	_ = w.command.Process.Kill()
+	<-w.exited
 }
