@@ -15,6 +15,7 @@ import (
 
 	"toolctl/internal/places"
 	"toolctl/internal/splice"
+	"toolctl/internal/statefile"
 	"toolctl/internal/txn"
 )
 
@@ -71,7 +72,7 @@ func parseLedger(file string, data []byte, names *places.Places) (*Ledger, error
 	if len(data) > 0 {
 		err = json.Unmarshal(data, &stored)
 	}
-	if newer := txn.NewerFormat(file, stored.Version, ledgerVersion); newer != nil {
+	if newer := statefile.CheckVersion(file, stored.Version, ledgerVersion); newer != nil {
 		return nil, newer
 	}
 	damaged := func(cause error) error {

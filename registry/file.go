@@ -13,7 +13,7 @@ import (
 	"strings"
 
 	"toolctl/internal/splice"
-	"toolctl/internal/txn"
+	"toolctl/internal/statefile"
 )
 
 const (
@@ -166,7 +166,7 @@ func decode(path string, text Text) (*File, error) {
 	check := &checker{}
 	for key, value := range tree {
 		version, _ := value.(int64)
-		if err := txn.NewerFormat("", int(version), Version); err != nil && strings.EqualFold(key, "version") {
+		if err := statefile.CheckVersion("", int(version), Version); err != nil && strings.EqualFold(key, "version") {
 			check.report(splice.Path{key}, "%v", err)
 		}
 	}

@@ -2,11 +2,8 @@ package registry
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -51,7 +48,7 @@ func (s TrustStore) revokedPath() string { return filepath.Join(s.Dirs.Config, "
 
 // Load reads a workspace's trust for looking only.
 func (s TrustStore) Load(workspace string) (*Trust, error) {
-	data, err := readIfThere(s.Path())
+	data, err := statefile.Read(s.Path(), trustVersion)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +83,7 @@ func (s TrustStore) parseGrants(data []byte) (map[string]grant, error) {
 	if len(data) > 0 {
 		err = json.Unmarshal(data, &stored)
 	}
-	if newer := txn.NewerFormat(s.Path(), stored.Version, trustVersion); newer != nil {
+	if newer := statefile.CheckVersion(s.Path(), stored.Version, trustVersion); newer != nil {
 		return nil, newer
 	}
 	if err != nil {
@@ -106,7 +103,7 @@ func (s TrustStore) keyOf(stored string) grantKey {
 
 // Workspaces lists the folders that have any grant.
 func (s TrustStore) Workspaces() ([]string, error) {
-	data, err := readIfThere(s.Path())
+	data, err := statefile.Read(s.Path(), trustVersion)
 	if err != nil {
 		return nil, err
 	}
@@ -127,15 +124,12 @@ type revokedFile struct {
 
 func (s TrustStore) loadRevoked() (revokedFile, error) {
 	var file revokedFile
-	data, err := readIfThere(s.revokedPath())
+	data, err := statefile.Read(s.revokedPath(), revokedVersion)
 	if err != nil {
 		return file, err
 	}
 	if len(data) > 0 {
 		err = json.Unmarshal(data, &file)
-	}
-	if newer := txn.NewerFormat(s.revokedPath(), file.Version, revokedVersion); newer != nil {
-		return file, newer
 	}
 	if err != nil {
 		return file, fmt.Errorf("%s: the record of revoked trust is damaged (%w); delete it", s.revokedPath(), err)
@@ -152,14 +146,6 @@ func (s TrustStore) saveRevoked(counts map[string]int) error {
 		return err
 	}
 	return statefile.ReplaceSynced(s.revokedPath(), append(data, '\n'))
-}
-
-func readIfThere(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return data, err
 }
 
 // RestoredGrant is a grant that a rollback would bring back.

@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"toolctl/internal/statefile"
+
 	"github.com/99designs/keyring"
 )
 
@@ -169,7 +171,7 @@ func (f *fileStore) encrypt(values map[string][]byte, key keyFile, passphrase st
 	if err := ring.Set(keyring.Item{Key: valuesItem, Data: data}); err != nil {
 		return err
 	}
-	return publish(filepath.Join(staging, valuesItem), f.valuesPath())
+	return statefile.MoveSynced(filepath.Join(staging, valuesItem), f.valuesPath())
 }
 
 func (f *fileStore) open(dir string, key keyFile, passphrase string) (keyring.Keyring, error) {

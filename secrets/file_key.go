@@ -11,6 +11,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"toolctl/internal/statefile"
 )
 
 const (
@@ -39,7 +41,7 @@ func (k keyFile) save(path string) error {
 	if err != nil {
 		return err
 	}
-	return writePrivate(path, append(data, '\n'))
+	return statefile.ReplaceSynced(path, append(data, '\n'))
 }
 
 func (f *fileStore) keyPath() string { return filepath.Join(f.dir, "key.json") }
@@ -54,9 +56,8 @@ func (f *fileStore) loadKey(path string) (keyFile, error) {
 		return key, f.damaged(fmt.Sprintf("has no key (%v)", err))
 	}
 	err = json.Unmarshal(data, &key)
-	if key.Version > fileVersion {
-		return key, fmt.Errorf("%w: %s has version %d, and this toolctl reads up to %d; upgrade toolctl",
-			ErrUnavailable, path, key.Version, fileVersion)
+	if newer := statefile.CheckVersion(path, key.Version, fileVersion); newer != nil {
+		return key, fmt.Errorf("%w: %w", ErrUnavailable, newer)
 	}
 	if err != nil || key.Key+key.Salt == "" {
 		return key, f.damaged("has a damaged key")

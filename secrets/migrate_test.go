@@ -47,9 +47,10 @@ func TestInterruptedRekeyLosesNothing(t *testing.T) {
 func TestFailedRekeyKeepsTheOldKey(t *testing.T) {
 	store := storeWithoutKeyring(bareHome(t), nil)
 	must(t, store.Set(t.Context(), sample))
-	must(t, os.Mkdir(store.file.nextKeyPath()+".new", 0o700))
-	_, err := store.Migrate(t.Context(), Migration{To: File, Passphrase: "first"})
-	wantError(t, err, "writing the secret store")
+	values, _, err := store.file.read()
+	must(t, err)
+	must(t, os.Mkdir(store.file.nextKeyPath(), 0o700))
+	wantError(t, store.file.rekey(values, "first"), "key.next.json")
 	equal(t, contents(t, store), sample)
 }
 

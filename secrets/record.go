@@ -5,13 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"reflect"
 	"time"
 
-	"github.com/gofrs/flock"
+	"toolctl/internal/statefile"
 )
 
 const (
@@ -47,17 +45,15 @@ func (s *Store) recordPath() string { return filepath.Join(s.dir, "store.json") 
 
 // loadRecord returns nil when no store has been chosen.
 func (s *Store) loadRecord() (*record, error) {
-	data, err := os.ReadFile(s.recordPath())
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
+	data, err := statefile.Read(s.recordPath(), recordVersion)
+	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	if data == nil {
+		return nil, nil
 	}
 	var rec record
 	err = json.Unmarshal(data, &rec)
-	if rec.Version > recordVersion {
-		return nil, fmt.Errorf("%w: %s has version %d, and this toolctl reads up to %d; upgrade toolctl", ErrUnavailable, s.recordPath(), rec.Version, recordVersion)
-	}
 	if err == nil {
 		rec.Backend, err = ParseBackend(string(rec.Backend))
 	}
@@ -72,43 +68,20 @@ func (s *Store) saveRecord(rec *record) error {
 	if err != nil {
 		return err
 	}
-	return writePrivate(s.recordPath(), append(data, '\n'))
-}
-
-// writePrivate replaces a file in one step, with mode 0600. The caller holds the lock.
-func writePrivate(path string, data []byte) error {
-	staged := path + ".new"
-	if err := os.WriteFile(staged, data, 0o600); err != nil {
-		return err
-	}
-	return publish(staged, path)
-}
-
-// publish renames a file once its bytes are on disk.
-func publish(staged, path string) error {
-	file, err := os.OpenFile(staged, os.O_RDWR, 0)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(staged, path)
+	return statefile.ReplaceSynced(s.recordPath(), append(data, '\n'))
 }
 
 func (s *Store) lockPath() string { return filepath.Join(s.dir, "lock") }
 
 // withLock keeps other writers out, in this process and in others. Readers need no lock.
 func (s *Store) withLock(ctx context.Context, wait time.Duration, write func() error) error {
-	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+	unlock, err := statefile.Lock(ctx, s.lockPath(), wait)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("%w: %w; let the other toolctl finish and try again", ErrUnavailable, err)
+	}
+	if err != nil {
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	waiting, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	lock := flock.New(s.lockPath())
-	if _, err := lock.TryLockContext(waiting, 5*time.Millisecond); err != nil {
-		return fmt.Errorf("%w: waiting for %s: %w; let the other toolctl finish and try again", ErrUnavailable, lock.Path(), err)
-	}
-	defer func() { _ = lock.Close() }()
+	defer unlock()
 	return write()
 }

@@ -80,9 +80,9 @@ func TestPassphrase(t *testing.T) {
 
 func TestDamagedOrNewerFilesAreRefusedAndKept(t *testing.T) {
 	for _, tc := range []struct{ file, content, want string }{
-		{"store.json", `{"version":2,"backend":"vault"}`, "has version 2"},
+		{"store.json", `{"version":2,"backend":"vault"}`, "format version 2 is newer"},
 		{"store.json", `{"version":1,`, "delete that file"},
-		{"key.json", `{"version":2}`, "has version 2"},
+		{"key.json", `{"version":2}`, "format version 2 is newer"},
 		{"key.json", `{"version":1,"key":"another"}`, "another key"},
 		{"key.json", ``, "damaged key"},
 		{"values", ``, "is damaged"},

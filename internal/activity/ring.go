@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"toolctl/internal/txn"
+	"toolctl/internal/statefile"
 )
 
 const formatVersion = 1
@@ -100,7 +100,7 @@ func readFile[T versioned](path string, offset int64) ([]T, int64, error) {
 	for line := range bytes.Lines(data) {
 		var item T
 		damage := json.Unmarshal(line[max(0, bytes.LastIndex(line, []byte(`{"version":`))):], &item)
-		if err := txn.NewerFormat(path, item.version(), formatVersion); err != nil {
+		if err := statefile.CheckVersion(path, item.version(), formatVersion); err != nil {
 			return nil, offset, err
 		}
 		if damage == nil {

@@ -15,7 +15,7 @@ import (
 	"slices"
 	"time"
 
-	"toolctl/internal/txn"
+	"toolctl/internal/statefile"
 )
 
 const formatVersion = 1
@@ -140,7 +140,7 @@ func (l Log) scan(clues [][]byte, keep func(Event) bool) ([]Event, error) {
 			continue
 		}
 		if event.Version > formatVersion {
-			return nil, txn.NewerFormat(fmt.Sprint(l.path(), ":", line), event.Version, formatVersion)
+			return nil, statefile.CheckVersion(fmt.Sprint(l.path(), ":", line), event.Version, formatVersion)
 		}
 		if keep(event) {
 			events = append(events, event)

@@ -4,12 +4,13 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
+
+	"toolctl/internal/statefile"
 )
 
 const (
@@ -77,17 +78,11 @@ func (c cache) files() []fs.FileInfo {
 func (c cache) put(key string, saved snapshot) {
 	saved.Fetched = time.Now()
 	data, err := json.Marshal(saved)
-	if c == "" || err != nil || os.MkdirAll(string(c), 0o700) != nil {
+	if c == "" || err != nil {
 		return
 	}
-	file, err := os.CreateTemp(string(c), "new-")
-	if err != nil {
-		return
-	}
-	_, err = file.Write(data)
-	if errors.Join(err, file.Close()) != nil || os.Rename(file.Name(), filepath.Join(string(c), digest(key))) != nil {
-		_ = os.Remove(file.Name())
-	}
+	// Without a cache the next search only takes longer.
+	_ = statefile.Replace(filepath.Join(string(c), digest(key)), data)
 	var total int64
 	for i, file := range c.files() {
 		if total += file.Size(); i >= maxCacheFiles || total > maxCacheBytes {

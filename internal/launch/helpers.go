@@ -6,9 +6,10 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+
+	"toolctl/internal/statefile"
 )
 
 //go:embed helpers
@@ -57,7 +58,7 @@ func (h helpers) install() error {
 	for _, file := range embeddedHelpers() {
 		present, _ := os.ReadFile(h.path(file.name))
 		if err == nil && !bytes.Equal(present, file.text) {
-			err = writeScript(h.path(file.name), file.text)
+			err = statefile.ReplaceExecutable(h.path(file.name), file.text)
 		}
 	}
 	if err != nil {
@@ -65,19 +66,4 @@ func (h helpers) install() error {
 			"check that toolctl's state folder can be written, or run toolctl trust", err)
 	}
 	return nil
-}
-
-// writeScript never shows half a file to a launch that runs at the same time.
-func writeScript(path string, text []byte) error {
-	const executable fs.FileMode = 0o700
-	file, err := os.CreateTemp(filepath.Dir(path), ".new-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(text)
-	if err := errors.Join(err, file.Close(), os.Chmod(file.Name(), executable)); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }

@@ -16,9 +16,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/oauth2"
 
+	"toolctl/internal/statefile"
 	"toolctl/secrets"
 )
 
@@ -122,8 +122,8 @@ func (k Keeper) read(ctx context.Context, key string) (*record, error) {
 	name, _ := Owner(key)
 	r := &record{}
 	err = json.Unmarshal([]byte(strings.TrimPrefix(text, seal)), r)
-	if r.Version > recordVersion {
-		return nil, fmt.Errorf("its login has version %d, and this toolctl reads up to %d; upgrade toolctl", r.Version, recordVersion)
+	if newer := statefile.CheckVersion("its login", r.Version, recordVersion); newer != nil {
+		return nil, newer
 	}
 	if err != nil || (Server{name, r.URL}).key() != key {
 		return nil, fmt.Errorf("%w; run toolctl login %s", errDamaged, name)
@@ -181,17 +181,11 @@ func (k Keeper) isBorrowed(key string, r *record) bool {
 
 // locked runs work as the only process that may change the login.
 func (k Keeper) locked(ctx context.Context, key string, work func() error) error {
-	path := k.markerPath(key) + ".lock"
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	unlock, err := statefile.Lock(ctx, k.markerPath(key)+".lock", lockLimit)
+	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, lockLimit)
-	defer cancel()
-	lock := flock.New(path)
-	defer lock.Close()
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return fmt.Errorf("waiting for another toolctl to release %s: %w", path, err)
-	}
+	defer unlock()
 	return work()
 }
 

@@ -3,16 +3,12 @@ package places
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"toolctl/internal/statefile"
-	"toolctl/internal/txn"
 )
 
 const formatVersion = 1
@@ -48,12 +44,12 @@ func (p *Places) file() string { return filepath.Join(p.setup.State, "places.jso
 // Reload takes in what other commands have saved.
 func (p *Places) Reload() error {
 	t, err := readTable(p.file())
-	if errors.Is(err, fs.ErrNotExist) {
-		t, err = p.table.Load().clone(), nil
-		t.saved = nil
-	}
 	if err != nil {
 		return err
+	}
+	if t == nil {
+		t = p.table.Load().clone()
+		t.saved = nil
 	}
 	p.followVariables(t)
 	p.followCopiedState(t)
@@ -62,17 +58,14 @@ func (p *Places) Reload() error {
 	return nil
 }
 
+// readTable returns nil, and no error, if there is no file.
 func readTable(path string) (*table, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
+	data, err := statefile.Read(path, formatVersion)
+	if data == nil {
 		return nil, err
 	}
 	t := &table{saved: data}
-	err = json.Unmarshal(data, t)
-	if newer := txn.NewerFormat(path, t.Version, formatVersion); newer != nil {
-		return nil, newer
-	}
-	if err != nil {
+	if err := json.Unmarshal(data, t); err != nil {
 		const advice = "delete it, and run toolctl trust again in any project that has moved"
 		return nil, fmt.Errorf("%s: the record of folders is damaged (%w); %s", path, err, advice)
 	}

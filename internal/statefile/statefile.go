@@ -1,4 +1,5 @@
-// Package statefile owns the small private files that toolctl keeps outside transactions.
+// Package statefile owns the small private files that toolctl keeps outside transactions:
+// their version check, their lock and their atomic write. google/renameio is not used, because it leaves out Windows.
 package statefile
 
 import (
@@ -9,12 +10,34 @@ import (
 
 // Replace writes the file in one step, and its folder if need be. It does not wait for the disk,
 // so it is for content that can be made again.
-func Replace(path string, data []byte) error { return replace(path, data, false) }
+func Replace(path string, data []byte) error { return replace(path, data, os.Rename) }
 
 // ReplaceSynced is Replace for content that a power cut must not tear.
-func ReplaceSynced(path string, data []byte) error { return replace(path, data, true) }
+func ReplaceSynced(path string, data []byte) error { return replace(path, data, MoveSynced) }
 
-func replace(path string, data []byte, sync bool) error {
+// ReplaceExecutable is Replace for a script.
+func ReplaceExecutable(path string, data []byte) error {
+	return replace(path, data, func(staged, path string) error {
+		if err := os.Chmod(staged, 0o700); err != nil {
+			return err
+		}
+		return os.Rename(staged, path)
+	})
+}
+
+// MoveSynced renames a file once its bytes are on disk.
+func MoveSynced(staged, path string) error {
+	file, err := os.OpenFile(staged, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(staged, path)
+}
+
+func replace(path string, data []byte, move func(staged, path string) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -23,12 +46,9 @@ func replace(path string, data []byte, sync bool) error {
 		return err
 	}
 	_, err = staged.Write(data)
-	if err == nil && sync {
-		err = staged.Sync()
-	}
 	err = cmp.Or(err, staged.Close())
 	if err == nil {
-		err = os.Rename(staged.Name(), path)
+		err = move(staged.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(staged.Name())

@@ -9,13 +9,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-
-	"github.com/tidwall/gjson"
 
 	"toolctl/internal/statefile"
-	"toolctl/internal/txn"
 )
 
 // version is that of every format in this package. Version 2 knows a project by its name in package places,
@@ -32,7 +27,7 @@ type versioned[T any] struct {
 
 // load returns nil, and no error, if there is no file.
 func load[T any](path string) (*T, error) {
-	data, err := read(path)
+	data, err := statefile.Read(path, version)
 	if data == nil {
 		return nil, err
 	}
@@ -43,24 +38,13 @@ func load[T any](path string) (*T, error) {
 	return file.Data, nil
 }
 
-func read(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	if newer := txn.NewerFormat(path, int(gjson.GetBytes(data, "version").Int()), version); newer != nil {
-		return nil, newer
-	}
-	return data, err
-}
-
 // save replaces the file in one step. It does not wait for the disk: a check can make the content again.
 func save[T any](path string, value *T) error {
 	data, err := encode(versioned[T]{version, value})
 	if err != nil {
 		return err
 	}
-	if old, err := read(path); err != nil || bytes.Equal(old, data) {
+	if old, err := statefile.Read(path, version); err != nil || bytes.Equal(old, data) {
 		return err
 	}
 	return statefile.Replace(path, data)

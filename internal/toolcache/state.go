@@ -5,15 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"toolctl/internal/places"
+	"toolctl/internal/statefile"
 	"toolctl/registry"
 )
 
@@ -131,16 +128,11 @@ func (s State) Health(entries []*registry.Entry) (map[*registry.Entry]*Health, e
 
 // RecordHealth replaces the results of these entries, and keeps the others'.
 func (s State) RecordHealth(results map[*registry.Entry]Health) error {
-	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
+	unlock, err := statefile.Lock(context.Background(), filepath.Join(s.Dir, "health.lock"), lockPatience)
+	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
-	defer cancel()
-	lock := flock.New(filepath.Join(s.Dir, "health.lock"))
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return fmt.Errorf("lock %s: %w", lock.Path(), err)
-	}
-	defer func() { _ = lock.Close() }()
+	defer unlock()
 	file, err := load[healthFile](s.healthPath())
 	if err != nil && !errors.Is(err, ErrDamaged) {
 		return err

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"toolctl/internal/splice"
+	"toolctl/internal/statefile"
 )
 
 const (
@@ -143,7 +144,7 @@ func readTransaction(path string, headerOnly bool) (*transaction, error) {
 	}
 	t := &transaction{}
 	err = decode(&t.header)
-	if newer := NewerFormat(path, t.Version, formatVersion); newer != nil {
+	if newer := statefile.CheckVersion(path, t.Version, formatVersion); newer != nil {
 		return nil, newer
 	}
 	if err != nil || headerOnly {

@@ -1,0 +1,37 @@
+package statefile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/tidwall/gjson"
+)
+
+// Read returns a JSON file's bytes, or nil and no error if there is no file. It refuses a file whose "version" is
+// above newest. The caller decodes the bytes, since it knows what to advise when they are damaged.
+func Read(path string, newest int) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := CheckVersion(path, int(gjson.GetBytes(data, "version").Int()), newest); err != nil {
+		return nil, err
+	}
+	return data, nil
+}
+
+// CheckVersion refuses stored data that a later toolctl wrote. place names the data, unless the caller does.
+func CheckVersion(place string, found, newest int) error {
+	if found <= newest {
+		return nil
+	}
+	if place != "" {
+		place += ": "
+	}
+	return fmt.Errorf("%sformat version %d is newer than this toolctl reads (%d); upgrade toolctl", place, found, newest)
+}
