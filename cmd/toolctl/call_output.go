@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
@@ -146,14 +145,12 @@ func (c console) printServerText(text string) error {
 }
 
 func (c console) printServerTable(rows [][]string) error {
-	table := tabwriter.NewWriter(c.stdout, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for i, text := range row {
 			row[i] = cmp.Or(strings.Join(strings.Fields(c.serverText(text)), " "), "-")
 		}
-		fmt.Fprintln(table, strings.Join(row, "\t"))
 	}
-	return table.Flush()
+	return c.printColumns(rows)
 }
 
 // summarize gives the start of a definition's description.

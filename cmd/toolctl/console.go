@@ -89,8 +89,6 @@ type cell struct {
 
 // printTable aligns the rows under the heading, which may be empty.
 func (c console) printTable(heading []string, rows [][]any) error {
-	var buffer bytes.Buffer
-	table := tabwriter.NewWriter(&buffer, 0, 0, 2, ' ', 0)
 	paint, oneLine := c.painter(), strings.NewReplacer("\n", " ", "\t", " ")
 	if len(heading) > 0 {
 		var first []any
@@ -99,6 +97,7 @@ func (c console) printTable(heading []string, rows [][]any) error {
 		}
 		rows = append([][]any{first}, rows...)
 	}
+	var lines [][]string
 	for _, row := range rows {
 		texts := make([]string, len(row))
 		for i, value := range row {
@@ -108,7 +107,17 @@ func (c console) printTable(heading []string, rows [][]any) error {
 			}
 			texts[i] = paint(shown.colour, oneLine.Replace(c.clean(shown.text)))
 		}
-		fmt.Fprintln(table, strings.TrimRight(strings.Join(texts, "\t"), "\t"))
+		lines = append(lines, texts)
+	}
+	return c.printColumns(lines)
+}
+
+// printColumns aligns text that is already safe to show.
+func (c console) printColumns(rows [][]string) error {
+	var buffer bytes.Buffer
+	table := tabwriter.NewWriter(&buffer, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		fmt.Fprintln(table, strings.TrimRight(strings.Join(row, "\t"), "\t"))
 	}
 	if err := table.Flush(); err != nil {
 		return err
