@@ -1,12 +1,12 @@
 package exporters
 
 import (
-	"bytes"
 	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
 
+	"toolctl/internal/bom"
 	"toolctl/registry"
 )
 
@@ -96,7 +96,7 @@ func (e *examination) habits(in Target) {
 			Cause: "byte-order-mark", Summary: "its file starts with an invisible byte order mark", Breaks: e.managed,
 			Detail: fmt.Sprintf("%s refuses %s as it is", in.Agent.Name, in.Path),
 			Repair: func() error {
-				file.text.Replace(bytes.TrimPrefix(file.text.Bytes(), []byte("\ufeff")))
+				file.text.Replace(bom.Trim(file.text.Bytes()))
 				return nil
 			},
 		})

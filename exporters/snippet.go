@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolctl/internal/bom"
 	"toolctl/internal/splice"
 	"toolctl/registry"
 	"toolctl/secrets"
@@ -16,7 +17,7 @@ import (
 // ScanText reads the servers in text of any agent's format, or in what is copied from a README: a snippet,
 // an agent's own `mcp add` line, or the whole page.
 func ScanText(name string, data []byte, host Host) ([]*Found, error) {
-	text := strings.TrimPrefix(string(data), "\ufeff")
+	text := string(bom.Trim(data))
 	found, failure := scanBlock(name, text, host)
 	if blocks := fencedBlocks(text); len(found) == 0 && len(blocks) > 0 {
 		found, failure = scanBlocks(name, blocks, host)

@@ -10,10 +10,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/urfave/cli/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"toolctl/internal/app"
+	"toolctl/internal/bom"
 	"toolctl/secrets"
 )
 
@@ -64,8 +63,12 @@ func (p *program) readHidden(ctx context.Context, question string) (string, erro
 	}
 	const limit = secrets.MaxValueSize + len("\r\n") + 1
 	value, err := await(ctx, func() (string, error) {
-		decoded := transform.NewReader(p.stdin, unicode.BOMOverride(transform.Nop))
-		data, err := io.ReadAll(io.LimitReader(decoded, int64(limit)))
+		// UTF-16 takes up to twice the bytes, and two more for its mark.
+		data, err := io.ReadAll(io.LimitReader(p.stdin, int64(2*limit+2)))
+		if err != nil {
+			return "", err
+		}
+		data, err = bom.Decode(data)
 		return string(data), err
 	})
 	// A value that was cut off must stay too long, so that it is refused.

@@ -9,11 +9,10 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"toolctl/exporters"
 	"toolctl/internal/app"
+	"toolctl/internal/bom"
 )
 
 const maxDotenvSize = 4 << 20
@@ -132,8 +131,9 @@ func (p *program) readDotenv(ctx context.Context, command *cli.Command) (app.Dot
 	if err != nil {
 		return nil, err
 	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
-		return nil, fmt.Errorf("%s: %w; save it as UTF-8", name, err)
+	data, err = bom.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return app.ParseDotenv(name, data)
 }

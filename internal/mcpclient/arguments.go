@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"toolctl/internal/bom"
 	"toolctl/internal/rpc"
 	"toolctl/internal/suggest"
 )
@@ -45,7 +46,7 @@ func ParsePairs(words []string) ([]Pair, error) {
 
 // ParseObject checks arguments that were given as JSON, and removes only the space between their tokens.
 func ParseObject(text []byte) ([]byte, error) {
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	text = bom.Trim(text)
 	if !utf8.Valid(text) {
 		return nil, errors.New("the arguments are not UTF-8 text")
 	}

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 
+	"toolctl/internal/bom"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -72,7 +74,7 @@ func explainExec(path string, err error) error {
 			needs = fmt.Sprintf("the loader %q, which", loader)
 		}
 		return &StartError{InterpreterMissing, fmt.Sprintf("%q needs %s was not found", path, needs), "install a build made for this system's C library and for " + platform}
-	case errors.Is(err, syscall.ENOEXEC) && strings.HasPrefix(firstLine(path), "\uFEFF#!"):
+	case errors.Is(err, syscall.ENOEXEC) && strings.HasPrefix(firstLine(path), bom.UTF8+"#!"):
 		return &StartError{NotExecutable, fmt.Sprintf("%q has a byte order mark before its #! line", path), "save the file as UTF-8 without BOM"}
 	case errors.Is(err, syscall.ENOEXEC):
 		return &StartError{NotExecutable, fmt.Sprintf("%q is neither a program for %s nor a script with a #! line", path, platform), "install the right build, or set command to its interpreter and put the file in args"}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"toolctl/internal/bom"
 	"toolctl/internal/splice"
 )
 
@@ -235,7 +236,7 @@ func (f *File) render() *outcome {
 }
 
 func isEmptyDocument(data []byte) bool {
-	data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff")))
+	data = bytes.TrimSpace(bom.Trim(data))
 	if inner, ok := bytes.CutPrefix(data, []byte("{")); ok {
 		return string(bytes.TrimSpace(inner)) == "}"
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"toolctl/internal/bom"
 	"toolctl/internal/proc"
 	"toolctl/plugins"
 	"toolctl/plugins/stdio"
@@ -93,7 +94,7 @@ func (f *frames) header(sink plugins.Sink) (length int64, err error) {
 		if size += len(raw); size > maxHeader || errors.Is(err, bufio.ErrBufferFull) {
 			return 0, badFrame(fmt.Sprintf("a header of more than %d KiB", maxHeader>>10))
 		}
-		line := bytes.TrimSpace(bytes.TrimPrefix(raw, []byte("\uFEFF")))
+		line := bytes.TrimSpace(bom.Trim(raw))
 		before, value, hasLength := cutLength(line)
 		if hasLength && isFieldName(before) && bytes.HasSuffix(before, []byte("-")) { // such as X-Content-Length
 			before, hasLength = line, false

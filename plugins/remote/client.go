@@ -6,7 +6,6 @@
 package remote
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -24,6 +23,7 @@ import (
 
 	"golang.org/x/net/http/httpproxy"
 
+	"toolctl/internal/bom"
 	"toolctl/plugins"
 )
 
@@ -170,7 +170,7 @@ func addCertificates(pool *x509.CertPool, paths []string) (found bool) {
 	}
 	for _, path := range paths {
 		text, _ := os.ReadFile(path)
-		found = pool.AppendCertsFromPEM(bytes.TrimPrefix(text, []byte(byteOrderMark))) || found
+		found = pool.AppendCertsFromPEM(bom.Trim(text)) || found
 	}
 	return found
 }

@@ -7,11 +7,10 @@ import (
 	"strconv"
 	"time"
 
+	"toolctl/internal/bom"
 	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
-
-const byteOrderMark = "\xef\xbb\xbf"
 
 // Event is one server-sent event. Data is valid until the next one is read.
 type Event struct {
@@ -47,7 +46,7 @@ func (c *Cursor) Events(stream io.Reader) iter.Seq2[Event, error] {
 				return
 			}
 			if first {
-				line = bytes.TrimPrefix(line, []byte(byteOrderMark))
+				line = bom.Trim(line)
 			}
 			if len(line) == 0 {
 				c.LastID = id

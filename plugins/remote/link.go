@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"toolctl/internal/bom"
 	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
@@ -279,7 +280,7 @@ func (l *Link) Deliver(text []byte) bool {
 			rest[at], rest = ' ', rest[at+1:]
 		}
 	}
-	before, whole, after := rpc.Cut(bytes.TrimPrefix(text, []byte(byteOrderMark)))
+	before, whole, after := rpc.Cut(bom.Trim(text))
 	if len(before) > 0 || whole == nil || len(after) > 0 {
 		return false
 	}

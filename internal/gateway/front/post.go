@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"toolctl/internal/bom"
 	"toolctl/internal/rpc"
 )
 
@@ -82,7 +83,7 @@ func readPost(w http.ResponseWriter, r *http.Request, limit int64) (*post, *refu
 		return nil, badRequest(codeParseError, "the body did not arrive whole")
 	}
 	_ = http.NewResponseController(w).SetReadDeadline(time.Time{}) // The call itself may take any time.
-	return parsePost(bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))))
+	return parsePost(bytes.TrimSpace(bom.Trim(body)))
 }
 
 func acceptsEvents(r *http.Request) bool {
