@@ -3,7 +3,6 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -11,10 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"toolctl/internal/launch"
 	"toolctl/internal/lsp/discover"
+	"toolctl/internal/mcp"
 	"toolctl/internal/mcpclient"
 	"toolctl/internal/toolcache"
 	"toolctl/plugins"
@@ -195,9 +193,11 @@ func (c *check) connect(ctx context.Context, driver plugins.Driver) (Stage, *plu
 	c.session, c.startTook = session, c.turn.elapsed()-c.openedAt
 	greeting := session.Client.InitializeResult()
 	c.result.ProtocolVersion = greeting.ProtocolVersion
-	c.lists = toolcache.Lists{
-		ProtocolVersion: greeting.ProtocolVersion, Instructions: greeting.Instructions,
-		Capabilities: json.RawMessage(gjson.GetBytes(session.Greeting(), "capabilities").Raw),
+	if greeting.ProtocolVersion >= mcp.FirstModern {
+		c.lists.SetDiscovery(session.Greeting())
+	} else { // it has tried the modern era first
+		c.lists.SetGreeting(session.Greeting(), mcp.LastLegacy)
+		c.lists.IsLegacyOnly = true
 	}
 	if info := greeting.ServerInfo; info != nil {
 		c.result.Server = strings.TrimSpace(info.Name + " " + info.Version)
@@ -210,25 +210,19 @@ func (c *check) list(ctx context.Context) *plugins.Fault {
 	timed, cancel := c.turn.withTimeout(ctx, c.limit)
 	defer cancel()
 	offered := c.session.Capabilities()
-	for _, kind := range []struct {
-		name    string
-		offered bool
-		items   *[]json.RawMessage
-	}{
-		{"tools", offered.Tools != nil, &c.lists.Tools},
-		{"prompts", offered.Prompts != nil, &c.lists.Prompts},
-		{"resources", offered.Resources != nil, &c.lists.Resources},
-	} {
-		if !kind.offered {
+	isOffered := [...]bool{mcp.Tools: offered.Tools != nil, mcp.Prompts: offered.Prompts != nil, mcp.Resources: offered.Resources != nil}
+	for _, list := range []mcp.List{mcp.Tools, mcp.Prompts, mcp.Resources} {
+		if !isOffered[list] {
 			continue
 		}
-		var err error
-		if *kind.items, err = c.session.List(timed, kind.name+"/list", kind.name); err != nil {
+		items, err := c.session.List(timed, list)
+		c.lists.SetItems(list, items)
+		if err != nil {
 			if timed.Err() != nil {
 				err = c.session.Explain(context.Cause(timed))
 			}
 			fault := *plugins.AsFault(err, mcpclient.CauseProtocol)
-			fault.Detail = kind.name + "/list failed: " + fault.Detail
+			fault.Detail = list.Method() + " failed: " + fault.Detail
 			return &fault
 		}
 	}
@@ -236,7 +230,7 @@ func (c *check) list(ctx context.Context) *plugins.Fault {
 	if offered.Resources != nil && c.CacheDir != "" {
 		brief, cancel := c.turn.withTimeout(ctx, min(c.limit, templatePatience))
 		defer cancel()
-		c.lists.Templates, _ = c.session.List(brief, "resources/templates/list", "resourceTemplates") // many servers lack it
+		c.lists.Templates, _ = c.session.List(brief, mcp.Templates) // many servers lack it
 	}
 	return nil
 }

@@ -61,6 +61,7 @@ const (
 	CauseToolSchema    plugins.Cause = "tool-schema"
 	CauseToolName      plugins.Cause = "tool-name"
 	CauseToolDuplicate plugins.Cause = "tool-duplicate"
+	CauseToolEncoding  plugins.Cause = "tool-encoding"
 	CauseToolUnknown   plugins.Cause = "tool-unknown"
 	CauseManyTools     plugins.Cause = "many-tools"
 	CauseManyTokens    plugins.Cause = "many-tokens"

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -27,7 +29,7 @@ const (
 // weighTools counts and lints the tools that agents are offered.
 func (c *check) weighTools() {
 	r := &c.result
-	var badNames, badSchemas, repeated []string
+	var badNames, badSchemas, badTexts, repeated []string
 	var offered [][]byte
 	seen := map[string]int{}
 	for _, raw := range c.lists.Tools {
@@ -45,6 +47,9 @@ func (c *check) weighTools() {
 		if fault := nameFault(c.entry.Name, name); fault != "" {
 			badNames = append(badNames, `"`+name+`" `+fault)
 		}
+		if !utf8.Valid(raw) {
+			badTexts = append(badTexts, strconv.Quote(name))
+		}
 		if fault := schemaFault(tool); fault != "" {
 			badSchemas = append(badSchemas, `"`+name+`" `+fault)
 		}
@@ -57,6 +62,12 @@ func (c *check) weighTools() {
 	const hide = "run toolctl edit and list such tools in deny_tools, or update the server"
 	if len(badSchemas) > 0 {
 		r.warn(Concern{CauseToolSchema, plural(len(badSchemas), "schema") + " that providers reject", some(badSchemas, "; "), "one such tool can fail every request: " + hide})
+	}
+	if len(badTexts) > 0 {
+		r.warn(Concern{
+			Cause: CauseToolEncoding, Summary: plural(len(badTexts), "tool") + " with text that is not UTF-8", Detail: some(badTexts, ", "),
+			Fix: "an agent that starts the server itself may get no tools: export it with --mode launcher, or update the server",
+		})
 	}
 	if len(badNames) > 0 {
 		r.warn(Concern{CauseToolName, plural(len(badNames), "tool name") + " that providers reject", some(badNames, "; "), "give the server a shorter name if that is enough; else " + hide})

@@ -51,6 +51,8 @@ type Entry struct {
 
 	StartupTimeout Duration `toml:"startup_timeout" json:"startup_timeout,omitempty" doc:"How long the handshake may take, such as \"30s\"."`
 	CallTimeout    Duration `toml:"call_timeout" json:"call_timeout,omitempty" doc:"How long one call may take, such as \"2m\"."`
+	IdleTimeout    Duration `toml:"idle_timeout" json:"idle_timeout,omitempty" doc:"How long the server runs unused, where stopping it loses nothing. Default: \"10m\"."`
+	Lazy           *bool    `toml:"lazy" json:"lazy,omitempty" for:"mcp" doc:"false starts the server when an agent connects, and keeps it running. Default: it starts on its first call."`
 
 	AllowTools    []string `toml:"allow_tools" json:"allow_tools,omitzero" for:"mcp" doc:"Only tools that match one of these patterns are offered."`
 	DenyTools     []string `toml:"deny_tools" json:"deny_tools,omitempty" for:"mcp" doc:"Tools that match one of these patterns are hidden and refused."`
@@ -80,6 +82,30 @@ type Source struct {
 
 // IsEnabled reports whether the entry is on. It is unless the file says otherwise, or something bars it.
 func (e *Entry) IsEnabled() bool { return e.Bar == "" && (e.Enabled == nil || *e.Enabled) }
+
+// IsLazy reports whether the server waits for its first call, and may be stopped when it is idle.
+func (e *Entry) IsLazy() bool { return e.Lazy == nil || *e.Lazy }
+
+// IdleLimit is how long the server runs unused, where stopping it loses nothing.
+func (e *Entry) IdleLimit() time.Duration {
+	return cmp.Or(time.Duration(e.IdleTimeout), DefaultIdleTimeout)
+}
+
+// DefaultIdleTimeout applies to an entry that sets none.
+const DefaultIdleTimeout = 10 * time.Minute
+
+// Target returns the keys that decide which server is reached. References are not resolved.
+func (e *Entry) Target() *Entry {
+	return &Entry{
+		Transport: e.Driver(), Command: e.Command, Args: e.Args, Env: e.Env, PassEnv: e.PassEnv, Cwd: e.Cwd,
+		URL: e.URL, Headers: e.Headers, OAuth: e.OAuth,
+	}
+}
+
+// SameCopy reports whether one running copy can serve both definitions.
+func (e *Entry) SameCopy(other *Entry) bool {
+	return e == other || e.Layer == other.Layer && e.Target().Equal(other.Target())
+}
 
 // Driver names the transport that reaches the entry, with defaults applied.
 func (e *Entry) Driver() string {

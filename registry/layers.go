@@ -222,3 +222,12 @@ func (c *checker) tables(file *File) {
 		c.report(splice.Path{"agents"}, "a top-level agents list belongs in a workspace's %s; remove it", WorkspaceFile)
 	}
 }
+
+// Resolve is the one answer to what a name means here, for every command. It is nil for an unknown name.
+// isShared asks on behalf of a project's file, which must not get the user's server in place of an untrusted one.
+func (v *View) Resolve(name string, isShared bool) *Entry {
+	if shared := v.Shared[name]; isShared && shared != nil {
+		return shared
+	}
+	return v.Entry(name)
+}

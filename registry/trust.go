@@ -40,6 +40,7 @@ var Programs = Claim{Key: ".", Digest: "programs"}
 func (e *Entry) Claim() Claim {
 	terms := *e
 	terms.Description, terms.Source, terms.StartupTimeout, terms.CallTimeout = "", nil, 0, 0
+	terms.IdleTimeout, terms.Lazy = 0, nil
 	if !e.IsSwitch() {
 		terms.Enabled = nil
 	}

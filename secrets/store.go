@@ -173,6 +173,9 @@ func (s *Store) Forget() {
 	s.setback = setback{}
 }
 
+// WritePath is a file that every write to the store touches.
+func (s *Store) WritePath() string { return s.lockPath() }
+
 // forgetIfWritten keeps a long-lived process from starting a server with a value that was replaced since.
 func (s *Store) forgetIfWritten() {
 	info, err := os.Stat(s.lockPath())

@@ -5,12 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kballard/go-shellquote"
 	"github.com/urfave/cli/v3"
-
-	"toolctl/internal/app"
-	"toolctl/internal/gateway"
-	"toolctl/registry"
 )
 
 func (p *program) approveCommand() *cli.Command {
@@ -34,35 +29,6 @@ func (p *program) approveCommand() *cli.Command {
 				done = "Revoked the approval of "
 			}
 			return p.printOutcome(command, outcome, done+strings.Join(tools, ", ")+" for "+name)
-		},
-	}
-}
-
-// approvals ties a running server to the approvals in the registry.
-func (p *program) approvals(command *cli.Command, entry *registry.Entry) gateway.Approvals {
-	latest, isSearch := p.Latest(entry), command.Bool("search")
-	return gateway.Approvals{
-		Needed: func(tool string) bool {
-			rules := *latest()
-			if isSearch {
-				rules.Approval = registry.ApprovalAsk
-			}
-			return rules.NeedsApproval(tool)
-		},
-		Remember: func(ctx context.Context, tool string) error {
-			_, err := p.SetApproved(ctx, entry.Name, []string{registry.ToolPattern(tool)}, true, app.Options{Layer: entry.Layer})
-			return err
-		},
-		Command: func(tool string) string {
-			words := []string{"toolctl"}
-			if home := command.String("home"); home != "" {
-				words = append(words, "--home", home)
-			}
-			words = append(words, "approve", entry.Name)
-			if strings.HasPrefix(tool, "-") {
-				words = append(words, "--")
-			}
-			return shellquote.Join(append(words, registry.ToolPattern(tool))...)
 		},
 	}
 }

@@ -98,7 +98,7 @@ func (p *program) approveCall(ctx context.Context, command *cli.Command, server 
 		return nil
 	case !p.canAsk():
 		return fmt.Errorf("server %q: tool %q needs approval, and there is no terminal to ask at; pass --yes, or run %s",
-			name, tool, p.approvals(command, server.Entry).Command(tool))
+			name, tool, app.ApproveCommand(command.String("home"), name, tool))
 	case !p.agrees(ctx, fmt.Sprintf("Run %s of %s with %s?", tool, name, arguments)):
 		return fmt.Errorf("server %q: tool %q was not run", name, tool)
 	}

@@ -7,7 +7,6 @@ import (
 	"os/signal"
 	"syscall"
 
-	_ "toolctl/internal/prefault" // shortens the start
 	"toolctl/internal/proc"
 	"toolctl/secrets"
 )

@@ -13,6 +13,7 @@ import (
 
 	"toolctl/internal/gateway/front"
 	"toolctl/plugins"
+	"toolctl/registry"
 )
 
 const gatewayTokenName = "gateway-token"
@@ -31,13 +32,22 @@ func printTokenFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "print-token", Usage: "print the bearer token that --http requires, and exit"}
 }
 
-func (p *program) serveHTTP(ctx context.Context, address string, target plugins.Target, driver plugins.Driver) error {
+// httpListener is the app.Listener of --http.
+type httpListener struct {
+	program *program
+	address string
+}
+
+func (httpListener) Refuse(_ context.Context, reason error, _ string) error { return reason }
+
+func (l httpListener) Serve(ctx context.Context, view plugins.Driver) error {
+	p := l.program
 	token, err := p.gatewayToken(ctx)
 	if err != nil {
 		return err
 	}
 	p.redactor.Add(token)
-	listener, err := front.Listen(ctx, address)
+	listener, err := front.Listen(ctx, l.address)
 	if err != nil {
 		return err
 	}
@@ -46,7 +56,7 @@ func (p *program) serveHTTP(ctx context.Context, address string, target plugins.
 	}
 	p.printf("%s", listener.URL())
 	p.notef("Serving until interrupted. For the token that agents need, run toolctl serve --print-token")
-	return front.Serve(ctx, listener, front.Options{Driver: driver, Target: target, Token: token, Redact: p.redactor.String})
+	return front.Serve(ctx, listener, front.Options{Driver: view, Target: plugins.Target{Name: registry.GatewayName}, Token: token, Redact: p.redactor.String})
 }
 
 func (p *program) printGatewayToken(ctx context.Context) error {

@@ -2,15 +2,11 @@ package activity
 
 import (
 	"cmp"
-	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -33,7 +29,7 @@ type Process struct {
 	Workspace string    `json:"workspace,omitempty"`
 	Since     time.Time `json:"since"`
 	Servers   []Server  `json:"servers"`
-	// id names the folder. A pid would not do: it is reused, and containers share state folders.
+	// id names the folder. A pid alone would not do: it is reused, and containers share state folders.
 	id string
 }
 
@@ -48,7 +44,7 @@ type Server struct {
 func newProcess() Process {
 	return Process{
 		Version: formatVersion, PID: os.Getpid(), Command: Serve, Since: time.Now().UTC(),
-		Agents: []string{}, Servers: []Server{}, id: rand.Text(),
+		Agents: []string{}, Servers: []Server{}, id: fmt.Sprintf("%d-%s", os.Getpid(), rand.Text()),
 	}
 }
 
@@ -76,64 +72,45 @@ func (p *Process) set(server Server) {
 	}
 }
 
-// seat is a process's own folder. The process counts as running while it holds the lock there,
+// statusFolder is a process's own folder. The process counts as running while it holds the lock there,
 // which the system releases however it ends.
-type seat struct {
+type statusFolder struct {
 	dir  string
 	lock *flock.Flock
-	// isLost is set while the status is not on disk as it should be.
-	isLost bool
+	// taken has the files of the orders that are being obeyed.
+	taken map[string]bool
 }
 
-func (s *seat) publish(process Process) (err error) {
-	defer func() { s.isLost = err != nil }()
-	if s.lock == nil {
-		if err := os.MkdirAll(s.dir, 0o700); err != nil {
+func (f *statusFolder) publish(process Process) error {
+	if f.isLost() {
+		f.remove()
+	}
+	if f.lock == nil {
+		if err := os.MkdirAll(f.dir, 0o700); err != nil {
 			return err
 		}
-		lock := flock.New(filepath.Join(s.dir, lockFile))
+		lock := flock.New(filepath.Join(f.dir, lockFile))
 		if err := lock.Lock(); err != nil {
 			return err
 		}
-		s.lock = lock
+		f.lock = lock
 	}
-	return replaceFile(filepath.Join(s.dir, statusFile), process)
+	return replaceFile(filepath.Join(f.dir, statusFile), process)
 }
 
-func (s *seat) leave() {
-	if s.lock != nil {
-		_ = s.lock.Close()
-		_ = os.RemoveAll(s.dir) // What stays is cleared away as if the process had been killed.
-		s.lock = nil
-	}
+// isLost reports whether the status is missing, as after the state folder was emptied.
+func (f *statusFolder) isLost() bool {
+	_, err := os.Stat(filepath.Join(f.dir, statusFile))
+	return err != nil
 }
 
-type storedOrder struct {
-	Version int    `json:"version"`
-	Server  string `json:"server"`
-	Start   bool   `json:"start"`
-}
-
-func (o storedOrder) version() int { return o.Version }
-
-// nextOrder returns the oldest order and its file, or no file.
-func (s *seat) nextOrder() (Order, string) {
-	entries, err := os.ReadDir(s.dir)
-	if errors.Is(err, fs.ErrNotExist) { // The state folder was emptied.
-		s.leave()
-		s.isLost = true
+func (f *statusFolder) remove() {
+	if f.lock != nil {
+		_ = f.lock.Close()
+		_ = os.RemoveAll(f.dir) // What stays is cleared away as if the process had been killed.
+		f.lock = nil
 	}
-	for _, entry := range entries {
-		if path := filepath.Join(s.dir, entry.Name()); strings.HasSuffix(path, orderSuffix) {
-			if order, found, _ := readValue[storedOrder](path); found {
-				return Order{order.Server, order.Start}, path
-			}
-		}
-	}
-	return Order{}, ""
 }
-
-func (s *seat) acknowledge(file string) { _ = os.Remove(file) } // An order that stays is repeated, which is harmless.
 
 // Processes lists those that run, oldest first, and clears away what the killed have left.
 func (s Store) Processes() ([]Process, error) {
@@ -177,32 +154,4 @@ func (s Store) process(id string) (process Process, runs bool, err error) {
 	process, runs, err = readValue[Process](status)
 	process.id = id
 	return process, runs, err
-}
-
-// Order has a process stop or start a server, and returns the server's state once the order has had its effect.
-// If the context ends first, an order that the process has not taken yet is withdrawn.
-func (s Store) Order(ctx context.Context, process Process, order Order) (Server, error) {
-	before := process.Server(order.Server)
-	file := filepath.Join(s.processes(), process.id, fmt.Sprintf("%020d-%s%s", time.Now().UnixNano(), rand.Text()[:8], orderSuffix))
-	if err := replaceFile(file, storedOrder{formatVersion, order.Server, order.Start}); unlessMissing(err) != nil {
-		return before, err
-	}
-	defer os.Remove(file)
-	for ticks := time.Tick(20 * time.Millisecond); ; {
-		_, waiting := os.Stat(file)
-		now, _, err := s.process(process.id)
-		server := now.Server(order.Server)
-		isDone := server.State == Stopped
-		if order.Start {
-			isDone = server.State == Running || server.State == Idle || server.State != Starting && !server.Since.Equal(before.Since)
-		}
-		if err != nil || server.State == Gone || isDone && waiting != nil {
-			return server, err
-		}
-		select {
-		case <-ctx.Done():
-			return server, ctx.Err()
-		case <-ticks:
-		}
-	}
 }

@@ -46,8 +46,9 @@ const (
 )
 
 const (
-	tick = 200 * time.Millisecond
-	// A backlog of flushAt is written without waiting for the tick. What exceeds maxBacklog is dropped.
+	// flushDelay gathers calls and log lines into one write.
+	flushDelay = 200 * time.Millisecond
+	// A backlog of flushAt is written without that delay. What exceeds maxBacklog is dropped.
 	flushAt    = 512
 	maxBacklog = 16 << 10
 	// maxQueuedText bounds the bytes of one server's log that wait to be written. The newest are kept.
@@ -69,12 +70,6 @@ type Call struct {
 	Outcome             string
 }
 
-// Order asks a process to stop or start one server. It is obeyed by reporting the new State.
-type Order struct {
-	Server string
-	Start  bool
-}
-
 // Recorder is one process's record. It is safe for concurrent use, never waits for the disk and never fails.
 // A nil Recorder records nothing.
 type Recorder struct {
@@ -86,8 +81,12 @@ type Recorder struct {
 	logs    map[string]*queuedLog
 	process Process
 	changed bool
+	// isFlushDue says that a flush has been scheduled.
+	isFlushDue bool
+	listener   Listener
 
-	orders              chan Order
+	// obeyed carries the files of the orders that have had their effect.
+	obeyed              chan string
 	wake, closing, done chan struct{}
 	closeOnce           sync.Once
 }
@@ -101,7 +100,7 @@ type queuedLog struct {
 func Open(stateDir string, redact func(string) string) *Recorder {
 	r := &Recorder{
 		store: Store{stateDir}, redact: redact, logs: map[string]*queuedLog{}, process: newProcess(), changed: true,
-		orders: make(chan Order), wake: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{}),
+		obeyed: make(chan string), wake: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{}),
 	}
 	go r.work()
 	return r
@@ -135,13 +134,20 @@ func (r *Recorder) Call(call Call) {
 		return
 	}
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	if len(r.calls) < maxBacklog {
 		r.calls = append(r.calls, call)
 	}
-	isDue := len(r.calls) == flushAt
-	r.mu.Unlock()
-	if isDue {
+	if len(r.calls) == flushAt {
 		r.hurry()
+	}
+	r.scheduleFlushLocked()
+}
+
+func (r *Recorder) scheduleFlushLocked() {
+	if !r.isFlushDue {
+		r.isFlushDue = true
+		time.AfterFunc(flushDelay, r.hurry)
 	}
 }
 
@@ -160,14 +166,6 @@ func (r *Recorder) State(server, state, detail string) {
 	next := Server{Name: server, State: state, Detail: r.clean(detail, maxLineBytes), Since: time.Now().UTC()}
 	r.log(server, Line{State: state, Text: next.Detail})
 	r.change(func(p *Process) { p.set(next) })
-}
-
-// Orders delivers the orders for this process, oldest first. The channel is never closed.
-func (r *Recorder) Orders() <-chan Order {
-	if r == nil {
-		return nil
-	}
-	return r.orders
 }
 
 // Close writes what is left, and takes the process off the list.
@@ -207,6 +205,7 @@ func (r *Recorder) log(server string, line Line) {
 		r.logs[server] = queue
 	}
 	queue.lines, queue.size = append(queue.lines, line), queue.size+line.size()
+	r.scheduleFlushLocked()
 	if queue.size > maxQueuedText/4 {
 		r.hurry()
 	}
@@ -224,45 +223,41 @@ func (r *Recorder) clean(raw string, limit int) string {
 	return text
 }
 
-// work does all of the recorder's writing. The relay matters more than its record, so errors are dropped.
+// work does all of the recorder's writing, and sleeps while there is none.
+// The servers matter more than their record, so errors are dropped.
 func (r *Recorder) work() {
 	defer close(r.done)
-	seat := &seat{dir: filepath.Join(r.store.processes(), r.process.id)}
-	defer seat.leave()
-	ticks := time.Tick(tick)
-	var (
-		next    Order
-		file    string
-		deliver chan<- Order
-	)
-	for isSwept := false; ; {
+	folder := &statusFolder{dir: filepath.Join(r.store.processes(), r.process.id), taken: map[string]bool{}}
+	defer folder.remove()
+	// Without this, only ps would clear away what the killed have left.
+	sweep := time.AfterFunc(flushDelay, func() { _, _ = r.store.Processes() })
+	defer sweep.Stop()
+	r.write(folder)
+	rung, stopListening := listenForBell(folder.dir)
+	defer stopListening()
+	for {
+		r.dispatchOrders(folder)
 		select {
 		case <-r.closing:
 			r.flush()
 			return
-		case deliver <- next:
-			seat.acknowledge(file)
-			deliver = nil
-			continue
 		case <-r.wake:
-		case <-ticks:
-			if !isSwept {
-				_, _ = r.store.Processes() // Without this, only ps would clear away the killed.
-				isSwept = true
-			}
-			deliver = nil
-			if next, file = seat.nextOrder(); file != "" {
-				deliver = r.orders
-			} else if seat.isLost {
-				r.change(func(*Process) {})
-			}
+			r.write(folder)
+		case <-rung:
+			r.tellListener()
+		case file := <-r.obeyed:
+			r.write(folder)
+			folder.acknowledge(file)
 		}
-		// Whoever sees a new state finds its line in the log.
-		process, changed := r.snapshot()
-		r.flush()
-		if changed {
-			_ = seat.publish(process)
-		}
+	}
+}
+
+// write flushes first, so that whoever sees a new state finds its line in the log.
+func (r *Recorder) write(folder *statusFolder) {
+	process, changed := r.snapshot()
+	r.flush()
+	if changed || folder.isLost() {
+		_ = folder.publish(process)
 	}
 }
 
@@ -270,16 +265,15 @@ func (r *Recorder) snapshot() (Process, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	process, changed := r.process, r.changed
-	if r.changed = false; changed {
-		process.Agents, process.Servers = slices.Clone(process.Agents), slices.Clone(process.Servers)
-	}
+	r.changed = false
+	process.Agents, process.Servers = slices.Clone(process.Agents), slices.Clone(process.Servers)
 	return process, changed
 }
 
 func (r *Recorder) flush() {
 	r.mu.Lock()
 	calls, logs := r.calls, r.logs
-	r.calls, r.logs = nil, map[string]*queuedLog{}
+	r.calls, r.logs, r.isFlushDue = nil, map[string]*queuedLog{}, false
 	r.mu.Unlock()
 	for server, queue := range logs {
 		_ = appendTo(r.store.log(server), queue.lines)

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,17 +19,10 @@ const (
 	followInterval = 100 * time.Millisecond
 )
 
-// ErrNotRunning is why SetRunning fails when no process offers the server.
+// ErrNotRunning is why Order fails when no process offers the server.
 var ErrNotRunning = errors.New("nothing runs it")
 
 func (a *App) recorded() activity.Store { return activity.Store{Dir: a.Dirs.State} }
-
-// Record starts the record of this process, which runs the given command.
-func (a *App) Record(command string) *activity.Recorder {
-	recorder := activity.Open(a.Dirs.State, a.Secrets.Redactor().String)
-	recorder.As(command, a.Workspace)
-	return recorder
-}
 
 // Processes lists the user's launchers, gateways and bridges, in every workspace.
 func (a *App) Processes() ([]activity.Process, error) { return a.recorded().Processes() }
@@ -45,9 +39,10 @@ type Switched struct {
 	Error string `json:"error,omitempty"`
 }
 
-// SetRunning stops or starts a server in every process that offers it, and waits for the effect.
+// Order stops, starts or restarts a server in every process that offers it, and waits for the effect.
 // A process in which that failed has an Error in its result.
-func (a *App) SetRunning(ctx context.Context, name string, run bool) ([]Switched, error) {
+func (a *App) Order(ctx context.Context, order activity.Order) ([]Switched, error) {
+	name := order.Server
 	processes, err := a.Processes()
 	if err != nil {
 		return nil, err
@@ -62,7 +57,7 @@ func (a *App) SetRunning(ctx context.Context, name string, run bool) ([]Switched
 	results := make([]Switched, len(processes))
 	var waiting sync.WaitGroup
 	for i, process := range processes {
-		waiting.Go(func() { results[i] = a.order(ctx, process, activity.Order{Server: name, Start: run}) })
+		waiting.Go(func() { results[i] = a.order(ctx, process, order) })
 	}
 	waiting.Wait()
 	return results, ctx.Err()
@@ -71,20 +66,20 @@ func (a *App) SetRunning(ctx context.Context, name string, run bool) ([]Switched
 func (a *App) order(ctx context.Context, process activity.Process, order activity.Order) Switched {
 	before := process.Server(order.Server).State
 	result := Switched{Server: order.Server, PID: process.PID, Command: process.Command, Agents: process.Agents, Before: before, State: before}
-	if order.Start && (before == activity.Running || before == activity.Starting) {
+	if order.Start && !order.Restart && (before == activity.Running || before == activity.Starting) {
 		return result
 	}
 	ctx, cancel := context.WithTimeout(ctx, orderWait)
 	defer cancel()
 	server, err := a.recorded().Order(ctx, process, order)
-	switch result.State = server.State; {
+	result.State = server.State
+	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		result.Error = fmt.Sprintf("is still %s after %v", server.State, orderWait)
 	case err != nil:
 		result.Error = err.Error()
 	case order.Start && server.State != activity.Running && server.State != activity.Idle:
-		detail := strings.TrimPrefix(server.Detail, fmt.Sprintf("server %q: ", order.Server))
-		result.Error = strings.TrimSuffix("did not start: "+detail, ": ")
+		result.Error = "did not start: " + cmp.Or(server.Detail, "it is "+server.State)
 	}
 	return result
 }

@@ -3,10 +3,10 @@ package app
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/kballard/go-shellquote"
 
 	"toolctl/registry"
 )
@@ -76,21 +76,15 @@ func revoke(entry *registry.Entry, tools []string) error {
 	return nil
 }
 
-// Latest returns a function that gives the entry as the registry has it now, at the cost of one stat if nothing
-// changed. While the registry is broken, or the entry gone or not trusted, it gives the last good one.
-func (a *App) Latest(entry *registry.Entry) func() *registry.Entry {
-	var mu sync.Mutex
-	var seen os.FileInfo
-	return func() *registry.Entry {
-		mu.Lock()
-		defer mu.Unlock()
-		now, err := os.Stat(entry.File)
-		if err != nil || seen != nil && os.SameFile(seen, now) && seen.ModTime().Equal(now.ModTime()) && seen.Size() == now.Size() {
-			return entry
-		}
-		if latest, err := a.Launchable(entry.Name, entry.IsShared()); err == nil {
-			entry, seen = latest, now
-		}
-		return entry
+// ApproveCommand is the command line that approves a tool. namedHome is the value of --home, or empty.
+func ApproveCommand(namedHome, server, tool string) string {
+	words := []string{"toolctl"}
+	if namedHome != "" {
+		words = append(words, "--home", namedHome)
 	}
+	words = append(words, "approve", server)
+	if strings.HasPrefix(tool, "-") {
+		words = append(words, "--")
+	}
+	return shellquote.Join(append(words, registry.ToolPattern(tool))...)
 }

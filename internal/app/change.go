@@ -172,6 +172,7 @@ func (a *App) commit(ctx context.Context, summary string, options Options, build
 		if err != nil {
 			return nil, err
 		}
+		a.recorded().RingAll()
 		outcome.ID, outcome.Files, outcome.Notes = result.ID, append(outcome.Files, result.Files...), append(outcome.Notes, result.Notes...)
 		return outcome, nil
 	}

@@ -186,7 +186,7 @@ func (a *App) Revoke(ctx context.Context, name string, options Options) (*Outcom
 
 // stopRemoved stops a server that the registry no longer has. A gateway may get there first by itself.
 func (a *App) stopRemoved(ctx context.Context, name string) error {
-	_, _ = a.SetRunning(ctx, name, false) // what counts is the state afterwards
+	_, _ = a.Order(ctx, activity.Order{Server: name}) // what counts is the state afterwards
 	processes, err := a.Processes()
 	for _, process := range processes {
 		if state := process.Server(name).State; state == activity.Running || state == activity.Starting {

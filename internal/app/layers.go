@@ -64,29 +64,6 @@ func (a *App) Registry() (*registry.File, error) {
 	return view.Narrowed(a.Toolset)
 }
 
-// Launchable returns the entry that `run` starts. An entry in a user's file must mean the same in every folder,
-// so the user's definition comes first unless shared is set. A workspace can only switch that one off.
-func (a *App) Launchable(name string, shared bool) (*registry.Entry, error) {
-	user, err := registry.Load(a.Dirs.Registry())
-	if err != nil {
-		return nil, err
-	}
-	entry := user.Entry(name)
-	view, err := a.viewOver(user)
-	switch {
-	case err != nil && (shared || entry == nil):
-		return nil, err
-	case err != nil:
-	case shared || entry == nil:
-		if entry = cmp.Or(view.Shared[name], view.Entry(name)); entry == nil {
-			return nil, unknownEntry(view.File, name)
-		}
-	case view.Entry(name).Layer == registry.User:
-		entry = view.Entry(name)
-	}
-	return entry, cmp.Or(entry.Refusal(), a.refuseForeignProgram(entry))
-}
-
 func checkUsable(entry *registry.Entry) error {
 	if entry.Kind != registry.MCP {
 		return fmt.Errorf("server %q: it is a language server, and this command is for MCP servers; see toolctl show %[1]s", entry.Name)

@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -66,14 +65,14 @@ func (a *App) refuseForeignProgram(entry *registry.Entry) error {
 	}
 	options, _ := a.discovery() // a damaged record allows nothing, and toolctl trust explains it
 	if server := discover.Registered(a.Workspace, options, entry); server.Has(discover.CauseUntrusted) && strings.HasPrefix(entry.Command, "${workspace}") {
-		return fmt.Errorf("server %q: %w", entry.Name, server.Problem)
+		return server.Problem
 	}
 	return nil
 }
 
-// PrepareToRun readies an entry for the launcher. There the agent, and not toolctl, sets up a language server,
+// prepareToRun readies an entry for the launcher. There the agent, and not toolctl, sets up a language server,
 // so nothing keeps one that loads a project's code from doing so.
-func (a *App) PrepareToRun(ctx context.Context, entry *registry.Entry) (*launch.Prepared, error) {
+func (a *App) prepareToRun(ctx context.Context, entry *registry.Entry) (*launch.Prepared, error) {
 	prepared, err := a.Preparer().Prepare(ctx, entry)
 	if err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/tidwall/gjson"
 
+	"toolctl/internal/mcp"
 	"toolctl/internal/mcpclient"
 	"toolctl/internal/rpc"
 	"toolctl/internal/suggest"
@@ -89,7 +90,7 @@ func (s *Server) Close() {
 
 // Tools lists the tools that the entry offers, and counts those that it hides.
 func (s *Server) Tools(ctx context.Context) (tools []json.RawMessage, hidden int, err error) {
-	tools, err = s.list(ctx, "tools/list", "tools", s.session.Capabilities().Tools != nil)
+	tools, err = s.list(ctx, mcp.Tools, s.session.Capabilities().Tools != nil)
 	all := len(tools)
 	tools = slices.DeleteFunc(tools, func(tool json.RawMessage) bool { return !s.Entry.Offers(nameOf(tool)) })
 	return tools, all - len(tools), err
@@ -123,10 +124,10 @@ func (s *Server) Call(ctx context.Context, tool string, arguments []byte) (json.
 // Resources lists the resources, and the templates of those whose URIs take parameters.
 func (s *Server) Resources(ctx context.Context) (resources, templates []json.RawMessage, err error) {
 	advertised := s.session.Capabilities().Resources != nil
-	if resources, err = s.list(ctx, "resources/list", "resources", advertised); err != nil {
+	if resources, err = s.list(ctx, mcp.Resources, advertised); err != nil {
 		return nil, nil, err
 	}
-	templates, err = s.list(ctx, "resources/templates/list", "resourceTemplates", advertised)
+	templates, err = s.list(ctx, mcp.Templates, advertised)
 	return resources, templates, err
 }
 
@@ -141,7 +142,7 @@ func (s *Server) Read(ctx context.Context, uri string) (json.RawMessage, error) 
 
 // Prompts lists the prompts.
 func (s *Server) Prompts(ctx context.Context) ([]json.RawMessage, error) {
-	return s.list(ctx, "prompts/list", "prompts", s.session.Capabilities().Prompts != nil)
+	return s.list(ctx, mcp.Prompts, s.session.Capabilities().Prompts != nil)
 }
 
 // Prompt returns the definition of a prompt.
@@ -177,13 +178,13 @@ func (s *Server) find(items []json.RawMessage, kind, name string) (json.RawMessa
 }
 
 // list is empty for a server that does not have such a list. Many that have resources lack the method for templates.
-func (s *Server) list(ctx context.Context, method, key string, advertised bool) ([]json.RawMessage, error) {
+func (s *Server) list(ctx context.Context, list mcp.List, advertised bool) ([]json.RawMessage, error) {
 	if !advertised {
 		return []json.RawMessage{}, nil
 	}
-	return within(ctx, s, method, cmp.Or(s.timeout, s.Entry.StartupLimit()), func(ctx context.Context) ([]json.RawMessage, error) {
-		items, err := s.session.List(ctx, method, key)
-		if answer, ok := errors.AsType[*mcpclient.Rejection](err); ok && answer.Code == jsonrpc.CodeMethodNotFound && strings.HasPrefix(key, "resource") {
+	return within(ctx, s, list.Method(), cmp.Or(s.timeout, s.Entry.StartupLimit()), func(ctx context.Context) ([]json.RawMessage, error) {
+		items, err := s.session.List(ctx, list)
+		if answer, ok := errors.AsType[*mcpclient.Rejection](err); ok && answer.Code == jsonrpc.CodeMethodNotFound && list.Capability() == "resources" {
 			return items, nil
 		}
 		return items, err

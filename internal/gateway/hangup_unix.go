@@ -3,26 +3,34 @@
 package gateway
 
 import (
-	"syscall"
+	"errors"
+	"io"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
 
-// hasHungUp reports whether the stream is a pipe or socket whose other end is closed.
-func hasHungUp(stream any) (hungUp bool) {
-	file, ok := stream.(syscall.Conn)
-	if !ok {
-		return false
+// awaitHangUp calls left once the other end of a pipe or socket is closed, although nothing is written to it.
+// For any other stream, and on macOS, it sleeps for good, and the end of the input has to tell.
+func awaitHangUp(out io.Writer, left func()) {
+	file, isFile := out.(*os.File)
+	if !isFile {
+		return
 	}
 	raw, err := file.SyscallConn()
 	if err != nil {
-		return false
+		return
 	}
-	_ = raw.Control(func(fd uintptr) {
-		// macOS reports a hang-up only along with an event that was asked for.
-		state := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN | unix.POLLOUT}}
-		_, err := unix.Poll(state, 0)
-		hungUp = err == nil && state[0].Revents&(unix.POLLHUP|unix.POLLERR) != 0
-	})
-	return hungUp
+	state := []unix.PollFd{{}}
+	_ = raw.Control(func(fd uintptr) { state[0].Fd = int32(fd) })
+	for {
+		_, err := unix.Poll(state, -1)
+		if errors.Is(err, unix.EINTR) {
+			continue
+		}
+		if err == nil && state[0].Revents&(unix.POLLHUP|unix.POLLERR) != 0 {
+			left()
+		}
+		return
+	}
 }

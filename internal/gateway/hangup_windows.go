@@ -1,4 +1,6 @@
 package gateway
 
-// hasHungUp cannot tell on Windows, where a closed pipe shows at the next read or write.
-func hasHungUp(any) bool { return false }
+import "io"
+
+// awaitHangUp leaves it to the end of the input, or to a failed write, to tell that the agent is gone.
+func awaitHangUp(io.Writer, func()) {}

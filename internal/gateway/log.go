@@ -1,90 +1,64 @@
 package gateway
 
 import (
+	"fmt"
 	"io"
-	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
-
-	"github.com/charmbracelet/x/ansi"
-
-	"toolctl/internal/activity"
 )
 
 const (
-	tailLines     = 20
-	tailLineWidth = 500
-	queuedLines   = 64
-	// logPatience is how long a log that nobody reads may hold the server up before its lines are dropped.
+	queuedLines = 256
+	// logPatience is how long a log that nobody reads may hold a server up before its lines are dropped.
 	logPatience = 2 * time.Second
 )
 
-// serverLog passes a server's log on as redacted plain text, and remembers its end.
-type serverLog struct {
-	redact func(string) string
-
-	mu      sync.Mutex
-	last    []string
-	queue   chan string
-	stalled bool
-	closed  bool
-	written chan struct{}
+// logWriter writes lines in the background, so that an agent that does not read stderr freezes nothing.
+type logWriter struct {
+	// queue ends with an empty string. A line has its line ending.
+	queue     chan string
+	written   chan struct{}
+	isStalled atomic.Bool
 }
 
-func newServerLog(sink io.Writer, redact func(string) string) *serverLog {
-	l := &serverLog{redact: redact, queue: make(chan string, queuedLines), written: make(chan struct{})}
+func newLogWriter(sink io.Writer) *logWriter {
+	w := &logWriter{queue: make(chan string, queuedLines), written: make(chan struct{})}
 	go func() {
-		defer close(l.written)
-		for line := range l.queue {
-			_, _ = io.WriteString(sink, line+"\n") // The relay matters more than its log.
+		defer close(w.written)
+		for line := <-w.queue; line != ""; line = <-w.queue {
+			_, _ = fmt.Fprint(sink, line) // there is nowhere else to say it
 		}
 	}()
-	return l
+	return w
 }
 
-func (l *serverLog) add(raw []byte) {
-	line := activity.Printable(string(raw), l.redact)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.closed {
-		return
+// offer drops the line if the queue is full, and reports whether it was taken.
+func (w *logWriter) offer(line string) bool {
+	select {
+	case w.queue <- line + "\n":
+		w.isStalled.Store(false)
+		return true
+	default:
+		return false
 	}
-	if line != "" {
-		l.last = append(l.last[max(0, len(l.last)-tailLines+1):], line)
+}
+
+// write waits for room, unless an earlier wait was in vain.
+func (w *logWriter) write(line string) {
+	if w.offer(line) || w.isStalled.Load() {
+		return
 	}
 	select {
-	case l.queue <- line:
-		l.stalled = false
-		return
-	default:
+	case w.queue <- line + "\n":
+	case <-time.After(logPatience):
+		w.isStalled.Store(true)
 	}
-	if !l.stalled {
-		select {
-		case l.queue <- line:
-		case <-time.After(logPatience):
-			l.stalled = true
-		}
-	}
-}
-
-func (l *serverLog) tail() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	lines := make([]string, len(l.last))
-	for i, line := range l.last {
-		lines[i] = ansi.Truncate(line, tailLineWidth, "…")
-	}
-	return strings.Join(lines, "\n")
 }
 
 // close waits for the queued lines, but not for a log that nobody reads.
-func (l *serverLog) close() {
-	l.mu.Lock()
-	l.closed = true
-	close(l.queue)
-	l.mu.Unlock()
-	select {
-	case <-l.written:
-	case <-time.After(logPatience):
-	}
+func (w *logWriter) close() {
+	within(logPatience, func() {
+		w.queue <- ""
+		<-w.written
+	})
 }

@@ -2,66 +2,73 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"io"
 
-	"toolctl/internal/activity"
 	"toolctl/internal/proc"
+	"toolctl/internal/supervisor"
 	"toolctl/plugins"
 	"toolctl/plugins/stdio"
+	"toolctl/registry"
 )
 
-// Pipe starts a language server and copies its streams as they are, until either side or the context ends.
-// It needs no driver. Only the log is redacted. An order to stop ends it, since only the editor knows
-// what a new server would have to be told.
-func Pipe(ctx context.Context, options Options) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	go func() {
-		for ctx.Err() == nil {
-			select {
-			case <-ctx.Done():
-			case order := <-options.Recorder.Orders():
-				if !order.Start {
-					stop()
-				}
-			}
-		}
-	}()
-	err, detail := pipe(ctx, options), ""
+// pipe starts a language server for an editor, and copies its streams as they are until either side or the context
+// ends. An order to stop ends the launcher too, since only the editor knows what a new server would have to be told.
+func (r *Runtime) pipe(ctx context.Context, caller Caller, entry *registry.Entry, streams Stdio) error {
+	prepared, err := caller.Prepare(ctx, entry, false)
 	if err != nil {
-		detail = err.Error()
+		r.supervisor.NoteFailure(entry.Name, err)
+		return err
 	}
-	options.Recorder.State(options.Target.Name, activity.Gone, detail)
-	return err
-}
-
-func pipe(ctx context.Context, options Options) error {
-	name, log := options.Target.Name, newServerLog(options.Log, options.Redact)
-	defer log.close()
-	ended := make(chan *plugins.Fault, 1)
-	conn, err := stdio.Connect(ctx, options.Target, func(event plugins.Event) {
-		if event.Kind == plugins.Closed {
-			ended <- event.Fault
-			return
-		}
-		options.Recorder.Log(name, event.Data)
-		log.add(event.Data)
-	}, func(process *proc.Process) stdio.Framing { return unframed{process, options.Out} })
+	running, err := r.supervisor.Acquire(supervisor.Spec{
+		Name: entry.Name,
+		Start: func(ctx context.Context, c *supervisor.Copy) (supervisor.Process, error) {
+			return r.startPipe(ctx, c, prepared.Target, streams)
+		},
+	})
 	if err != nil {
 		return err
 	}
-	options.Recorder.State(name, activity.Running, "")
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	defer context.AfterFunc(ctx, func() { running.End(errClientGone) })()
+	<-running.Gone()
+	fault, _ := errors.AsType[*plugins.Fault](running.Err())
+	if !running.HasFailed() || fault != nil && fault.Cause == plugins.CauseExited && fault.ExitCode == 0 {
+		return nil
+	}
+	return prepared.Explain(running.Err())
+}
+
+func (r *Runtime) startPipe(ctx context.Context, c *supervisor.Copy, target plugins.Target, streams Stdio) (supervisor.Process, error) {
+	sink := func(event plugins.Event) {
+		switch {
+		case event.Kind != plugins.Closed:
+			r.options.Recorder.Log(target.Name, event.Data)
+			r.log.write(r.printable(string(event.Data)))
+		case event.Fault != nil:
+			c.Fail(event.Fault)
+		}
+	}
+	conn, err := stdio.Connect(ctx, target, sink, func(process *proc.Process) stdio.Framing { return unframed{process, streams.Out} })
+	if err != nil {
+		return nil, err
+	}
+	c.Answered()
 	go func() {
-		if _, err := io.Copy(sender{conn}, options.In); err == nil { // Otherwise the server's exit says more.
-			_ = conn.Close()
+		if _, err := io.Copy(piped{conn}, streams.In); err == nil { // otherwise the server's exit says more
+			c.End(errClientGone)
 		}
 	}()
-	if fault := <-ended; fault != nil && (fault.Cause != plugins.CauseExited || fault.ExitCode != 0) {
-		return fault
-	}
-	return nil
+	return piped{conn}, nil
 }
+
+// piped is a language server's input.
+type piped struct{ conn plugins.Conn }
+
+func (p piped) Write(piece []byte) (int, error) {
+	return len(piece), p.conn.Send(context.Background(), piece)
+}
+
+func (p piped) Stop(error) { _ = p.conn.Close() } // its Closed event has said how it went
 
 // unframed takes a server's streams as they come, without telling messages apart.
 type unframed struct {
@@ -81,10 +88,4 @@ func (u unframed) Read(plugins.Sink) *plugins.Fault {
 		return plugins.AsFault(err, plugins.CauseUndelivered)
 	}
 	return nil
-}
-
-type sender struct{ conn plugins.Conn }
-
-func (s sender) Write(piece []byte) (int, error) {
-	return len(piece), s.conn.Send(context.Background(), piece)
 }

@@ -173,7 +173,9 @@ func (t *installedTab) startOrStop(listing *app.Listing) tea.Cmd {
 	if run {
 		label = "Starting "
 	}
-	return perform(t.model, label+listing.Name, func() ([]app.Switched, error) { return t.SetRunning(t.ctx, listing.Name, run) }, func(results []app.Switched) tea.Cmd {
+	return perform(t.model, label+listing.Name, func() ([]app.Switched, error) {
+		return t.Order(t.ctx, activity.Order{Server: listing.Name, Start: run})
+	}, func(results []app.Switched) tea.Cmd {
 		for _, result := range results {
 			line := fact{text: fmt.Sprintf("%s is %s (pid %d).", result.Server, result.State, result.PID), style: green}
 			if result.Error != "" {

@@ -3,7 +3,10 @@ package launch
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -64,6 +67,22 @@ func (p Preparer) Prepare(ctx context.Context, entry *registry.Entry) (*Prepared
 		}
 	}
 	return prepared, nil
+}
+
+// Key is equal for all who would start or dial the same thing with the same credentials.
+// A login's token is no part of it, since a connection renews that by itself.
+func (p *Prepared) Key() string {
+	target := p.Target
+	if target.Login {
+		target.Headers, target.Login = maps.Clone(target.Headers), false
+		delete(target.Headers, authorization)
+	}
+	if len(target.Headers) == 0 {
+		target.Headers = nil
+	}
+	target.Env = slices.Sorted(slices.Values(target.Env))
+	encoded, _ := json.Marshal(target) // it holds only text
+	return fmt.Sprintf("%x", sha256.Sum256(encoded))
 }
 
 // Explain adds to a server's failure what it was kept from, since that may be the reason.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"toolctl/internal/rpc"
+
 	"github.com/tidwall/gjson"
 )
 
@@ -82,7 +84,7 @@ func (s *session) ask(ctx context.Context, method string, params any) (gjson.Res
 			return gjson.Result{}, err
 		}
 		result, err := s.call(ctx, method, params)
-		if refused, ok := errors.AsType[*refusal](err); ok && refused.isTransient() {
+		if refused, ok := errors.AsType[*rpc.Error](err); ok && isTransient(refused) {
 			select {
 			case <-time.After(retryPause):
 				continue
@@ -114,7 +116,7 @@ func (s *session) pull(ctx context.Context, d *document) ([]Diagnostic, error) {
 // request, but some drop it if its name starts with "$/".
 func (s *session) barrier(ctx context.Context) error {
 	_, err := s.call(ctx, "toolctl/barrier", object{})
-	if _, isRefusal := errors.AsType[*refusal](err); isRefusal {
+	if _, isRefusal := errors.AsType[*rpc.Error](err); isRefusal {
 		return nil
 	}
 	return err

@@ -64,6 +64,6 @@ func TestClangdKeepsAFileOpenOnlyWhileItsHeadersStand(t *testing.T) {
 		if mustRestart := c.edited == "a.h"; errors.Is(err, errOutdated) != mustRestart || !mustRestart && (s.documents[path] != nil) != c.staysOpen {
 			t.Errorf("%+v: open is %t, %v", c, s.documents[path] != nil, err)
 		}
-		s.stop()
+		s.Stop(nil)
 	}
 }

@@ -226,8 +226,8 @@ func (s *session) await(ctx context.Context, obstacle func() (what string, passe
 		select {
 		case <-news:
 		case <-passed:
-		case <-s.ended:
-			return s.fault
+		case <-s.peer.Done():
+			return s.peer.Err()
 		case <-ctx.Done():
 			return errorf(CodeNotReady, "language server %q %s; ask again shortly", s.entry.Name, what)
 		}

@@ -28,10 +28,9 @@ func (listening) Close() error { return nil }
 func TestEveryRequestOfAServerIsAnswered(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &session{heard: newHeard(), habits: &habits{}, entry: &registry.Entry{Settings: object{"lua.hints": true}}}
-		conn, link := listening{sent: make(chan []byte, 1)}, newLink(s.answer, func(string) {})
+		conn, link := listening{sent: make(chan []byte, 1)}, newConnection(s.answer, func(string) {})
 		link.conn = conn
-		go link.write()
-		defer link.end(&plugins.Fault{})
+		close(link.opened)
 		for _, c := range []struct{ method, params, path, want string }{
 			{"client/registerCapability", `{"registrations":[{"id":"w","method":"workspace/didChangeWatchedFiles"}]}`, "result", "null"},
 			{"client/unregisterCapability", `{}`, "result", "null"},

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"toolctl/internal/activity"
+	"toolctl/internal/supervisor"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
@@ -36,7 +37,9 @@ type Options struct {
 	Log func(profile, line string)
 	// Redact, unless nil, hides the secrets in a server's log before any of it is cut.
 	Redact func(string) string
-	// Recorder, unless nil, gets the servers' states and logs.
+	// Supervisor runs the servers. Nil gives the pool one of its own.
+	Supervisor *supervisor.Supervisor
+	// Recorder, unless nil, gets the servers' logs.
 	Recorder *activity.Recorder
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"toolctl/internal/supervisor"
 	"toolctl/registry"
 )
 
@@ -17,14 +18,12 @@ const maxServers = 8
 type Pool struct {
 	options Options
 	// root is options.Root with its links resolved.
-	root      string
-	processes sync.WaitGroup
+	root string
 
-	mu        sync.Mutex
-	tree      *tree
-	servers   map[serverKey]*server
-	standings map[string]standing
-	isClosed  bool
+	mu       sync.Mutex
+	tree     *tree
+	servers  map[serverKey]*server
+	isClosed bool
 }
 
 // NewPool starts and reads nothing until a call needs it.
@@ -33,7 +32,10 @@ func NewPool(options Options) *Pool {
 	if resolved, err := filepath.EvalSymlinks(root); err == nil {
 		root = resolved
 	}
-	return &Pool{options: options, root: root, servers: map[serverKey]*server{}, standings: map[string]standing{}}
+	if options.Supervisor == nil {
+		options.Supervisor = supervisor.New(nil)
+	}
+	return &Pool{options: options, root: root, servers: map[serverKey]*server{}}
 }
 
 // Root has its links resolved, like the paths that Confine returns.
@@ -43,15 +45,18 @@ func (p *Pool) Root() string { return p.root }
 func (p *Pool) Close() {
 	p.mu.Lock()
 	p.isClosed = true
+	var copies []*supervisor.Copy
 	for _, srv := range p.servers {
-		srv.halt()
-		if srv.idle != nil {
-			srv.idle.Stop()
+		if srv.copy != nil {
+			srv.halt()
+			copies = append(copies, srv.copy)
 		}
 	}
 	p.dropTree()
 	p.mu.Unlock()
-	p.processes.Wait()
+	for _, c := range copies {
+		<-c.Gone()
+	}
 }
 
 // Confine resolves a file, given relative to the root or absolute, to its real path. It fails with CodeInput
@@ -115,7 +120,7 @@ func (p *Pool) acquire(key serverKey) (*server, error) {
 	if p.isClosed {
 		return nil, errClosed()
 	}
-	p.refresh()
+	p.refreshLocked()
 	srv := p.servers[key]
 	if srv == nil {
 		srv = &server{serverKey: key, turn: make(chan struct{}, 1)}
@@ -130,30 +135,16 @@ func (p *Pool) release(srv *server) {
 	defer p.mu.Unlock()
 	srv.users--
 	srv.lastUsed = time.Now()
-	switch {
-	case p.options.Idle <= 0 || p.isClosed:
-	case srv.idle != nil:
-		srv.idle.Reset(p.options.Idle)
-	default:
-		srv.idle = time.AfterFunc(p.options.Idle, func() {
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			if srv.users == 0 && time.Since(srv.lastUsed) >= p.options.Idle {
-				srv.halt()
-			}
-		})
-	}
 }
 
-// makeRoom needs the pool's lock.
-func (p *Pool) makeRoom() error {
+func (p *Pool) makeRoomLocked() error {
 	if p.isClosed {
 		return errClosed()
 	}
 	var oldest *server
 	running := 0
 	for _, srv := range p.servers {
-		if srv.run == nil {
+		if !srv.isRunning() {
 			continue
 		}
 		running++
@@ -171,8 +162,8 @@ func (p *Pool) makeRoom() error {
 	return nil
 }
 
-// refresh hands what happened on disk to every running server. It needs the pool's lock.
-func (p *Pool) refresh() {
+// refreshLocked hands what happened on disk to every running server.
+func (p *Pool) refreshLocked() {
 	var changes []change
 	isComplete := false
 	if p.tree != nil {
@@ -183,11 +174,12 @@ func (p *Pool) refresh() {
 		p.tree = newTree(p.root, newNotifier(p.root))
 	}
 	for _, srv := range p.servers {
-		if srv.run == nil || srv.isBehind {
+		if !srv.isRunning() || srv.isBehind {
 			continue
 		}
 		// What is pending stays, since a call that began earlier may be about to take it.
-		if srv.isBehind = !isComplete || len(srv.pending)+len(changes) > maxPendingChanges; !srv.isBehind {
+		srv.isBehind = !isComplete || len(srv.pending)+len(changes) > maxPendingChanges
+		if !srv.isBehind {
 			srv.pending = append(srv.pending, changes...)
 		}
 	}

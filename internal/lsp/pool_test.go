@@ -194,17 +194,18 @@ func TestPushAboutAnEarlierVersionIsNoAnswer(t *testing.T) {
 	}
 }
 
-func TestRestartsAreCapped(t *testing.T) {
+func TestAServerThatKeepsCrashingHasToWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		pool, driver := faultyPool(t, "pull-crash")
 		for range 10 {
 			_, _ = pool.Diagnostics(t.Context(), "a.lua")
 		}
-		if got := driver.started.Load(); got != maxCrashes {
+		if got := driver.started.Load(); got != 2 {
 			t.Errorf("started %d times", got)
 		}
-		time.Sleep(crashMemory + time.Second)
-		if _, _ = pool.Diagnostics(t.Context(), "a.lua"); driver.started.Load() == maxCrashes {
+		time.Sleep(time.Minute)
+		_, _ = pool.Diagnostics(t.Context(), "a.lua")
+		if driver.started.Load() == 2 {
 			t.Error("never started again")
 		}
 	})

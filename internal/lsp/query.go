@@ -103,7 +103,7 @@ func (p *Pool) offer(ctx context.Context, profile Profile, path, capability stri
 			return err
 		}
 		if outcome = use(caller{s}); outcome != nil {
-			return s.endedWith()
+			return s.peer.Err()
 		}
 		return nil
 	})
@@ -181,7 +181,7 @@ func (p *Pool) samples(profile Profile) []string {
 	if p.isClosed {
 		return nil
 	}
-	p.refresh()
+	p.refreshLocked()
 	// Scripts and configuration beside a project's sources are often no part of it.
 	rank := func(path string) (rank int) {
 		for i, isOdd := range []bool{!strings.Contains(filepath.ToSlash(path[len(p.root):]), "/src/"), strings.Count(filepath.Base(path), ".") > 1, strings.HasPrefix(types[extensionOf(path)], "javascript")} {

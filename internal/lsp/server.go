@@ -6,19 +6,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
-	"toolctl/internal/activity"
+	"toolctl/internal/rpc"
+	"toolctl/internal/supervisor"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
 
 const (
-	// A server that has failed maxCrashes times within crashMemory is left alone until the first is that old.
-	maxCrashes  = 4
-	crashMemory = 3 * time.Minute
 	// defaultCallTimeout ends a call before the 60 s after which most agents give up.
 	defaultCallTimeout = 45 * time.Second
 	// maxPendingChanges is where starting afresh is cheaper than telling a server of each.
@@ -27,31 +24,32 @@ const (
 
 type serverKey struct{ profile, root string }
 
-// server is a profile at one root, over all its runs.
+// server is a profile at one root, over all its copies.
 type server struct {
 	serverKey
-	// turn is a lock that a context can give up waiting for. Its holder owns the next fields.
-	turn       chan struct{}
-	definition string
-	crashes    []time.Time
-	lastCrash  error
+	// turn is a lock that a context can give up waiting for. One call at a time has it.
+	turn chan struct{}
 
 	// The pool's lock guards the rest.
-	run      *run
-	pending  []change
-	isBehind bool // it has missed changes
-	users    int
-	lastUsed time.Time
-	idle     *time.Timer
+	// copy is the latest, which may have ended. It goes on starting when the call that needed it gives up.
+	copy       *supervisor.Copy
+	definition string
+	pending    []change
+	isBehind   bool // it has missed changes
+	users      int
+	lastUsed   time.Time
 }
 
-// run is a process from before its handshake. It goes on starting when the call that needed it gives up.
-type run struct {
-	cancel context.CancelFunc
-	// ready is closed when session or err is set.
-	ready   chan struct{}
-	session *session
-	err     error
+// errRetired ends a copy that the next call replaces.
+var errRetired = errors.New("it was stopped to be started afresh")
+
+func (srv *server) isRunning() bool { return srv.copy != nil && srv.copy.Err() == nil }
+
+func (srv *server) halt() {
+	if srv.copy != nil {
+		srv.copy.End(errRetired)
+		srv.pending = nil
+	}
 }
 
 func callLimit(entry *registry.Entry) time.Duration {
@@ -75,7 +73,8 @@ func (p *Pool) with(ctx context.Context, profile Profile, path string, use func(
 	case srv.turn <- struct{}{}:
 		defer func() { <-srv.turn }()
 		var mayRetry bool
-		if mayRetry, err = p.attempt(limited, srv, profile, path, use); mayRetry {
+		mayRetry, err = p.attempt(limited, srv, profile, path, use)
+		if mayRetry {
 			_, err = p.attempt(limited, srv, profile, path, use)
 		}
 	case <-limited.Done():
@@ -87,44 +86,43 @@ func (p *Pool) with(ctx context.Context, profile Profile, path string, use func(
 	return classify(profile.Entry, err)
 }
 
-func (p *Pool) attempt(ctx context.Context, srv *server, profile Profile, path string, use func(context.Context, *session) error) (mayRetry bool, err error) {
-	s, err := p.sessionOf(ctx, srv, profile)
+func (p *Pool) attempt(
+	ctx context.Context, srv *server, profile Profile, path string, use func(context.Context, *session) error,
+) (mayRetry bool, err error) {
+	running, release, err := p.copyOf(srv, profile)
+	if err != nil {
+		return false, err
+	}
+	defer release()
+	s, err := loadedSession(ctx, running, profile)
 	if err != nil {
 		return false, err
 	}
 	if err := s.catchUp(ctx, p.takeChanges(srv, s), path); err != nil {
-		p.retire(srv)
+		running.End(errRetired)
 		return ctx.Err() == nil, err
 	}
 	err = use(ctx, s)
 	if err != nil && (s.hasEnded() || errors.Is(err, errOutdated)) {
-		return ctx.Err() == nil, p.crashed(srv, p.withLog(cmp.Or(s.endedWith(), err), s))
+		err = p.withLog(cmp.Or(s.peer.Err(), err), s)
+		running.Fail(err)
+		return ctx.Err() == nil, err
 	}
+	running.Served()
 	return false, err
 }
 
-func (s *session) endedWith() error {
-	if s.hasEnded() {
-		return s.fault
-	}
-	return nil
-}
-
-func (p *Pool) crashed(srv *server, err error) error {
-	p.retire(srv)
-	srv.crashes, srv.lastCrash = append(srv.crashes, time.Now()), err
-	return err
-}
-
 func (p *Pool) withLog(err error, s *session) error {
-	lines := slices.DeleteFunc(s.lastLines(), func(line string) bool { return line == "" })
+	const shownLines = 3
+	lines := s.peer.Log.Lines()
 	if len(lines) == 0 {
 		return err
 	}
-	for i := 0; i < len(lines) && p.options.Redact != nil; i++ {
-		lines[i] = p.options.Redact(lines[i]) // Half a secret would not be recognised later.
+	end := strings.Join(lines[max(0, len(lines)-shownLines):], " | ")
+	if p.options.Redact != nil {
+		end = p.options.Redact(end) // Half a secret would not be recognised later.
 	}
-	return fmt.Errorf("%w (its log ends: %.600s)", err, strings.Join(lines[max(0, len(lines)-3):], " | "))
+	return fmt.Errorf("%w (its log ends: %.600s)", err, end)
 }
 
 // classify gives an error its code.
@@ -142,79 +140,65 @@ func classify(entry *registry.Entry, err error) error {
 	return errorf(code, "language server %q: %v", entry.Name, err)
 }
 
-// sessionOf starts the server if need be, and waits until it has loaded.
-func (p *Pool) sessionOf(ctx context.Context, srv *server, profile Profile) (*session, error) {
+// copyOf holds the server's running copy, or a new one if that has ended or is out of date.
+func (p *Pool) copyOf(srv *server, profile Profile) (running *supervisor.Copy, release func(), err error) {
 	definition := string(encode(profile.Entry))
 	p.mu.Lock()
-	r, isBehind := srv.run, srv.isBehind
-	p.mu.Unlock()
-	if definition != srv.definition {
-		srv.definition, srv.crashes, isBehind = definition, nil, true
-	}
-	switch s := r.started(); {
-	case isBehind:
-		p.retire(srv)
-		r = nil
-	case s != nil && s.hasEnded():
-		_ = p.crashed(srv, p.withLog(s.fault, s))
-		r = nil
-	}
-	if r == nil {
-		srv.crashes = slices.DeleteFunc(srv.crashes, func(at time.Time) bool { return time.Since(at) > crashMemory })
-		if len(srv.crashes) >= maxCrashes {
-			return nil, errorf(CodeUnavailable, "language server %q failed %d times and is not started for %s; run toolctl doctor. It last said: %v",
-				profile.Name, len(srv.crashes), (crashMemory - time.Since(srv.crashes[0])).Round(time.Second), srv.lastCrash)
-		}
-		var err error
-		if r, err = p.launch(srv, profile); err != nil {
-			return nil, err
-		}
-	}
-	select {
-	case <-r.ready:
-	case <-ctx.Done():
-		return nil, errorf(CodeNotReady, "language server %q is still starting; ask again shortly", profile.Name)
-	}
-	if r.err != nil {
-		return nil, p.crashed(srv, r.err)
-	}
-	if s := r.session; s.habits.loaded != nil {
-		return s, s.await(ctx, func() (string, time.Duration) { return s.habits.loaded(s) })
-	}
-	return r.session, nil
-}
-
-// started is nil until the handshake has succeeded.
-func (r *run) started() *session {
-	if r != nil {
-		select {
-		case <-r.ready:
-			return r.session
-		default:
-		}
-	}
-	return nil
-}
-
-func (p *Pool) launch(srv *server, profile Profile) (*run, error) {
-	p.mu.Lock()
 	defer p.mu.Unlock()
-	now := p.standings[profile.Name]
-	if now.isStopped {
-		return nil, errorf(CodeUnavailable, "language server %q was stopped by the user; run toolctl start %[1]s", profile.Name)
+	if srv.isBehind || srv.definition != definition {
+		srv.halt()
 	}
-	if err := p.makeRoom(); err != nil {
+	if srv.copy != nil {
+		release = srv.copy.Hold()
+	}
+	if srv.isRunning() {
+		return srv.copy, release, nil
+	}
+	if err := p.makeRoomLocked(); err != nil {
+		return nil, nil, err
+	}
+	running, err = p.options.Supervisor.Acquire(supervisor.Spec{
+		Name: profile.Name, Key: srv.root + "\x00" + definition,
+		Idle: cmp.Or(time.Duration(profile.IdleTimeout), p.options.Idle),
+		Start: func(ctx context.Context, c *supervisor.Copy) (supervisor.Process, error) {
+			return p.start(ctx, c, profile, srv.root)
+		},
+	})
+	if err != nil {
+		return nil, nil, errorf(CodeUnavailable, "language server %q: %v", profile.Name, err)
+	}
+	srv.copy, srv.definition, srv.pending, srv.isBehind = running, definition, nil, false
+	return running, running.Hold(), nil
+}
+
+// loadedSession waits until the copy has started, and has loaded the project.
+func loadedSession(ctx context.Context, running *supervisor.Copy, profile Profile) (*session, error) {
+	process, err := running.Wait(ctx)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return nil, errorf(CodeNotReady, "language server %q is still starting; ask again shortly", profile.Name)
+	case err != nil:
 		return nil, err
 	}
-	if now.processes++; now.processes == 1 {
-		p.options.Recorder.State(profile.Name, activity.Starting, "")
+	s := process.(*session)
+	if s.habits.loaded == nil {
+		return s, nil
 	}
-	p.standings[profile.Name] = now
-	ctx, cancel := context.WithCancel(context.Background())
-	r := &run{cancel: cancel, ready: make(chan struct{})}
-	srv.run, srv.pending, srv.isBehind = r, nil, false
-	p.processes.Go(func() { p.live(ctx, r, profile, srv.root) })
-	return r, nil
+	return s, s.await(ctx, func() (string, time.Duration) { return s.habits.loaded(s) })
+}
+
+func (p *Pool) start(ctx context.Context, c *supervisor.Copy, profile Profile, root string) (supervisor.Process, error) {
+	s, err := p.handshake(ctx, profile, root)
+	if err != nil {
+		return nil, err
+	}
+	c.Answered()
+	c.Used()
+	go func() {
+		<-s.peer.Done()
+		c.Fail(p.withLog(s.peer.Err(), s))
+	}()
+	return s, nil
 }
 
 func (p *Pool) handshake(ctx context.Context, profile Profile, root string) (*session, error) {
@@ -238,22 +222,8 @@ func (p *Pool) handshake(ctx context.Context, profile Profile, root string) (*se
 		if expected.program != "" || actual.program == "" {
 			return s, nil
 		}
-		s.stop()
+		s.Stop(errRetired)
 		expected = actual
-	}
-}
-
-// retire ends the server's process in the background. The next call starts another.
-func (p *Pool) retire(srv *server) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	srv.halt()
-}
-
-func (srv *server) halt() {
-	if srv.run != nil {
-		srv.run.cancel()
-		srv.run, srv.pending = nil, nil
 	}
 }
 
@@ -264,7 +234,7 @@ func (c caller) Call(ctx context.Context, method string, params, result any) err
 	ctx, cancel := context.WithTimeout(ctx, callLimit(c.entry))
 	defer cancel()
 	answer, err := c.ask(ctx, method, params)
-	if refused, ok := errors.AsType[*refusal](err); ok && !refused.isInternal() {
+	if refused, ok := errors.AsType[*rpc.Error](err); ok && !isInternal(refused) {
 		return errorf(CodeInput, "language server %q %v", c.entry.Name, err)
 	}
 	if err == nil && result != nil && answer.Exists() {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"toolctl/internal/rpc"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
@@ -28,7 +29,7 @@ const shutdownPatience = 500 * time.Millisecond
 
 // session is one run of a server.
 type session struct {
-	*link
+	*connection
 	entry  *registry.Entry
 	root   string
 	habits *habits
@@ -54,7 +55,7 @@ type session struct {
 
 func newSession(entry *registry.Entry, root string, habits *habits, log func(string)) *session {
 	s := &session{entry: entry, root: root, habits: habits, types: entry.FileTypes(), documents: map[string]*document{}, heard: newHeard()}
-	s.link = newLink(s.answer, log)
+	s.connection = newConnection(s.answer, log)
 	return s
 }
 
@@ -153,11 +154,12 @@ func (s *session) has(capability string) bool {
 }
 
 // stop returns when the server's whole process tree has ended.
-func (s *session) stop() {
+// Stop implements supervisor.Process.
+func (s *session) Stop(error) {
 	ctx, cancel := context.WithTimeout(context.Background(), shutdownPatience)
 	defer cancel()
 	if _, err := s.call(ctx, "shutdown", nil); err == nil {
-		_ = s.conn.Send(ctx, request(nil, "exit", nil))
+		_ = s.conn.Send(ctx, rpc.Request(nil, "exit", nil))
 	}
 	_ = s.conn.Close()
 }
@@ -176,10 +178,10 @@ type Info struct {
 func Probe(ctx context.Context, driver plugins.Driver, target plugins.Target, entry *registry.Entry, root string) (*Info, error) {
 	s := newSession(entry, root, habitsOfCommand(target), func(string) {})
 	if err := s.start(ctx, driver, target); err != nil {
-		return &Info{Stderr: s.lastLines()}, err
+		return &Info{Stderr: s.peer.Log.Lines()}, err
 	}
-	s.stop()
-	info := &Info{Name: s.hello.Get("serverInfo.name").Str, Version: s.hello.Get("serverInfo.version").Str, Stderr: s.lastLines()}
+	s.Stop(nil)
+	info := &Info{Name: s.hello.Get("serverInfo.name").Str, Version: s.hello.Get("serverInfo.version").Str, Stderr: s.peer.Log.Lines()}
 	// gopls gives its whole build record as its version.
 	if record := gjson.Get(info.Version, "Main.Version"); record.Exists() {
 		info.Version = record.Str

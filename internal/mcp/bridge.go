@@ -1,6 +1,6 @@
-// Package mcp owns the protocol: its constants, its lists, and the translation between MCP's two eras: the legacy one, which begins with initialize,
-// and the modern one from 2026-07-28 on, in which every request stands alone.
-// It edits the members that differ between them, and leaves every other byte of a value as it was sent.
+// Package mcp owns the protocol: its constants, its lists, and the translation between its two eras.
+// The legacy era begins with initialize. In the modern one, from 2026-07-28 on, every request stands alone.
+// Translation edits the members that differ between them, and leaves every other byte as it was sent.
 package mcp
 
 import (
@@ -94,8 +94,6 @@ type bridge struct {
 	events   []plugins.Event
 	emitting bool
 	emitted  sync.Cond
-	// patched is the latest copy among the events, which is recycled once they are out.
-	patched []byte
 
 	outbox  [][]byte
 	sending bool
@@ -270,15 +268,14 @@ func (b *bridge) undelivered(id []byte, fault *plugins.Fault) {
 	}
 }
 
-// relay gives the client an answer under the id of its own request, with further edits if there are any.
-func (b *bridge) relay(id []byte, answer reply, edits ...rpc.Edit) {
-	switch sentAs := rpc.Peek(answer.message).ID; {
+// relay gives the client an answer under the id of its own request.
+func (b *bridge) relay(id []byte, answer reply) {
+	switch {
 	case answer.fault != nil:
 		b.events = append(b.events, plugins.Event{Kind: plugins.Failed, Data: bytes.Clone(id), Fault: answer.fault})
-	case edits == nil && bytes.Equal(sentAs, id):
+	case bytes.Equal(rpc.Peek(answer.message).ID, id):
 		b.toClient(answer.message)
 	default:
-		b.patched = rpc.Patch(rpc.Spare(answer.message), answer.message, append(edits, rpc.Swap(sentAs, id))...)
-		b.toClient(b.patched)
+		b.toClient(rpc.WithID(answer.message, id))
 	}
 }

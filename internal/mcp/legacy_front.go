@@ -69,24 +69,12 @@ func (f *legacyFront) stamp(meta []byte) []byte {
 }
 
 func (f *legacyFront) stamped(request []byte) []byte {
-	params := rpc.Get(request, "params")
-	if !rpc.IsObject(params) {
-		return withParam(request, "_meta", f.stamp(nil))
-	}
-	meta := rpc.Get(params, "_meta")
-	edit := rpc.Swap(meta, f.stamp(meta))
-	if meta == nil {
-		edit = rpc.Extend(params, append([]byte(`"_meta":`), f.stamp(nil)...))
-	}
-	return rpc.Patch(rpc.Spare(request), request, edit)
+	return withParam(request, "_meta", f.stamp(metaOf(request)))
 }
 
 // welcome turns a discovery's result into that of the handshake.
 func (f *legacyFront) welcome(discovery []byte) []byte {
-	f.greeting = rpc.Without(discovery, "supportedVersions", "resultType", "ttlMs", "cacheScope")
-	f.greeting = rpc.With(f.greeting, "protocolVersion", rpc.Quote(f.version))
-	f.greeting = rpc.With(f.greeting, "capabilities", WithoutTasks(rpc.Get(discovery, "capabilities")))
-	f.greeting = rpc.With(f.greeting, "serverInfo", objectOr(rpc.Get(discovery, "_meta", keyServerInfo), unnamed(f.target.Name)))
+	f.greeting = GreetingFrom(discovery, f.version, f.target.Name)
 	return f.greeting
 }
 
@@ -142,7 +130,6 @@ func (f *legacyFront) attempt(call *rounds) {
 			return
 		}
 		f.finish(call)
-		f.recycle(call.request)
 		f.relay(call.id, answer)
 	})
 }

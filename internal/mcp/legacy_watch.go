@@ -29,9 +29,9 @@ type watch struct {
 
 func (f *legacyFront) watchLists() {
 	var filter []byte
-	for _, list := range lists {
-		if isTrue(f.greeting, "capabilities", list.capability, "listChanged") {
-			filter = rpc.With(filter, list.filter, []byte("true"))
+	for _, list := range announced {
+		if isTrue(f.greeting, "capabilities", list.Capability(), "listChanged") {
+			filter = rpc.With(filter, list.changeFilter(), []byte("true"))
 		}
 	}
 	if filter != nil && f.watches[allLists] == nil {
@@ -127,9 +127,9 @@ func (f *legacyFront) announceGap(w *watch, granted []byte) {
 	if w.uri != allLists {
 		f.toClient(rpc.Request(nil, "notifications/resources/updated", rpc.Object("uri", rpc.Quote(w.uri))))
 	}
-	for _, list := range lists {
-		if isTrue(granted, list.filter) {
-			f.toClient(rpc.Request(nil, list.notification, nil))
+	for _, list := range announced {
+		if isTrue(granted, list.changeFilter()) {
+			f.toClient(rpc.Request(nil, list.ChangeMethod(), nil))
 		}
 	}
 }

@@ -14,13 +14,6 @@ import (
 
 const emptyObject = `{}`
 
-// lists has what each era calls a change of a list.
-var lists = [...]struct{ capability, filter, notification string }{
-	{"tools", "toolsListChanged", "notifications/tools/list_changed"},
-	{"prompts", "promptsListChanged", "notifications/prompts/list_changed"},
-	{"resources", "resourcesListChanged", "notifications/resources/list_changed"},
-}
-
 // reply is a server's response, valid only while it is being handled, or else the fault that took its place.
 type reply struct {
 	message []byte

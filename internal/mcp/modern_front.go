@@ -90,28 +90,27 @@ func (f *modernFront) discovery() []byte {
 	result = rpc.With(result, "supportedVersions", fmt.Appendf(nil, `[%q]`, FirstModern))
 	result = rpc.With(result, "capabilities", WithoutTasks(rpc.Get(result, "capabilities")))
 	result = rpc.With(result, "_meta", rpc.With(rpc.Get(result, "_meta"), keyServerInfo, rpc.Get(f.greeting, "serverInfo")))
-	return rpc.Patch(nil, result, completion(result, true))
+	return completed(result, true)
 }
 
-// completion adds what a modern result needs. Nothing says how long a legacy result holds, or for whom.
-func completion(result []byte, cacheable bool) rpc.Edit {
+// completed adds what a modern result needs. Nothing says how long a legacy result holds, or for whom.
+func completed(result []byte, cacheable bool) []byte {
 	members := [][2]string{{"resultType", `"complete"`}, {"ttlMs", "0"}, {"cacheScope", `"private"`}}
 	if !cacheable {
 		members = members[:1]
 	}
-	var added [][]byte
 	for _, member := range members {
 		if rpc.Get(result, member[0]) == nil {
-			added = append(added, []byte(`"`+member[0]+`":`+member[1]))
+			result = rpc.Set(result, []byte(member[1]), member[0])
 		}
 	}
-	return rpc.Extend(result, bytes.Join(added, []byte(",")))
+	return result
 }
 
 func (f *modernFront) start(e *exchange, request []byte) {
 	f.exchanges = append(f.exchanges, e)
 	meta := rpc.Without(e.meta, KeyVersion, KeyClientInfo, KeyCapabilities, keyLogLevel)
-	request = rpc.Patch(rpc.Spare(request), request, rpc.Swap(metaOf(request), meta), rpc.Swap(rpc.Peek(request).ID, e.sentAs))
+	request = rpc.WithID(rpc.Update(request, meta, "params", "_meta"), e.sentAs)
 	send := func(reply) {
 		if !slices.Contains(f.exchanges, e) {
 			return
@@ -120,10 +119,7 @@ func (f *modernFront) start(e *exchange, request []byte) {
 			f.rootsOwed = false
 			f.toServer(rpc.Request(nil, "notifications/roots/list_changed", nil))
 		}
-		f.await(e.sentAs, request, func(answer reply) {
-			f.recycle(request)
-			f.answered(e, answer)
-		})
+		f.await(e.sentAs, request, func(answer reply) { f.answered(e, answer) })
 		f.ask()
 	}
 	level := rpc.String(e.meta, keyLogLevel)
@@ -141,13 +137,12 @@ func (f *modernFront) answered(e *exchange, answer reply) {
 		return
 	}
 	f.finish(e)
-	var edit rpc.Edit
 	if result := answer.result(); rpc.IsObject(result) {
-		edit = completion(result, e.cacheable)
+		answer.message = rpc.Set(answer.message, completed(result, e.cacheable), "result")
 	} else if answer.code() == CodeLegacyNoResource && e.method == "resources/read" {
-		edit = rpc.Swap(rpc.Get(answer.message, "error", "code"), []byte(strconv.Itoa(rpc.CodeInvalidParams)))
+		answer.message = rpc.Set(answer.message, []byte(strconv.Itoa(rpc.CodeInvalidParams)), "error", "code")
 	}
-	f.relay(e.id, answer, edit)
+	f.relay(e.id, answer)
 }
 
 func (f *modernFront) finish(e *exchange) {

@@ -32,13 +32,8 @@ func (f *modernFront) listen(id, filter []byte) {
 		f.toClient(failure(id, rpc.CodeInvalidParams, "subscriptions/listen needs notifications"))
 		return
 	}
-	l, granted := &listener{id: id}, []byte(emptyObject)
+	l, granted := &listener{id: id}, Grant(filter, rpc.Get(f.greeting, "capabilities"))
 	f.listeners = append(f.listeners, l)
-	for _, list := range lists {
-		if isTrue(filter, list.filter) && isTrue(f.greeting, "capabilities", list.capability, "listChanged") {
-			granted = rpc.With(granted, list.filter, []byte("true"))
-		}
-	}
 	if isTrue(f.greeting, "capabilities", "resources", "subscribe") {
 		l.resources = uris(filter)
 	}
@@ -52,7 +47,7 @@ func (f *modernFront) listen(id, filter []byte) {
 			granted = rpc.With(granted, "resourceSubscriptions", accepted)
 		}
 		l.granted = granted
-		f.toClient(l.tag(rpc.Request(nil, "notifications/subscriptions/acknowledged", rpc.Object("notifications", granted))))
+		f.toClient(Acknowledgement(l.id, granted))
 	}
 	for _, uri := range l.resources {
 		f.subscribers[uri]++
@@ -89,16 +84,12 @@ func (f *modernFront) stopListening(l *listener) {
 	}
 }
 
-func (l *listener) tag(notification []byte) []byte {
-	return withParam(notification, "_meta", rpc.With(metaOf(notification), keySubscription, l.id))
-}
-
 // publish gives a change to those who listen for it, and reports whether the notification was a change.
 func (f *modernFront) publish(notification []byte, envelope rpc.Envelope) bool {
 	var wants func(*listener) bool
-	for _, list := range lists {
-		if envelope.Calls(list.notification) {
-			wants = func(l *listener) bool { return isTrue(l.granted, list.filter) }
+	for _, list := range announced {
+		if envelope.Calls(list.ChangeMethod()) {
+			wants = func(l *listener) bool { return isTrue(l.granted, list.changeFilter()) }
 		}
 	}
 	if envelope.Calls("notifications/resources/updated") {
@@ -109,7 +100,7 @@ func (f *modernFront) publish(notification []byte, envelope rpc.Envelope) bool {
 	}
 	for _, l := range f.listeners {
 		if wants != nil && l.granted != nil && wants(l) {
-			f.toClient(l.tag(notification))
+			f.toClient(ForSubscription(l.id, notification))
 		}
 	}
 	return wants != nil

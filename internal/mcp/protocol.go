@@ -24,6 +24,8 @@ const (
 	keySubscription = "io.modelcontextprotocol/subscriptionId"
 )
 
+const tasksExtension = "io.modelcontextprotocol/tasks"
+
 // The error codes that only one era has.
 const (
 	CodeLegacyNoResource   = -32002
@@ -83,6 +85,11 @@ func Covers(subscribed, updated string) bool {
 // WithoutTasks takes both eras' tasks out of capabilities. They have different methods, and are not translated.
 func WithoutTasks(capabilities []byte) []byte {
 	return rpc.Replace(rpc.Without(capabilities, "tasks"), "extensions", func(extensions []byte) []byte {
-		return rpc.Without(extensions, "io.modelcontextprotocol/tasks")
+		return rpc.Without(extensions, tasksExtension)
 	})
+}
+
+// OffersTasks reports whether capabilities have the tasks of either era.
+func OffersTasks(capabilities []byte) bool {
+	return rpc.Get(capabilities, "tasks") != nil || rpc.Get(capabilities, "extensions", tasksExtension) != nil
 }

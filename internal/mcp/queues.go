@@ -50,8 +50,7 @@ func (b *bridge) flush() {
 		}
 		b.mu.Lock()
 	}
-	rpc.Recycle(b.patched)
-	b.emitting, b.patched = false, nil
+	b.emitting = false
 	b.emitted.Broadcast()
 }
 
@@ -59,13 +58,6 @@ func (b *bridge) flush() {
 func (b *bridge) toServer(message []byte) {
 	b.outbox = append(b.outbox, message)
 	b.wakeSender()
-}
-
-// recycle gives up the copy of a request that has been answered. A server may answer before it has read all of it.
-func (b *bridge) recycle(request []byte) {
-	if !b.sending {
-		rpc.Recycle(request)
-	}
 }
 
 func (b *bridge) wakeSender() {

@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"toolctl/internal/mcp"
 	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
@@ -21,11 +23,6 @@ const (
 	maxRounds = 16
 	// farewell is how long the cancellation of a request may take to leave.
 	farewell = time.Second
-
-	// These stop a server that invents a new cursor for ever.
-	maxPages    = 10_000
-	maxItems    = 100_000
-	maxListSize = plugins.MaxMessageSize
 )
 
 // Request sends params, an object on one line, and returns the result as the server wrote it: the SDK's types
@@ -46,39 +43,23 @@ func (s *Session) Request(ctx context.Context, method string, params []byte) (js
 	return nil, violation("it asked for the same request %d times", maxRounds)
 }
 
-// List returns the items under key on every page of a list. It is never nil, and is empty after an error.
-func (s *Session) List(ctx context.Context, method, key string) ([]json.RawMessage, error) {
+// List returns the items on every page of a list. It is never nil, and is empty after an error.
+func (s *Session) List(ctx context.Context, list mcp.List) ([]json.RawMessage, error) {
+	var requestErr error
+	items, err := mcp.ReadList(list, func(params []byte) (page []byte, err error) {
+		page, requestErr = s.Request(ctx, list.Method(), params)
+		return page, requestErr
+	})
 	none := []json.RawMessage{}
-	all, size, seen := none, 0, map[string]bool{}
-	for params := []byte("{}"); ; {
-		page, err := s.Request(ctx, method, params)
-		if err != nil {
-			return none, err
-		}
-		items := gjson.GetBytes(page, key)
-		if !items.IsArray() && items.Raw != "null" {
-			return none, violation("the result has no list of %s", key)
-		}
-		for _, item := range items.ForEach {
-			if !items.IsArray() || len(all) > maxItems { // ForEach yields a null itself
-				break
-			}
-			if !item.IsObject() {
-				return none, violation("the list holds something that is not an object")
-			}
-			all = append(all, json.RawMessage(item.Raw))
-		}
-		next := gjson.GetBytes(page, "nextCursor").String()
-		switch size += len(page); {
-		case len(all) > maxItems || size > maxListSize || next != "" && len(seen)+1 >= maxPages:
-			return none, violation("the list goes on past %d pages, %d items or %d MiB", maxPages, maxItems, maxListSize>>20)
-		case next == "":
-			return all, nil
-		case seen[next]:
-			return none, violation("the server repeats a page cursor, so its list never ends")
-		}
-		seen[next], params = true, rpc.Object("cursor", rpc.Quote(next))
+	switch {
+	case requestErr != nil:
+		return none, requestErr
+	case err != nil:
+		return none, violation("%v", err)
+	case slices.ContainsFunc(items, func(item json.RawMessage) bool { return !rpc.IsObject(item) }):
+		return none, violation("the list holds something that is not an object")
 	}
+	return items, nil
 }
 
 func violation(format string, args ...any) *plugins.Fault {

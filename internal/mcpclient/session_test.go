@@ -18,6 +18,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
+	protocol "toolctl/internal/mcp"
 	"toolctl/internal/mcpclient"
 	"toolctl/internal/stub"
 	"toolctl/plugins"
@@ -110,7 +111,7 @@ func TestServerThatSpeaksBothEras(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if tools, err := session.List(t.Context(), "tools/list", "tools"); err != nil || len(tools) != 1 {
+			if tools, err := session.List(t.Context(), protocol.Tools); err != nil || len(tools) != 1 {
 				t.Errorf("got %d tools, %v", len(tools), err)
 			}
 		})
@@ -153,7 +154,7 @@ func TestPaging(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			tools, err := session.List(t.Context(), "tools/list", "tools")
+			tools, err := session.List(t.Context(), protocol.Tools)
 			var cause plugins.Cause
 			if err != nil {
 				cause = plugins.AsFault(err, "").Cause
@@ -185,7 +186,7 @@ func TestEndlessListOfLargePagesIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer session.Close()
-	if _, err := session.List(t.Context(), "tools/list", "tools"); !strings.Contains(fmt.Sprint(err), "64 MiB") || pages != 8 {
+	if _, err := session.List(t.Context(), protocol.Tools); !strings.Contains(fmt.Sprint(err), "64 MiB") || pages != 8 {
 		t.Errorf("after %d pages: %v", pages, err)
 	}
 }

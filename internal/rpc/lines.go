@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 )
 
 const (
@@ -11,6 +12,8 @@ const (
 	smallBufferSize = 64 << 10
 	// keptBufferSize is the most that stays allocated after a long line has gone by.
 	keptBufferSize = 2 << 20
+	// lineEndSize has room for the members that follow a message's payload.
+	lineEndSize = 512
 )
 
 // ErrTooLong comes with the beginning of a line that is over the limit. The next read skips the rest of it.
@@ -23,7 +26,9 @@ type LineReader struct {
 	buffer     []byte
 	start, end int
 	skipping   bool
-	err        error
+	// lineEnd has the last bytes so far of a line that is too long.
+	lineEnd []byte
+	err     error
 }
 
 // NewLineReader reads lines of at most limit bytes, not counting their endings.
@@ -59,9 +64,35 @@ func (r *LineReader) Next() ([]byte, error) {
 	}
 }
 
+// SkipRest may follow ErrTooLong. It passes over the rest of that line, and returns the line's last bytes.
+func (r *LineReader) SkipRest() []byte {
+	for r.skipping {
+		unread := r.buffer[r.start:r.end]
+		end := bytes.IndexByte(unread, '\n')
+		if end >= 0 {
+			unread = unread[:end]
+			r.start++
+		}
+		r.start += len(unread)
+		r.keepEnd(unread)
+		r.skipping = end < 0 && r.err == nil
+		if r.skipping {
+			r.fill()
+		}
+	}
+	return bytes.TrimSuffix(r.lineEnd, []byte("\r"))
+}
+
+func (r *LineReader) keepEnd(piece []byte) {
+	joined := slices.Concat(r.lineEnd, piece[max(0, len(piece)-lineEndSize):])
+	r.lineEnd = joined[max(0, len(joined)-lineEndSize):]
+}
+
 func (r *LineReader) bounded(line []byte) ([]byte, error) {
 	line = bytes.TrimSuffix(line, []byte("\r"))
 	if len(line) > r.limit {
+		r.lineEnd = nil
+		r.keepEnd(line)
 		return line[:r.limit], ErrTooLong
 	}
 	return line, nil

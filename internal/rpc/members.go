@@ -6,6 +6,9 @@ import (
 	"slices"
 )
 
+// roomToGrow spares a large message a second copy when a value in it gets a little longer.
+const roomToGrow = 64
+
 // member locates one member of an object: its key begins at start, and its value is [value:end].
 type member struct {
 	key               []byte
@@ -92,15 +95,37 @@ func setParts(object, value []byte, path []string) [][]byte {
 	return append(append(parts, setParts(nil, value, path[1:])...), []byte("}"))
 }
 
+// Update is Set for a value that is there already. Otherwise it returns the object itself.
+func Update(object, value []byte, path ...string) []byte {
+	if Get(object, path...) == nil {
+		return object
+	}
+	return Set(object, value, path...)
+}
+
+// WithID returns a copy of the message under another id, however often it has one.
+func WithID(message, id []byte) []byte {
+	return Replace(message, "id", func([]byte) []byte { return id })
+}
+
 // Replace returns a copy of the object in which change has replaced each value of the key. No other byte differs.
 func Replace(object []byte, key string, change func(value []byte) []byte) []byte {
-	var changed []byte
+	return ReplaceEach(object, func(other string, value []byte) []byte {
+		if other != key {
+			return value
+		}
+		return change(value)
+	})
+}
+
+// ReplaceEach is Replace for every key.
+func ReplaceEach(object []byte, change func(key string, value []byte) []byte) []byte {
+	changed := make([]byte, 0, len(object)+roomToGrow)
 	copied := 0
 	for m := range members(object) {
-		if string(m.key) == key {
-			changed = append(append(changed, object[copied:m.value]...), change(object[m.value:m.end])...)
-			copied = m.end
-		}
+		changed = append(changed, object[copied:m.value]...)
+		changed = append(changed, change(string(m.key), object[m.value:m.end])...)
+		copied = m.end
 	}
 	return append(changed, object[copied:]...)
 }

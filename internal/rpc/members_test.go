@@ -15,12 +15,3 @@ func TestSetChangesOnlyItsValue(t *testing.T) {
 		}
 	}
 }
-
-func TestPatchMakesEveryEditInAnyOrder(t *testing.T) {
-	message := []byte(`{"id":1, "a":{ },"b":{"c":1.0}}`)
-	got := Patch(nil, message, Extend(Get(message, "b"), []byte(`"d":2`)), Swap(Get(message, "absent"), []byte("0")),
-		Swap(Peek(message).ID, []byte(`"x"`)), Extend(Get(message, "a"), []byte(`"e":3`)), Extend(message, nil))
-	if want := `{"id":"x", "a":{ "e":3},"b":{"c":1.0,"d":2}}`; string(got) != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
-}

@@ -1,14 +1,11 @@
-// Package rpc owns JSON-RPC messages as lines of bytes: reading and writing them, telling them from other text,
-// peeking at their envelopes, and reading and changing single values. It never decodes a whole message.
+// Package rpc owns JSON-RPC as bytes: reading and writing lines, telling messages from other text, reading and
+// changing single values, and a Peer that keeps track of open requests. It never decodes a whole message.
 package rpc
 
 import (
 	"bytes"
 	"iter"
 )
-
-// longMessage is the size from which Peek trusts the ends of a message instead of walking through it.
-const longMessage = 16 << 10
 
 // Envelope is what routing needs to know of a message. Its slices point into the message.
 type Envelope struct {
@@ -28,6 +25,9 @@ func (e Envelope) IsResponse() bool { return e.Method == nil && e.ID != nil }
 
 // Calls reports whether the message's method is the given one, however it is escaped.
 func (e Envelope) Calls(method string) bool { return string(unescaped(e.Method)) == method }
+
+// MethodName is the method without its escapes.
+func (e Envelope) MethodName() string { return string(unescaped(e.Method)) }
 
 func (e Envelope) isMessage() bool { return e.versioned && (e.Method != nil || e.ID != nil) }
 
@@ -55,12 +55,7 @@ func peek(text []byte) (envelope Envelope, end int) {
 	if len(text) == 0 || text[0] != '{' {
 		return envelope, -1
 	}
-	return peekMembers(envelope, text, 1)
-}
-
-// peekMembers adds the members from the offset to the end of their object.
-func peekMembers(envelope Envelope, text []byte, at int) (_ Envelope, end int) {
-	for {
+	for at := 1; ; {
 		at = skipSpace(text, at)
 		keyEnd := skipValue(text, at)
 		if keyEnd < 0 || text[at] != '"' {
@@ -71,11 +66,6 @@ func peekMembers(envelope Envelope, text []byte, at int) (_ Envelope, end int) {
 			return envelope, -1
 		}
 		at = skipSpace(text, at+1)
-		if len(text)-at >= longMessage {
-			if whole, ok := peekAround(envelope, key, text); ok {
-				return whole, len(text)
-			}
-		}
 		valueEnd := skipValue(text, at)
 		if valueEnd < 0 {
 			return envelope, -1
@@ -91,26 +81,19 @@ func peekMembers(envelope Envelope, text []byte, at int) (_ Envelope, end int) {
 	}
 }
 
-// peekAround completes an envelope without reading the long payload under key. Libraries put the other members
-// before it or, as the TypeScript SDK does, after it.
-func peekAround(envelope Envelope, key, text []byte) (Envelope, bool) {
-	isResponse := string(key) == "result" || string(key) == "error"
-	if !isResponse && string(key) != "params" || text[len(text)-1] != '}' {
-		return envelope, false
-	}
-	if !envelope.versioned {
-		// These bytes cannot stand inside a string, and members that run to the last brace are the message's own.
-		tail := text[len(text)-256:]
-		at := bytes.LastIndex(tail, []byte(`,"jsonrpc":`))
-		if at < 0 {
-			return envelope, false
+// PeekEnd returns the envelope's members that stand in the last bytes of a message. The TypeScript SDK puts them there.
+func PeekEnd(end []byte) Envelope {
+	for at := range end {
+		if end[at] != ',' {
+			continue
 		}
-		var end int
-		if envelope, end = peekMembers(envelope, tail, at+1); end != len(tail) {
-			return envelope, false
+		// Members that run to the last brace, and no further, are the message's own.
+		object := append([]byte("{"), end[at+1:]...)
+		if envelope, size := peek(object); size == len(object) {
+			return envelope
 		}
 	}
-	return envelope, envelope.versioned && envelope.ID != nil && (isResponse || envelope.Method != nil)
+	return Envelope{}
 }
 
 // Messages yields the members of a batch, or else the message itself.

@@ -11,6 +11,7 @@ import (
 
 // The JSON-RPC error codes that toolctl itself answers with.
 const (
+	CodeParseError     = -32700
 	CodeInvalidRequest = -32600
 	CodeMethodNotFound = -32601
 	CodeInvalidParams  = -32602

@@ -43,7 +43,7 @@ func TestPeekAgreesWithADecoderInAnyOrderAndSize(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	pick := func(options ...string) string { return options[random.IntN(len(options))] }
 	for range 2000 {
-		payload := `{"text":"` + pick("", strings.Repeat(`\"id\":7,\\`, longMessage/8)) + `","jsonrpc":"2.0","id":99}`
+		payload := `{"text":"` + pick("", strings.Repeat(`\"id\":7,\\`, 2048)) + `","jsonrpc":"2.0","id":99}`
 		members := []string{`"jsonrpc":"2.0"`, `"id":` + pick("0", `"a\"}"`, "9007199254740993"), `"result":` + payload}
 		if random.IntN(2) == 0 {
 			members = append(members[:1+random.IntN(2)], `"method":"tools/call"`, `"params":`+payload)

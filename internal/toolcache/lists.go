@@ -8,7 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
 	"toolctl/registry"
 	"toolctl/secrets"
 )
@@ -24,17 +27,118 @@ type Lists struct {
 	Templates       []json.RawMessage `json:"resourceTemplates,omitempty"`
 	// Redacted says that a secret was masked, so the lists differ from the server's.
 	Redacted bool `json:"redacted,omitempty"`
+	// Unread has the keys of the lists that nobody has read yet.
+	Unread []string `json:"unread,omitempty"`
+
+	// Greeting is the result of an initialize that asked for the revision Asked, and Discovery that of
+	// server/discover. Either is nil while it is not known. IsLegacyOnly says that there is no discovery.
+	Greeting     json.RawMessage `json:"greeting,omitempty"`
+	Asked        string          `json:"asked,omitempty"`
+	Discovery    json.RawMessage `json:"discovery,omitempty"`
+	IsLegacyOnly bool            `json:"legacyOnly,omitempty"`
+
+	// Program is Cache.Program at the server's start, and ReadAt is when the lists were saved.
+	Program string    `json:"program,omitempty"`
+	ReadAt  time.Time `json:"readAt,omitzero"`
+	// Load sets IsStale if the server may list something else by now, and IsOutdated if its code has changed.
+	IsStale    bool `json:"-"`
+	IsOutdated bool `json:"-"`
 }
+
+// NewLists returns lists of which nothing is known.
+func NewLists() *Lists {
+	lists := &Lists{}
+	for _, list := range mcp.Lists {
+		lists.Unread = append(lists.Unread, list.Key())
+	}
+	return lists
+}
+
+func (l *Lists) field(list mcp.List) *[]json.RawMessage {
+	return [...]*[]json.RawMessage{&l.Tools, &l.Prompts, &l.Resources, &l.Templates}[list]
+}
+
+// Items returns one list.
+func (l *Lists) Items(list mcp.List) []json.RawMessage { return *l.field(list) }
+
+// SetItems replaces one list. A copy of the Lists is not affected.
+func (l *Lists) SetItems(list mcp.List, items []json.RawMessage) {
+	if len(items) == 0 {
+		items = nil
+	}
+	*l.field(list) = items
+	l.Unread = slices.DeleteFunc(slices.Clone(l.Unread), func(key string) bool { return key == list.Key() })
+}
+
+// Declares reports whether the server has a capability.
+func (l *Lists) Declares(capability string) bool {
+	return rpc.IsObject(rpc.Get(l.Capabilities, capability))
+}
+
+// Knows reports whether a list was read, or the server has none.
+func (l *Lists) Knows(list mcp.List) bool {
+	return l.Capabilities != nil && !l.Declares(list.Capability()) || !slices.Contains(l.Unread, list.Key())
+}
+
+// SetGreeting takes the result of an initialize that asked for the given revision.
+func (l *Lists) SetGreeting(result []byte, asked string) {
+	l.Greeting, l.Asked = bytes.Clone(result), asked
+	l.describe(l.Greeting, rpc.String(result, "protocolVersion"))
+}
+
+// SetDiscovery takes the result of server/discover.
+func (l *Lists) SetDiscovery(result []byte) {
+	l.Discovery, l.IsLegacyOnly = bytes.Clone(result), false
+	l.describe(l.Discovery, mcp.FirstModern)
+}
+
+func (l *Lists) describe(result []byte, version string) {
+	l.ProtocolVersion = version
+	l.Capabilities = rpc.Get(result, "capabilities")
+	l.Instructions = rpc.String(result, "instructions")
+}
+
+// CanStandIn reports whether the lists can be shown in place of the server's own. A mask may stand in a name or
+// a schema, and with empty lists no call would ever start the server and bring them up to date.
+func (l *Lists) CanStandIn() bool {
+	hasItems := len(l.Tools)+len(l.Prompts)+len(l.Resources)+len(l.Templates) > 0
+	return hasItems && !l.Redacted && !l.IsOutdated && l.Knows(mcp.Tools)
+}
+
+// listLifetime is how long lists hold for a server whose code cannot be seen, as behind npx or a URL.
+const listLifetime = 24 * time.Hour
 
 // Cache keeps Lists in toolctl's cache folder, as seen from one workspace.
 type Cache struct{ Dir, Workspace string }
 
 // Load returns nil, and no error, if nothing is kept for the entry as it is defined now.
-func (c Cache) Load(entry *registry.Entry) (*Lists, error) { return load[Lists](c.path(entry)) }
+func (c Cache) Load(entry *registry.Entry) (*Lists, error) {
+	lists, err := load[Lists](c.path(entry))
+	if lists != nil {
+		lists.IsStale = time.Since(lists.ReadAt) > listLifetime
+		lists.IsOutdated = lists.Program != c.Program(entry)
+	}
+	return lists, err
+}
+
+// Expire makes the entry's lists stale, so that its server is started the next time that they are needed.
+func (c Cache) Expire(entry *registry.Entry) error {
+	lists, err := load[Lists](c.path(entry))
+	if lists == nil {
+		return err
+	}
+	lists.ReadAt = time.Time{}
+	return save(c.path(entry), lists)
+}
 
 // Save keeps the lists, without any secret that the redactor knows.
 func (c Cache) Save(entry *registry.Entry, lists *Lists, redactor *secrets.Redactor) error {
 	_ = os.Remove(c.stallPath(entry)) // If it stays, it counts only while there are no lists.
+	lists = new(*lists)
+	lists.ReadAt = time.Now().UTC()
+	if lists.Program == "" {
+		lists.Program = c.Program(entry)
+	}
 	data, err := encode(lists)
 	if err != nil {
 		return err
@@ -68,15 +172,7 @@ func (c Cache) path(entry *registry.Entry) string {
 	if entry.Command != "" && entry.Cwd == "" {
 		workspace = c.Workspace // it runs there, and may list what it finds
 	}
-	return filepath.Join(c.Dir, "lists", digest(entry.Name, launchFields(entry), workspace)+".json")
-}
-
-// launchFields are those that decide which server is reached. References are not resolved.
-func launchFields(e *registry.Entry) *registry.Entry {
-	return &registry.Entry{
-		Transport: e.Driver(), Command: e.Command, Args: e.Args, Env: e.Env, PassEnv: e.PassEnv, Cwd: e.Cwd,
-		URL: e.URL, Headers: e.Headers, OAuth: e.OAuth,
-	}
+	return filepath.Join(c.Dir, "lists", digest(entry.Name, entry.Target(), workspace)+".json")
 }
 
 // scope returns the workspace if the definition names something in it, and else "".

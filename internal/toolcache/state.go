@@ -102,7 +102,7 @@ func (s State) healthPath() string { return filepath.Join(s.Dir, "health.json") 
 
 // checkedFields identifies all that bears on a check's result.
 func checkedFields(entry *registry.Entry) string {
-	fields := launchFields(entry)
+	fields := entry.Target()
 	fields.AllowTools, fields.DenyTools, fields.StartupTimeout = entry.AllowTools, entry.DenyTools, entry.StartupTimeout
 	return digest(fields)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	protocol "toolctl/internal/mcp"
 	"toolctl/plugins"
 	"toolctl/plugins/remote"
 )
@@ -31,7 +32,7 @@ func TestEveryKindOfServerAnswersACall(t *testing.T) {
 			if got := session.Client.InitializeResult().ProtocolVersion; got != kind.version {
 				t.Errorf("version %s, want %s", got, kind.version)
 			}
-			if listed, err := session.List(t.Context(), "tools/list", "tools"); len(listed) != 3 {
+			if listed, err := session.List(t.Context(), protocol.Tools); len(listed) != 3 {
 				t.Fatalf("got %v, %v", listed, err)
 			}
 			result, err := session.Client.CallTool(t.Context(), &mcp.CallToolParams{Name: "route", Arguments: map[string]any{"a.b": " Zürich\r\n", "dry": false, "in": map[string]any{"n": 42}}})

@@ -195,7 +195,12 @@ func (l *lines) Read(sink plugins.Sink) *plugins.Fault {
 	for {
 		line, err := output.Next()
 		if errors.Is(err, rpc.ErrTooLong) {
-			return plugins.ReplyTooLarge()
+			id := answeredID(line, output)
+			if id == nil { // some call would wait for ever
+				return plugins.ReplyTooLarge()
+			}
+			sink(plugins.Event{Kind: plugins.Failed, Data: id, Fault: plugins.ReplyTooLarge()})
+			continue
 		}
 		if err != nil {
 			return nil //nolint:nilerr // at the end of the stream, the exit says more
@@ -205,6 +210,19 @@ func (l *lines) Read(sink plugins.Sink) *plugins.Fault {
 		}
 		deliver(line, sink)
 	}
+}
+
+// answeredID passes over a line that is too long, and returns the id of the request that it answers, or nil.
+func answeredID(start []byte, output *rpc.LineReader) []byte {
+	envelope := rpc.Peek(start)
+	if !bytes.HasPrefix(start, []byte(`{"`)) || envelope.Method != nil {
+		return nil
+	}
+	id := bytes.Clone(envelope.ID)
+	if last := rpc.PeekEnd(output.SkipRest()); id == nil && last.IsResponse() {
+		return last.ID
+	}
+	return id
 }
 
 func deliver(line []byte, sink plugins.Sink) {

@@ -60,7 +60,7 @@ func TestRecall(t *testing.T) {
 				}
 				best := x.search(fields[1], 5)
 				asked++
-				size += len(toolList(best))
+				size += len(rpc.Object("tools", rpc.Array(best)))
 				switch rank := slices.IndexFunc(namesOf(best), func(name string) bool { return slices.Contains(wanted, name) }); {
 				case rank < 0:
 					t.Logf("missed %q", fields[1])
@@ -81,12 +81,12 @@ func TestRecall(t *testing.T) {
 
 func TestSaving(t *testing.T) {
 	tools, servers := realTools(t)
-	own := ownTools(servers)
-	t.Log(saving(tools, own))
+	own := Tools(servers)
+	t.Log(Saving(tools, own))
 	if before, after := toolcache.Tokens(tools), toolcache.Tokens(own); after*20 > before {
 		t.Errorf("%d tokens in place of %d, want a twentieth at most", after, before)
 	}
-	if line := saving(tools[:1], own); !strings.Contains(line, "saves nothing") {
+	if line := Saving(tools[:1], own); !strings.Contains(line, "saves nothing") {
 		t.Errorf("for one tool: %s", line)
 	}
 }

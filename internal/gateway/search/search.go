@@ -1,223 +1,123 @@
 // Package search owns the gateway's search mode, in which two tools stand for all: one finds tools, the other calls them.
-// Approval stays with the driver beneath, which every call reaches as an ordinary one.
 package search
 
 import (
-	"bytes"
-	"context"
 	"fmt"
+	"math"
+	"strings"
 	"sync"
 
+	"github.com/tidwall/gjson"
+
 	"toolctl/internal/rpc"
-	"toolctl/plugins"
+	"toolctl/internal/toolcache"
 )
 
-// maxAnswering bounds the requests that one connection answers itself at a time. Further ones wait.
-const maxAnswering = 1024
+// The names of the two tools.
+const (
+	SearchTool = "search_tools"
+	CallTool   = "call_tool"
+)
 
-// Options ties the search mode to the gateway. Its functions must be safe for concurrent use.
-type Options struct {
-	// Servers names the servers that are served now.
-	Servers func() []string
-	// Report gets a line about the tokens saved, at the first listing and whenever the figure changes.
-	Report func(line string)
-}
+const (
+	defaultLimit = 5
+	maxLimit     = 50
+	// maxQuery is in bytes.
+	maxQuery = 4096
+)
 
-// Wrap hides the tools of a driver, which must speak the legacy era and list on one page, behind search_tools and call_tool.
-func Wrap(inner plugins.Driver, options Options) plugins.Driver {
-	return &driver{inner: inner, Options: options}
-}
-
-type driver struct {
-	Options
-	inner plugins.Driver
-
-	mu sync.Mutex
-	// latest lets clients that see the same tools share one index.
-	latest   *catalog
-	reported string
-}
-
-func (d *driver) Open(ctx context.Context, target plugins.Target, sink plugins.Sink) (plugins.Conn, error) {
-	c := &conn{
-		driver: d, sink: sink, slots: make(chan struct{}, maxAnswering),
-		answering: map[string]context.CancelFunc{}, pages: map[string]chan page{},
+// Tools returns the two definitions that a client sees.
+func Tools(servers []string) [][]byte {
+	scope := "No server is enabled now."
+	if len(servers) > 0 {
+		scope = "Servers: " + strings.Join(servers, ", ") + "."
 	}
-	c.ctx, c.end = context.WithCancel(context.Background())
-	var err error
-	if c.Conn, err = d.inner.Open(ctx, target, c.receive); err != nil {
-		c.end()
-		return nil, err
-	}
-	return c, nil
-}
-
-func (d *driver) report(line string) {
-	d.mu.Lock()
-	isNew := line != d.reported
-	d.reported = line
-	d.mu.Unlock()
-	if isNew {
-		d.Report(line)
+	description := "Find tools by keywords, such as an action and its object. Returns the best matches with their input schemas; " +
+		"run one with " + CallTool + ". If none fits, try other words or a server's name. " + scope
+	return [][]byte{
+		fmt.Appendf(nil, `{"name":%q,"description":%s,"inputSchema":{"type":"object","properties":{`+
+			`"query":{"type":"string","description":"Keywords, or a tool's exact name"},`+
+			`"limit":{"type":"integer","minimum":1,"maximum":%d,"description":"How many tools to return; %d by default"}},`+
+			`"required":["query"]},"annotations":{"readOnlyHint":true,"openWorldHint":false}}`,
+			SearchTool, rpc.Quote(description), maxLimit, defaultLimit),
+		fmt.Appendf(nil, `{"name":%q,"description":"Run a tool that %s found.","inputSchema":{"type":"object","properties":{`+
+			`"name":{"type":"string","description":"The tool's exact name"},`+
+			`"arguments":{"type":"object","additionalProperties":true,"description":"What the tool's input schema asks for"}},`+
+			`"required":["name"]}}`, CallTool, SearchTool),
 	}
 }
 
-type conn struct {
-	plugins.Conn
-	driver *driver
-	sink   plugins.Sink
-	// ctx ends with the connection.
-	ctx   context.Context
-	end   context.CancelFunc
-	slots chan struct{}
-	// turn lets one message at a time reach the sink, and none after Closed.
-	turn sync.Mutex
-
-	mu sync.Mutex
-	// answering has the client's requests that are answered here, and pages our own, by their ids.
-	answering map[string]context.CancelFunc
-	pages     map[string]chan page
-	// listing is nil until the tools are needed, and again once they have changed.
-	listing *listing
-}
-
-func (c *conn) Send(ctx context.Context, batch []byte) error {
-	if batch = rpc.Sift(batch, c.fromClient); batch == nil {
-		return nil
+// Saving says what showing own in place of hidden saves.
+func Saving(hidden, own [][]byte) string {
+	before, after := toolcache.Tokens(hidden), toolcache.Tokens(own)
+	if before <= after {
+		return fmt.Sprintf("--search saves nothing: it lists about %d tokens in place of %d; leave it out for so few tools", after, before)
 	}
-	return c.Conn.Send(ctx, batch)
+	return fmt.Sprintf("--search saves about %d tokens a request: it lists %d in place of %d for %d tools", before-after, after, before, len(hidden))
 }
 
-// fromClient returns what the gateway gets in the message's place, if anything.
-func (c *conn) fromClient(message []byte) []byte {
-	fields, isClear := rpc.Fields(message, "id", "method", "params")
-	id, params := bytes.Clone(fields[0]), fields[2]
-	switch method, _ := rpc.Text(fields[1]); {
-	case !isClear:
-		c.reply(id, rpc.ErrorResponse(id, rpc.CodeInvalidRequest, "toolctl: the message is ambiguous; send id, method and params once each, in lower case"))
-	case method == "tools/list":
-		c.consult(id, func(hidden *catalog) []byte {
-			own := ownTools(c.driver.Servers())
-			c.driver.report(saving(hidden.tools, own))
-			return toolList(own)
-		})
-	case method == "tools/call":
-		return c.call(id, params)
-	case method == "notifications/cancelled" && c.settle(rpc.CancelledID(message)):
-	default:
-		return message
+// readQuery returns the arguments of search_tools, or what is wrong with them.
+func readQuery(arguments []byte) (query string, limit int, problem string) {
+	query = rpc.String(arguments, "query")
+	if strings.TrimSpace(query) == "" || len(query) > maxQuery {
+		return "", 0, fmt.Sprintf("%s needs a query: a few keywords, of at most %d bytes", SearchTool, maxQuery)
 	}
-	return nil
+	given := gjson.ParseBytes(rpc.Get(arguments, "limit"))
+	if given.Type == gjson.Null {
+		return query, defaultLimit, ""
+	}
+	if given.Num < 1 || given.Num > maxLimit || given.Num != math.Trunc(given.Num) {
+		return "", 0, fmt.Sprintf("limit must be a whole number from 1 to %d", maxLimit)
+	}
+	return query, int(given.Num), ""
 }
 
-func (c *conn) call(id, params []byte) []byte {
-	fields, isClear := rpc.Fields(params, "name", "arguments")
-	var problem string
-	switch name, _ := rpc.Text(fields[0]); {
-	case id == nil:
-	case !isClear:
-		c.reply(id, rpc.ErrorResponse(id, rpc.CodeInvalidParams, "toolctl: the call is ambiguous; send name and arguments once each, in lower case"))
-	case name == callTool:
-		if params, problem = unwrap(params, fields[1]); problem == "" {
-			return rpc.Request(id, "tools/call", params)
+// Unwrap turns the params of call_tool into those of the call that it stands for, or says what is wrong with them.
+func Unwrap(params, arguments []byte) (inner []byte, problem string) {
+	var name, given []byte
+	for key, value := range rpc.Members(arguments) {
+		switch {
+		case key == "name" && name == nil:
+			name = value
+		case key == "arguments" && given == nil:
+			given = value
+		default:
+			// Dropping it would run the tool without an argument that the model meant it to have.
+			return nil, fmt.Sprintf(`%s takes "name" and "arguments", once each; put the tool's own arguments inside "arguments"`, CallTool)
 		}
-	case name == searchTool:
-		var query string
-		var limit int
-		if query, limit, problem = readQuery(fields[1]); problem == "" {
-			c.consult(id, func(hidden *catalog) []byte { return found(hidden.index().search(query, limit)) })
-		}
-	default:
-		c.reply(id, rpc.ErrorResponse(id, rpc.CodeInvalidParams,
-			fmt.Sprintf("toolctl: tool %.200q is not listed; find tools with %s and run them with %s", name, searchTool, callTool)))
 	}
+	if rpc.String(name) == "" {
+		return nil, fmt.Sprintf("%s needs the name of a tool; find one with %s", CallTool, SearchTool)
+	}
+	if len(given) == 0 || string(given) == "null" {
+		given = []byte("{}")
+	}
+	if given[0] != '{' {
+		return nil, `"arguments" must be a JSON object, not text or a list`
+	}
+	return rpc.With(rpc.With(params, "arguments", given), "name", name), ""
+}
+
+// Catalog is one state of the hidden tools. The first search builds its index, so a listing does not wait for that.
+type Catalog struct{ index func() *index }
+
+// NewCatalog keeps the tools' definitions.
+func NewCatalog(tools [][]byte) *Catalog {
+	return &Catalog{index: sync.OnceValue(func() *index { return newIndex(tools) })}
+}
+
+// Search returns the result of a call to SearchTool.
+func (c *Catalog) Search(arguments []byte) []byte {
+	query, limit, problem := readQuery(arguments)
 	if problem != "" {
-		// Agents show a failed result to the model, which can then mend its call.
-		c.reply(id, rpc.Response(id, rpc.ToolResult(true, "toolctl: "+problem)))
+		return Failure(problem)
 	}
-	return nil
-}
-
-func (c *conn) reply(id, response []byte) {
-	c.answer(id, func(context.Context) []byte { return response })
-}
-
-// consult answers a request with a result that is made from the current tools.
-func (c *conn) consult(id []byte, result func(*catalog) []byte) {
-	c.answer(id, func(ctx context.Context) []byte {
-		hidden, err := c.catalog(ctx)
-		if err != nil {
-			return rpc.ErrorResponse(id, rpc.CodeInternalError, "toolctl: the tools could not be listed: "+err.Error())
-		}
-		return rpc.Response(id, result(hidden))
-	})
-}
-
-// answer responds in the background, so that a slow listing holds no call up.
-func (c *conn) answer(id []byte, respond func(context.Context) []byte) {
-	if id == nil {
-		return
+	tools := c.index().search(query, limit)
+	if len(tools) == 0 {
+		return rpc.ToolResult(false, "No tool matches. Try other words, or a server's name.")
 	}
-	c.slots <- struct{}{}
-	ctx, cancel := context.WithCancel(c.ctx)
-	c.mu.Lock()
-	c.answering[rpc.Key(id)] = cancel
-	c.mu.Unlock()
-	go func() {
-		defer func() { <-c.slots }()
-		defer cancel()
-		if response := respond(ctx); ctx.Err() == nil {
-			c.settle(id)
-			c.toClient(response)
-		}
-	}()
+	return rpc.ToolResult(false, string(rpc.Object("tools", rpc.Array(tools))))
 }
 
-// settle ends the answering of a request, and reports whether it was being answered here.
-func (c *conn) settle(id []byte) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	key := rpc.Key(id)
-	cancel, isOurs := c.answering[key]
-	if isOurs {
-		cancel()
-		delete(c.answering, key)
-	}
-	return isOurs
-}
-
-func (c *conn) toClient(message []byte) {
-	c.turn.Lock()
-	defer c.turn.Unlock()
-	if message != nil && c.ctx.Err() == nil {
-		c.sink(plugins.Event{Kind: plugins.Message, Data: message})
-	}
-}
-
-func (c *conn) receive(event plugins.Event) {
-	switch {
-	case event.Kind == plugins.Message:
-		c.toClient(rpc.Sift(event.Data, c.fromGateway))
-	case event.Kind == plugins.Failed && c.takePage(event.Data, nil, event.Fault):
-	case event.Kind == plugins.Closed:
-		c.turn.Lock()
-		c.end()
-		c.turn.Unlock()
-		c.sink(event)
-	default:
-		c.sink(event)
-	}
-}
-
-func (c *conn) fromGateway(message []byte) []byte {
-	switch envelope := rpc.Peek(message); {
-	case envelope.IsResponse() && c.takePage(envelope.ID, message, nil):
-		return nil
-	case envelope.Calls("notifications/tools/list_changed"):
-		// The client hears of it too, since the servers that search_tools names may have changed.
-		c.mu.Lock()
-		c.listing = nil
-		c.mu.Unlock()
-	}
-	return message
-}
+// Failure is a failed result, which agents show to the model so that it can mend its call.
+func Failure(problem string) []byte { return rpc.ToolResult(true, "toolctl: "+problem) }

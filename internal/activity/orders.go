@@ -1,0 +1,127 @@
+package activity
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// An order is a file in the folder of the process that is to obey it. Whoever leaves one rings that process's bell,
+// so that no process has to look for orders while it is idle.
+
+// Order asks a process to stop, start or restart one server.
+type Order struct {
+	Server string `json:"server"`
+	// Start is false for a stop. With Restart, a server that runs is ended first.
+	Start   bool `json:"start"`
+	Restart bool `json:"restart,omitempty"`
+}
+
+type storedOrder struct {
+	Version int `json:"version"`
+	Order
+}
+
+func (o storedOrder) version() int { return o.Version }
+
+// A Listener hears what other toolctl commands ask of this process. Each call has a goroutine of its own.
+type Listener interface {
+	// Obey returns once the order has had its effect, and the new state has been recorded.
+	Obey(Order)
+	// Refresh is called when a command may have changed the user's files.
+	Refresh()
+}
+
+// Listen sets the listener. Orders wait until there is one.
+func (r *Recorder) Listen(listener Listener) {
+	if r == nil {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.listener = listener
+	r.hurry()
+}
+
+func (r *Recorder) currentListener() Listener {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.listener
+}
+
+func (r *Recorder) tellListener() {
+	if listener := r.currentListener(); listener != nil {
+		go listener.Refresh()
+	}
+}
+
+func (r *Recorder) dispatchOrders(folder *statusFolder) {
+	listener := r.currentListener()
+	if listener == nil {
+		return
+	}
+	entries, _ := os.ReadDir(folder.dir) // a folder that is gone has no orders
+	for _, entry := range entries {
+		file := filepath.Join(folder.dir, entry.Name())
+		if !strings.HasSuffix(file, orderSuffix) || folder.taken[file] {
+			continue
+		}
+		stored, found, _ := readValue[storedOrder](file) // its sender gives up on one that cannot be read
+		if !found {
+			continue
+		}
+		folder.taken[file] = true
+		go func() {
+			listener.Obey(stored.Order)
+			select {
+			case r.obeyed <- file:
+			case <-r.done:
+			}
+		}()
+	}
+}
+
+// acknowledge tells the sender that its order has had its effect.
+func (f *statusFolder) acknowledge(file string) {
+	if os.Remove(file) == nil {
+		delete(f.taken, file)
+	}
+}
+
+// Order returns the server's state once the order has had its effect.
+// If the context ends first, an order that the process has not taken yet is withdrawn.
+func (s Store) Order(ctx context.Context, process Process, order Order) (Server, error) {
+	dir := filepath.Join(s.processes(), process.id)
+	file := filepath.Join(dir, fmt.Sprintf("%020d-%s%s", time.Now().UnixNano(), rand.Text()[:8], orderSuffix))
+	if err := unlessMissing(replaceFile(file, storedOrder{formatVersion, order})); err != nil {
+		return process.Server(order.Server), err
+	}
+	defer os.Remove(file)
+	for ticks := time.Tick(20 * time.Millisecond); ; {
+		ringBell(dir)
+		_, statErr := os.Stat(file)
+		now, _, err := s.process(process.id)
+		server := now.Server(order.Server)
+		isAcknowledged := statErr != nil
+		if err != nil || server.State == Gone || isAcknowledged && server.State != Starting {
+			return server, err
+		}
+		select {
+		case <-ctx.Done():
+			return server, ctx.Err()
+		case <-ticks:
+		}
+	}
+}
+
+// RingAll has every running process look at the user's files again.
+func (s Store) RingAll() {
+	entries, _ := os.ReadDir(s.processes()) // without the folder nothing runs
+	for _, entry := range entries {
+		ringBell(filepath.Join(s.processes(), entry.Name()))
+	}
+}

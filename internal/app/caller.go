@@ -1,0 +1,159 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"toolctl/doctor"
+	"toolctl/internal/gateway"
+	"toolctl/internal/launch"
+	"toolctl/internal/lsp/discover"
+	"toolctl/internal/toolcache"
+	"toolctl/plugins"
+	"toolctl/registry"
+)
+
+// caller is the gateway.Caller of this process: its user, folder and environment.
+type caller struct {
+	app    *App
+	window Window
+
+	mu sync.Mutex
+	// workspace is the last version of the project's file that could be read.
+	workspace *registry.File
+}
+
+func (c *caller) Files() (registries, state []string) {
+	a := c.app
+	return []string{a.Dirs.Registry(), a.PathOf(registry.Workspace)}, []string{a.trustStore().Path(), a.Secrets.WritePath()}
+}
+
+// view reads both registries. A broken project must not take the user's own servers away, nor keep changes to them
+// from counting. So its last good state holds, and workspaceErr says what is wrong with it.
+func (c *caller) view() (view *registry.View, workspaceErr, err error) {
+	a := c.app
+	user, err := registry.Load(a.Dirs.Registry())
+	if err != nil {
+		return nil, nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	view, workspaceErr = a.viewOver(user)
+	if workspaceErr == nil {
+		c.workspace = view.Workspace
+		return view, nil, nil
+	}
+	trust, err := a.trustStore().Load(a.Workspace)
+	if c.workspace == nil || err != nil {
+		c.workspace = &registry.File{}
+	}
+	return registry.Layered(user, c.workspace, trust), workspaceErr, nil
+}
+
+func (c *caller) Resolve(name string) (*registry.Entry, error) {
+	view, workspaceErr, err := c.view()
+	if err != nil {
+		return nil, &gateway.UnreadableError{Err: err}
+	}
+	entry := view.Resolve(name, c.window.IsShared)
+	if workspaceErr != nil && (entry == nil || c.window.IsShared && !view.Workspace.Exists) {
+		return nil, workspaceErr
+	}
+	if entry == nil {
+		return nil, unknownEntry(view.File, name)
+	}
+	if why, fix := entry.Unavailable(); why != "" {
+		return nil, errors.New(why + "; " + fix)
+	}
+	return entry, c.app.refuseForeignProgram(entry)
+}
+
+func (c *caller) Served(warn func(error)) (entries []*registry.Entry, hasLSP bool, err error) {
+	view, workspaceErr, err := c.view()
+	if err != nil {
+		return nil, false, err
+	}
+	agent := c.window.Agent
+	if known := view.User.AgentIDs(); agent != "" && !slices.Contains(known, agent) {
+		return nil, false, registry.UnknownAgent(agent, known)
+	}
+	if workspaceErr != nil {
+		warn(fmt.Errorf("changes to the workspace's servers are left out: %w", workspaceErr))
+	}
+	file, err := view.Narrowed(c.app.Toolset)
+	if err != nil {
+		return nil, false, err
+	}
+	for _, entry := range file.Entries() {
+		switch {
+		case entry.Bar == registry.Untrusted:
+			warn(fmt.Errorf("left out: %w", entry.Refusal()))
+		case !entry.IsEnabled() || agent != "" && !entry.IsFor(agent):
+		case entry.Kind == registry.MCP:
+			entries = append(entries, entry)
+		default:
+			hasLSP = true
+		}
+	}
+	return entries, hasLSP || c.app.Toolset == "" && c.app.discoversFit(), nil
+}
+
+// discoversFit reports whether a language server that nobody registered can serve some file of the workspace.
+func (a *App) discoversFit() bool {
+	servers, _, err := a.LanguageServers()
+	census := sync.OnceValue(func() discover.Census { return discover.TakeCensus(a.Workspace) })
+	return err == nil && slices.ContainsFunc(servers, func(server discover.Server) bool {
+		return server.Origin != discover.FromRegistry && server.Problem == nil && len(census().Languages(server.Entry)) > 0
+	})
+}
+
+func (c *caller) Prepare(ctx context.Context, entry *registry.Entry, isFresh bool) (*launch.Prepared, error) {
+	if isFresh {
+		c.app.Secrets.Forget()
+	}
+	return c.app.prepareToRun(ctx, entry)
+}
+
+func (c *caller) Driver(transport string) (plugins.Driver, func(), error) {
+	return c.app.Driver(transport)
+}
+
+func (c *caller) Approve(ctx context.Context, entry *registry.Entry, tool string) error {
+	_, err := c.app.SetApproved(ctx, entry.Name, []string{registry.ToolPattern(tool)}, true, Options{Layer: entry.Layer})
+	return err
+}
+
+func (c *caller) ApproveCommand(entry *registry.Entry, tool string) string {
+	return ApproveCommand(c.window.NamedHome, entry.Name, tool)
+}
+
+func (c *caller) Cache() toolcache.Cache {
+	return toolcache.Cache{Dir: c.app.Dirs.Cache, Workspace: c.app.Workspace}
+}
+
+func (c *caller) SaveLists(entry *registry.Entry, lists *toolcache.Lists) error {
+	return c.Cache().Save(entry, lists, c.app.Secrets.Redactor())
+}
+
+// NoteHealth leaves doctor's fuller word on a server that works.
+func (c *caller) NoteHealth(entry *registry.Entry, failure error) {
+	state := c.app.toolState()
+	health := toolcache.Health{Status: string(doctor.Ready), Summary: "it answered an agent's call", CheckedAt: time.Now()}
+	if failure != nil {
+		health.Status, health.Summary = string(doctor.Error), c.app.printable(failure.Error())
+		health.Fix = "run toolctl doctor " + entry.Name
+		if fault, isFault := errors.AsType[*plugins.Fault](failure); isFault {
+			health.Summary = c.app.printable(fault.Detail)
+		}
+	} else {
+		recorded, _ := state.Health([]*registry.Entry{entry}) // a damaged record is replaced
+		if last := recorded[entry]; last != nil && !last.Stale && last.Status != string(doctor.Error) {
+			return
+		}
+	}
+	_ = state.RecordHealth(map[*registry.Entry]toolcache.Health{entry: health}) // the call matters more than its record
+}

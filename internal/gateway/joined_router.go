@@ -1,0 +1,295 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
+	"toolctl/internal/toolcache"
+	"toolctl/registry"
+)
+
+// relistPause bounds the work that a server can cause by announcing changes.
+const relistPause = 50 * time.Millisecond
+
+// sharedRouter greets a copy on toolctl's own behalf, and gives what it says to the session that it is meant for.
+type sharedRouter struct {
+	*instance
+	member *member
+	// version and capabilities go into the handshake.
+	version      string
+	capabilities []byte
+	// stale asks for the lists to be read again.
+	stale chan struct{}
+	// taskPrefix keeps the ids of its tasks apart from those of any other copy.
+	taskPrefix string
+
+	// The lock guards the rest. greeting is nil until the handshake is over, and then does not change.
+	greeting []byte
+	logLevel string
+	clients  clients
+	// tasks is keyed by the server's ids.
+	tasks map[string]*task
+}
+
+func (m *member) routerLocked(first *session) func(*instance) router {
+	client := m.joined.latest
+	for s := range m.joined.sessions {
+		if s.session == first {
+			client = s
+		}
+	}
+	version, capabilities := mcp.LastLegacy, []byte(emptyObject)
+	if client != nil {
+		version, capabilities = client.version, client.capabilities
+	}
+	if !m.isUpLocked() {
+		m.declared, m.startedAt = capabilities, time.Now()
+	}
+	return func(in *instance) router {
+		r := &sharedRouter{
+			instance: in, member: m, version: version, capabilities: capabilities,
+			stale: make(chan struct{}, 1), taskPrefix: string(m.runtime.newID()) + "-", tasks: map[string]*task{},
+		}
+		m.runtime.mu.Lock()
+		defer m.runtime.mu.Unlock()
+		if client != nil {
+			r.clients.add(client)
+		}
+		m.router, m.declared = r, capabilities
+		return r
+	}
+}
+
+func (r *sharedRouter) runtime() *Runtime { return r.server.runtime }
+
+func (r *sharedRouter) newID() []byte { return r.runtime().newID() }
+
+func (r *sharedRouter) greet(ctx context.Context) error {
+	limit := r.entry.StartupLimit()
+	timed, cancel := context.WithTimeoutCause(ctx, limit, timeoutFault("startup_timeout", limit))
+	defer cancel()
+	greeting, err := r.call(timed, "initialize", mcp.Handshake(r.version, r.capabilities, r.runtime().identity(registry.GatewayName)))
+	if err != nil {
+		return err
+	}
+	if err := r.peer.Post(rpc.Request(nil, "notifications/initialized", nil)); err != nil {
+		return err
+	}
+	if r.server.mirrorsArguments() {
+		_, _ = r.readList(timed, mcp.Tools, nil) // if it fails, the server's answer to the call says more
+	}
+	r.runtime().mu.Lock()
+	defer r.runtime().mu.Unlock()
+	r.greeting = greeting
+	r.setLogLevelLocked()
+	for uri := range r.member.subscriptionsLocked() {
+		r.pin()
+		r.tell("resources/subscribe", rpc.Object("uri", rpc.Quote(uri)))
+	}
+	go r.keepListed(ctx, r.copy.Hold())
+	return nil
+}
+
+// tell sends a request whose answer does not matter.
+func (r *sharedRouter) tell(method string, params []byte) {
+	_ = r.peer.Post(rpc.Request(r.newID(), method, params)) // a server that does not read cannot be told
+}
+
+// setLogLevelLocked asks for the most detailed log that any session wants.
+func (r *sharedRouter) setLogLevelLocked() {
+	level := ""
+	for s := range r.member.joined.sessions {
+		if s.logLevel != "" && (level == "" || mcp.Severity(s.logLevel) < mcp.Severity(level)) {
+			level = s.logLevel
+		}
+	}
+	if level != "" && level != r.logLevel && rpc.Get(r.greeting, "capabilities", "logging") != nil {
+		r.logLevel = level
+		r.tell("logging/setLevel", rpc.Object("level", rpc.Quote(level)))
+	}
+}
+
+// keepListed reads the lists now and whenever they change, until the copy ends. release is called after the first time.
+func (r *sharedRouter) keepListed(ctx context.Context, release func()) {
+	for {
+		if err := r.relist(ctx); err != nil {
+			r.crash(err)
+		}
+		r.copy.Used()
+		release()
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.stale:
+			time.Sleep(relistPause)
+		}
+	}
+}
+
+// relist fails only if that leaves the server without any lists. A busy server may be slow to list, and still work.
+func (r *sharedRouter) relist(ctx context.Context) error {
+	m, limit := r.member, r.entry.StartupLimit()
+	tooSlow := fmt.Errorf("did not list what it offers within %v; run toolctl doctor %s", limit, m.name)
+	timed, cancel := context.WithTimeoutCause(ctx, limit, tooSlow)
+	defer cancel()
+	m.runtime.mu.Lock()
+	isFirst := m.lists == nil
+	m.runtime.mu.Unlock()
+
+	read := map[mcp.List][]json.RawMessage{}
+	for _, list := range mcp.Lists {
+		if !rpc.IsObject(rpc.Get(r.greeting, "capabilities", list.Capability())) {
+			read[list] = nil
+			continue
+		}
+		items, err := r.readList(timed, list, nil)
+		_, isRefusal := errors.AsType[*rpc.Error](err)
+		switch {
+		case err == nil:
+			read[list] = items
+		case ctx.Err() != nil, isFirst && list == mcp.Tools:
+			return err
+		case !isRefusal || list == mcp.Tools: // many servers declare resources and have no templates
+			m.runtime.warn(m.name, err)
+		}
+	}
+	r.learn(func(lists *toolcache.Lists) {
+		if isFirst && m.joined.isListed() && m.joined.latest != nil && m.joined.latest.listsOnce() {
+			m.runtime.warn(m.name, errLate)
+		}
+		lists.SetGreeting(compact(r.greeting), r.version)
+		for _, list := range mcp.Lists {
+			items, wasRead := read[list]
+			if !wasRead {
+				items = lists.Items(list)
+			}
+			lists.SetItems(list, items)
+		}
+	})
+	return nil
+}
+
+func (r *sharedRouter) receive(batch []byte) {
+	for message := range rpc.Messages(batch) {
+		envelope, isValid := rpc.Peek(message), rpc.Valid(message)
+		switch {
+		case envelope.IsResponse():
+			r.receiveResponse(envelope.ID, message, isValid)
+		case !isValid:
+			r.runtime().warn(r.member.name, errors.New("a message that is not valid JSON was dropped"))
+		case envelope.IsRequest():
+			r.relayRequest(message, envelope)
+		default:
+			r.relayNotification(envelope.MethodName(), message)
+		}
+	}
+}
+
+// receiveResponse finds only this copy's calls, so that no server can answer for another.
+func (r *sharedRouter) receiveResponse(id, response []byte, isValid bool) {
+	fields, _ := rpc.Fields(response, "result", "error")
+	result, failure := fields[0], fields[1]
+	switch {
+	case !isValid || result == nil && !rpc.IsObject(failure) || result != nil && !rpc.IsObject(result):
+		r.peer.Fail(id, errMalformed)
+	case string(id) != "null":
+		r.peer.Answer(id, response)
+	case !r.failOnlyRequest(response):
+		r.runtime().warn(r.member.name, fmt.Errorf("it reports an error of no request: %s", rpc.String(failure, "message")))
+	}
+}
+
+// show also notes what later messages are routed by.
+func (r *sharedRouter) show(c *call, response []byte) []byte {
+	how := c.renamed
+	var uris []string
+	if rpc.IsObject(rpc.Get(r.greeting, "capabilities", "resources")) {
+		uris = urisIn(response)
+	}
+	r.runtime().mu.Lock()
+	for _, uri := range uris {
+		r.member.joined.mentions.add(uri, r.member.name)
+	}
+	if how.subscribes != "" && rpc.Get(response, "result") != nil {
+		how.session.subscriptions[how.subscribes] = r.member.name
+	}
+	r.runtime().mu.Unlock()
+	switch {
+	case how.standsFor != "":
+		return rpc.Response(c.id, asToolResult(response))
+	case how.asksForTask || how.task != nil:
+		response = r.followTask(c, response)
+	}
+	return rpc.WithID(response, c.id)
+}
+
+func (r *sharedRouter) relayNotification(method string, message []byte) {
+	params := rpc.Get(message, "params")
+	var sessions []*joinedSession
+	switch {
+	case strings.HasSuffix(method, "/list_changed"):
+		select {
+		case r.stale <- struct{}{}:
+		default:
+		}
+	case method == "notifications/progress":
+		if s, token := r.progressOwner(bytes.Trim(rpc.Get(params, "progressToken"), `"`)); token != nil {
+			sessions, message = []*joinedSession{s}, rpc.Set(message, token, "params", "progressToken")
+		}
+	case method == "notifications/tasks/status":
+		sessions, message = r.noteTaskStatus(params), r.withShownTask(message, "params", "taskId")
+	case method == "notifications/cancelled":
+		key := rpc.Key(rpc.CancelledID(message))
+		r.peer.Resume(rpc.CancelledID(message))
+		r.withdrawRequests(func(request *serverRequest) bool { return rpc.Key(request.theirID) == key })
+	case method == "notifications/resources/updated":
+		uri := rpc.String(params, "uri")
+		sessions = r.member.joined.sessionsThat(func(s *joinedSession) bool { return s.followsLocked(r.member.name, uri) })
+	default:
+		r.runtime().mu.Lock()
+		s := r.addresseeLocked(rpc.String(params, "_meta", relatedTask, "taskId"))
+		isLog := method == "notifications/message"
+		if s != nil && s.isInitialized && (!isLog || mcp.Severity(rpc.String(params, "level")) >= mcp.Severity(s.logLevel)) {
+			sessions = []*joinedSession{s}
+		}
+		r.runtime().mu.Unlock()
+	}
+	for _, s := range sessions {
+		s.emit(r.withShownTask(message, "params", "_meta", relatedTask, "taskId"))
+	}
+}
+
+// progressOwner returns the session and its own token, if the server's token is that of a call or of a task.
+func (r *sharedRouter) progressOwner(token []byte) (*joinedSession, []byte) {
+	if c, isCall := r.peer.Get(token).(*call); isCall {
+		return c.renamed.session, c.renamed.token
+	}
+	r.runtime().mu.Lock()
+	defer r.runtime().mu.Unlock()
+	for _, t := range r.tasks {
+		if bytes.Equal(t.sentAs, token) {
+			return t.session, t.token
+		}
+	}
+	return nil, nil
+}
+
+func (r *sharedRouter) ended() {
+	r.withdrawRequests(func(*serverRequest) bool { return true })
+	r.runtime().mu.Lock()
+	defer r.runtime().mu.Unlock()
+	r.member.joined.checkListedLocked()
+}
+
+// lacksCompletionsLocked is false if that is not known. The first revision had no capability for them.
+func (m *member) lacksCompletionsLocked() bool {
+	return m != nil && m.lists != nil && !m.lists.IsStale &&
+		m.lists.ProtocolVersion > "2024-11-05" && !m.lists.Declares("completions")
+}

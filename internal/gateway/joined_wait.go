@@ -1,0 +1,123 @@
+package gateway
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"time"
+
+	"toolctl/internal/rpc"
+)
+
+// How long the first handshake and the first list wait for servers that are not cached.
+const (
+	greetingWait = time.Second
+	listWait     = 3 * time.Second
+	// An agent that lists only once never gets a latecomer's tools, so it waits for most of what its own limit allows.
+	// That is 30 s or more, but was 10 s in Codex before the modern era.
+	onlyListWait   = 25 * time.Second
+	olderCodexWait = 8 * time.Second
+)
+
+var errLate = errors.New("its tools came after the first list, and this agent may not list again; restart it if it lacks them")
+
+// listsOnce reports whether the agent was seen to ignore the notice of a changed list.
+func (s *joinedSession) listsOnce() bool {
+	return s.agent == "codex" || s.agent == "copilot" || s.agent == "qwen"
+}
+
+// patience is how long the first list waits if this session is the first.
+func (s *joinedSession) patience() time.Duration {
+	switch {
+	case !s.listsOnce():
+		return listWait
+	case s.agent == "codex" && !s.isStateless:
+		return olderCodexWait
+	}
+	return onlyListWait
+}
+
+func (j *Joined) isListed() bool {
+	select {
+	case <-j.listed:
+		return true
+	default:
+		return false
+	}
+}
+
+// postpone handles the call again when the servers are listed, or after the limit.
+func (s *joinedSession) postpone(c *call, limit time.Duration, mayWaitAgain bool) {
+	s.runtime.mu.Lock()
+	isFull := s.postponed >= maxOpenCalls
+	if !isFull {
+		s.postponed++
+		c.message = bytes.Clone(c.message)
+	}
+	s.runtime.mu.Unlock()
+	if isFull {
+		c.refuse(rpc.CodeInvalidRequest, fmt.Sprintf("%d requests wait for the servers' lists already; wait for their answers", maxOpenCalls))
+		return
+	}
+	go func() {
+		select {
+		case <-s.joined.listed:
+		case <-s.ctx.Done():
+		case <-time.After(limit):
+		}
+		s.runtime.mu.Lock()
+		s.postponed--
+		isWanted := !c.isDone && s.ctx.Err() == nil
+		s.runtime.mu.Unlock()
+		if isWanted {
+			s.handle(c, mayWaitAgain)
+		}
+	}()
+}
+
+// beginWaitLocked has the wait for the first lists end after the limit at the latest.
+func (j *Joined) beginWaitLocked(limit time.Duration) {
+	go func() {
+		select {
+		case <-j.listed:
+			return
+		case <-time.After(limit):
+		}
+		j.runtime.mu.Lock()
+		defer j.runtime.mu.Unlock()
+		for _, m := range j.members {
+			if m.isAwaitedLocked() && !j.isListed() {
+				m.noteStallLocked()
+			}
+		}
+		j.endWaitLocked()
+	}()
+}
+
+// checkListedLocked ends that wait if no server is still expected to give its lists.
+func (j *Joined) checkListedLocked() {
+	if j.latest == nil || j.isListed() {
+		return
+	}
+	for _, m := range j.members {
+		if m.isAwaitedLocked() {
+			return
+		}
+	}
+	j.endWaitLocked()
+}
+
+func (m *member) isAwaitedLocked() bool {
+	return m.lists == nil && m.isUpLocked() && m.failure == nil && !m.stalls
+}
+
+// noteStallLocked spares later gateways the wait for a server that has no lists.
+func (m *member) noteStallLocked() {
+	if m.lists != nil || m.stalls || m.off != nil {
+		return
+	}
+	m.stalls = true
+	if err := m.caller.Cache().NoteStall(m.entry); err != nil {
+		m.runtime.warn(m.name, fmt.Errorf("the next launch will wait for it again: %w", err))
+	}
+}

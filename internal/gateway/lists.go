@@ -1,0 +1,169 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
+	"toolctl/internal/toolcache"
+	"toolctl/registry"
+)
+
+// A server's lists come from the cache until a copy of it has given its own.
+
+func (s *server) loadListsLocked() {
+	lists, _ := s.caller.Cache().Load(s.entry) // the server itself can say what a damaged file cannot
+	if lists != nil && !lists.CanStandIn() {
+		lists = nil
+	}
+	s.setListsLocked(lists)
+}
+
+func (s *server) setListsLocked(lists *toolcache.Lists) {
+	s.lists, s.readOnly = lists, nil
+}
+
+// isReadOnlyLocked goes by the server's own word, in its latest list.
+func (s *server) isReadOnlyLocked(tool string) bool {
+	if s.readOnly == nil && s.lists != nil {
+		s.readOnly = map[string]bool{}
+		for _, item := range s.lists.Tools {
+			s.readOnly[rpc.String(item, "name")] = string(rpc.Get(item, "annotations", "readOnlyHint")) == "true"
+		}
+	}
+	return s.readOnly[tool]
+}
+
+// onlyReadsLocked reports whether a call leaves nothing in the server that a new copy would lack.
+func (s *server) onlyReadsLocked(c *call) bool {
+	switch c.method {
+	case "tools/call":
+		return c.renamed.standsFor != "" || s.isReadOnlyLocked(c.tool) && c.param("task") == nil
+	case "subscriptions/listen":
+		return !listensToResources(c)
+	case "initialize", "server/discover", "ping", "logging/setLevel", "prompts/get", "resources/read", "completion/complete":
+		return true
+	}
+	_, isList := mcp.ListOf(c.method)
+	return isList
+}
+
+func listensToResources(c *call) bool {
+	for range rpc.Elements(c.param("notifications", "resourceSubscriptions")) {
+		return true
+	}
+	return false
+}
+
+// keepsSession knows the servers that keep a browser or a train of thought behind tools that they mark read-only.
+func keepsSession(entry *registry.Entry) bool {
+	line := strings.ToLower(entry.Command + " " + strings.Join(entry.Args, " "))
+	words := []string{"playwright", "puppeteer", "chrome-devtools", "browser", "selenium", "sequential-thinking"}
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(line, word) })
+}
+
+// learn changes the server's lists by what a copy has said, and caches them. It returns the lists whose items differ.
+func (in *instance) learn(change func(*toolcache.Lists)) (changed []mcp.List) {
+	s := in.server
+	s.runtime.mu.Lock()
+	before := s.lists
+	after := toolcache.NewLists()
+	if before != nil {
+		unread := after.Unread
+		*after = *before
+		if before.IsStale || before.Program != in.program {
+			after.Unread, after.Greeting, after.Discovery, after.IsLegacyOnly = unread, nil, nil, false
+		}
+	}
+	after.Program, after.IsStale = in.program, false
+	change(after)
+	for _, list := range mcp.Lists {
+		if before == nil || !slices.EqualFunc(before.Items(list), after.Items(list), isSameJSON) {
+			changed = append(changed, list)
+		} else if !slices.Contains(after.Unread, list.Key()) {
+			after.SetItems(list, before.Items(list))
+		}
+	}
+	isNews := s.entry.SameCopy(in.entry) && !reflect.DeepEqual(before, after)
+	if isNews {
+		s.setListsLocked(after)
+		s.owner.changedLocked()
+	}
+	s.runtime.mu.Unlock()
+	if !isNews {
+		return nil
+	}
+	// What a copy lists after it was written to may be of its own making, and no use to the next.
+	if !in.isPinned.Load() || before == nil || before.Program != in.program || len(before.Unread) > 0 {
+		if err := s.caller.SaveLists(in.entry, after); err != nil {
+			s.runtime.warn(s.name, fmt.Errorf("its lists are not cached: %w", err))
+		}
+	}
+	return changed
+}
+
+// isSameJSON overlooks the white space that the cache does not keep.
+func isSameJSON(a, b json.RawMessage) bool {
+	return bytes.Equal(a, b) || bytes.Equal(compact(a), compact(b))
+}
+
+func compact(value []byte) []byte {
+	var line bytes.Buffer
+	if json.Compact(&line, value) != nil {
+		return value
+	}
+	return line.Bytes()
+}
+
+// readList asks the copy for a whole list. meta is nil unless the conversation is stateless.
+func (in *instance) readList(ctx context.Context, list mcp.List, meta []byte) ([]json.RawMessage, error) {
+	items, err := mcp.ReadList(list, func(params []byte) ([]byte, error) {
+		return in.call(ctx, list.Method(), rpc.With(params, "_meta", meta))
+	})
+	if errors.Is(err, mcp.ErrNoItems) || errors.Is(err, mcp.ErrRepeatedCursor) {
+		err = nil
+	}
+	for i, item := range items {
+		items[i] = onOneLine(item)
+	}
+	return items, err
+}
+
+// onOneLine returns a copy of an item that can be written to stdio, although it came over HTTP.
+func onOneLine(item []byte) []byte {
+	if bytes.ContainsAny(item, "\r\n") {
+		return compact(item)
+	}
+	return bytes.Clone(item)
+}
+
+// call sends a request of toolctl's own. A refusal is redacted before it is cut, since half a secret would not be recognised.
+func (in *instance) call(ctx context.Context, method string, params []byte) ([]byte, error) {
+	const longestRefusal = 300
+	result, err := in.peer.Call(ctx, method, params)
+	if refusal, isRefusal := errors.AsType[*rpc.Error](err); isRefusal {
+		refusal.Message = fmt.Sprintf("%.*s", longestRefusal, in.server.runtime.printable(refusal.Message))
+	} else if err == nil && !rpc.IsObject(result) {
+		err = errMalformed
+	}
+	return result, err
+}
+
+var errMalformed = errors.New("its answer is not valid JSON-RPC; report this to the server's authors")
+
+// mirrorsArguments reports whether a tool wants arguments repeated in HTTP headers. The driver learns which
+// from a list that crosses it, so one has to come before the first call.
+func (s *server) mirrorsArguments() bool {
+	s.runtime.mu.Lock()
+	defer s.runtime.mu.Unlock()
+	return s.lists != nil && slices.ContainsFunc(s.lists.Tools, func(tool json.RawMessage) bool {
+		return bytes.Contains(tool, []byte("x-mcp-header"))
+	})
+}

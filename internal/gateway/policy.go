@@ -1,0 +1,100 @@
+package gateway
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"toolctl/internal/rpc"
+	"toolctl/registry"
+)
+
+// maxToolName is far above the protocol's 128 characters, and bounds what is matched, shown and stored.
+const maxToolName = 1024
+
+// policy decides which tool calls reach a server. It is read anew for each call.
+type policy struct {
+	entry *registry.Entry
+	// asksUnlessReadOnly is for the search mode, where an agent's own prompt cannot tell a read from a deletion.
+	asksUnlessReadOnly bool
+	isReadOnly         bool
+}
+
+// hasRules reports whether the policy can refuse or hold up any call.
+func (p policy) hasRules() bool {
+	return p.entry.FiltersTools() || p.entry.Approval == registry.ApprovalAsk || p.asksUnlessReadOnly
+}
+
+func (p policy) needsApproval(tool string) bool {
+	entry := *p.entry
+	if p.asksUnlessReadOnly && !p.isReadOnly {
+		entry.Approval = registry.ApprovalAsk
+	}
+	return entry.NeedsApproval(tool)
+}
+
+// admit reports whether a tool call goes on now. Otherwise it was answered, or waits for the user.
+func (p policy) admit(c *call) bool {
+	if !p.hasRules() {
+		return true
+	}
+	request, isClear := readToolCall(c)
+	if !isClear || len(c.tool) > maxToolName || hasControl(c.tool) {
+		c.refuse(rpc.CodeInvalidParams, fmt.Sprintf("server %q: the call is ambiguous; send each parameter once, "+
+			"and the tool's name as plain text of at most %d bytes", p.entry.Name, maxToolName))
+		return false
+	}
+	if !p.entry.Offers(c.tool) {
+		c.refuse(rpc.CodeInvalidParams, fmt.Sprintf(
+			"server %q: tool %q is turned off by allow_tools or deny_tools; see toolctl show %[1]s", p.entry.Name, c.tool))
+		return false
+	}
+	return approval{call: c, request: request, entry: p.entry}.admit(p.needsApproval(c.tool))
+}
+
+// offered keeps, of the items of a tools/list, those that the entry does not hide.
+func offered(entry *registry.Entry, tools []byte) []byte {
+	kept := rpc.Sift(tools, func(tool []byte) []byte {
+		fields, isClear := rpc.Fields(tool, "name")
+		name, isText := rpc.Text(fields[0])
+		if !isClear || !isText || !entry.Offers(name) {
+			return nil
+		}
+		return tool
+	})
+	if kept == nil {
+		return []byte("[]")
+	}
+	return kept
+}
+
+// Where a policy applies, a message must mean to the server what it means to toolctl.
+
+// strictMessage is a message whose members stand once each, in lower case.
+type strictMessage struct {
+	id     []byte
+	method string
+	// hasMethod is false in a response.
+	hasMethod bool
+}
+
+const ambiguousMessage = "the message is not valid JSON-RPC; send id, method and params once each, in lower case and valid JSON"
+
+func readStrictly(message []byte) (strictMessage, bool) {
+	fields, isClear := rpc.Fields(message, "id", "method", "params")
+	method, isText := rpc.Text(fields[1])
+	isNamed := fields[1] == nil && fields[0] != nil || isText && method != "" && !hasControl(method)
+	read := strictMessage{id: fields[0], method: method, hasMethod: fields[1] != nil}
+	return read, isClear && isNamed && rpc.IsObject(message) && rpc.Valid(message)
+}
+
+// withoutCarriageReturns replaces what JSON takes for white space, and some servers for the start of a new message.
+func withoutCarriageReturns(batch []byte) []byte {
+	if bytes.IndexByte(batch, '\r') < 0 {
+		return batch
+	}
+	return bytes.ReplaceAll(batch, []byte("\r"), []byte(" "))
+}
+
+func hasControl(text string) bool { return strings.ContainsFunc(text, unicode.IsControl) }

@@ -1,0 +1,149 @@
+package gateway
+
+import (
+	"encoding/json"
+
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
+	"toolctl/internal/toolcache"
+)
+
+// While no copy runs, the single view answers what the cache can, so that the server starts on its first real call.
+
+// cachedLocked is nil unless the lists can stand in for the server.
+func (v *single) cachedLocked() *toolcache.Lists {
+	lists := v.server.lists
+	if lists == nil || lists.IsStale || !lists.CanStandIn() {
+		return nil
+	}
+	return lists
+}
+
+// answerWithoutServer reports whether it has dealt with the call.
+func (v *single) answerWithoutServer(c *call) bool {
+	v.runtime.mu.Lock()
+	var message []byte
+	if v.fatal == nil && !v.server.isUpLocked() {
+		message = v.cachedAnswerLocked(c)
+	}
+	if message != nil {
+		v.isGreeted = v.isGreeted || !c.isProbe() || !v.server.lists.IsLegacyOnly
+		v.setup.note(c)
+	}
+	v.runtime.mu.Unlock()
+	switch {
+	case message == nil:
+		return false
+	case c.isEndless():
+		v.emit(message)
+	default:
+		c.conclude(message, "")
+	}
+	return true
+}
+
+// cachedAnswerLocked returns nil if only the server can answer.
+func (v *single) cachedAnswerLocked(c *call) []byte {
+	list, isList := mcp.ListOf(c.method)
+	lists := v.cachedLocked()
+	version := rpc.String(c.param("_meta"), mcp.KeyVersion)
+	switch {
+	case c.method == "ping" && !c.isStateless(): // an agent would take a failure for a lost connection
+		return rpc.Response(c.id, []byte(emptyObject))
+	case isList && v.server.off != nil:
+		return rpc.Response(c.id, mcp.ListResult(list, nil, c.isStateless()))
+	case lists == nil || v.server.refusalLocked() != nil || version > mcp.FirstModern:
+		return nil
+	case isList:
+		return v.cachedListLocked(c, list)
+	case c.method == "initialize":
+		return respond(c, greetingFor(lists, rpc.String(c.param("protocolVersion")), v.server.name))
+	case c.isProbe() && lists.IsLegacyOnly:
+		return methodNotFound(c)
+	case c.isProbe():
+		return respond(c, lists.Discovery)
+	case c.method == "logging/setLevel" && !lists.Declares("logging"):
+		return methodNotFound(c)
+	case c.method == "logging/setLevel" && mcp.Severity(rpc.String(c.param("level"))) >= 0:
+		return rpc.Response(c.id, []byte(emptyObject))
+	case c.isEndless() && c.param("notifications") != nil && !listensToResources(c):
+		granted := mcp.Grant(c.param("notifications"), lists.Capabilities)
+		v.setup.grant(c.id, granted)
+		return mcp.Acknowledgement(c.id, granted)
+	}
+	return nil
+}
+
+func (v *single) cachedListLocked(c *call, list mcp.List) []byte {
+	lists := v.server.lists
+	switch {
+	case c.param("cursor") != nil || !lists.Knows(list):
+		return nil
+	case !lists.Declares(list.Capability()):
+		return methodNotFound(c)
+	}
+	result := mcp.ListResult(list, asBytes(lists.Items(list)), c.isStateless())
+	return v.filtered(c, rpc.Response(c.id, result), v.server.entry)
+}
+
+func asBytes(items []json.RawMessage) [][]byte {
+	raw := make([][]byte, len(items))
+	for i, item := range items {
+		raw[i] = item
+	}
+	return raw
+}
+
+func respond(c *call, result []byte) []byte {
+	if result == nil {
+		return nil
+	}
+	return rpc.Response(c.id, result)
+}
+
+func methodNotFound(c *call) []byte {
+	return rpc.ErrorResponse(c.id, rpc.CodeMethodNotFound, "method not found")
+}
+
+// greetingFor is the server's answer to an initialize that asks for a revision, or nil if that cannot be told.
+func greetingFor(lists *toolcache.Lists, asked, name string) []byte {
+	answered := rpc.String(lists.Greeting, "protocolVersion")
+	switch {
+	case lists.Greeting != nil && asked == lists.Asked:
+		return lists.Greeting
+	case mcp.LegacyVersion(asked) != asked:
+		return nil
+	case lists.Greeting != nil && asked <= answered:
+		return rpc.Set(lists.Greeting, rpc.Quote(asked), "protocolVersion")
+	case lists.Greeting != nil && lists.Asked > answered: // that revision is its latest
+		return lists.Greeting
+	case lists.Discovery != nil && !mcp.OffersTasks(lists.Capabilities):
+		return mcp.GreetingFrom(lists.Discovery, asked, name)
+	}
+	return nil
+}
+
+// announce tells the agent that those of the lists which it has read may have changed.
+func (v *single) announce(lists ...mcp.List) {
+	var notices [][]byte
+	isAnnounced := map[string]bool{}
+	v.runtime.mu.Lock()
+	for _, list := range lists {
+		read := v.setup.find(list.Method())
+		if read == nil || isAnnounced[list.ChangeMethod()] {
+			continue
+		}
+		isAnnounced[list.ChangeMethod()] = true
+		notice := rpc.Request(nil, list.ChangeMethod(), nil)
+		if !read.call.isStateless() {
+			notices = append(notices, notice)
+		}
+		for _, subscription := range v.setup.listeningTo(list) {
+			notices = append(notices, mcp.ForSubscription(subscription, notice))
+		}
+	}
+	v.runtime.mu.Unlock()
+	for _, notice := range notices {
+		v.emit(notice)
+	}
+}

@@ -1,0 +1,258 @@
+package gateway
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
+	"toolctl/internal/toolcache"
+	"toolctl/registry"
+)
+
+// replayWait bounds the start of a server whose entry sets no limit. An agent's own would have applied at launch.
+const replayWait = time.Minute
+
+// ownRouter gives all that a copy says to the one session that owns it.
+type ownRouter struct {
+	*instance
+	view *single
+	// steps are what the agent had said before this copy was needed.
+	steps []step
+	// prefix starts the ids of toolctl's own requests, which must not meet the agent's.
+	prefix string
+	lastID atomic.Int64
+	// pages gathers each list as it crosses. Only the driver's goroutine uses it.
+	pages [len(mcp.Lists)]partialList
+}
+
+type partialList struct {
+	items      []json.RawMessage
+	nextCursor string
+}
+
+func (v *single) routerLocked(*session) func(*instance) router {
+	steps := slices.Clone(v.setup.steps)
+	return func(in *instance) router {
+		return &ownRouter{instance: in, view: v, steps: steps, prefix: `"toolctl-` + rand.Text()[:8] + "-"}
+	}
+}
+
+func (r *ownRouter) newID() []byte {
+	return []byte(r.prefix + strconv.FormatInt(r.lastID.Add(1), 10) + `"`)
+}
+
+// greet repeats the agent's set-up. A copy that starts with the session has none to hear, and the agent greets it.
+func (r *ownRouter) greet(ctx context.Context) error {
+	limit := cmp.Or(time.Duration(r.entry.StartupTimeout), replayWait)
+	timed, cancel := context.WithTimeoutCause(ctx, limit, timeoutFault("startup_timeout", limit))
+	defer cancel()
+	var read []*call
+	for _, one := range r.steps {
+		if _, isList := mcp.ListOf(one.topic); isList {
+			read = append(read, one.call)
+		} else if err := r.repeat(timed, one); err != nil {
+			return err
+		}
+	}
+	if r.server.mirrorsArguments() {
+		r.reread(timed, read)
+		return nil
+	}
+	release := r.copy.Hold()
+	go func() {
+		defer release()
+		timed, cancel := context.WithTimeout(ctx, limit)
+		defer cancel()
+		r.reread(timed, read)
+	}()
+	return nil
+}
+
+func (r *ownRouter) repeat(ctx context.Context, one step) error {
+	c := one.call
+	switch {
+	case c == nil:
+		return r.peer.Post(one.message)
+	case c.isEndless():
+		r.view.runtime.mu.Lock()
+		defer r.view.runtime.mu.Unlock()
+		return r.forwardLocked(outgoing{message: c.message, calls: []*call{c}})
+	case c.method == "resources/subscribe":
+		r.pin()
+	}
+	result, err := r.call(ctx, c.method, c.param())
+	if c.method == "initialize" && err == nil {
+		r.learnGreeting(c, result)
+	}
+	if _, isRefusal := errors.AsType[*rpc.Error](err); isRefusal && c.method != "initialize" {
+		return nil
+	}
+	return err
+}
+
+// reread tells the agent if the lists that it has are not this copy's.
+func (r *ownRouter) reread(ctx context.Context, read []*call) {
+	for _, c := range read {
+		list, _ := mcp.ListOf(c.method)
+		var meta []byte
+		if c.isStateless() {
+			meta = rpc.Without(c.param("_meta"), "progressToken")
+		}
+		items, err := r.readList(ctx, list, meta)
+		if err != nil { // the agent's own request would say why
+			continue
+		}
+		changed := r.learn(func(lists *toolcache.Lists) { lists.SetItems(list, items) })
+		if slices.Contains(changed, list) {
+			r.view.announce(list)
+		}
+	}
+}
+
+func (r *ownRouter) learnGreeting(c *call, result []byte) {
+	r.learn(func(lists *toolcache.Lists) {
+		lists.SetGreeting(compact(result), rpc.String(c.param("protocolVersion")))
+		if r.view.hasProbed && lists.Discovery == nil {
+			lists.IsLegacyOnly = true
+		}
+	})
+}
+
+func (r *ownRouter) receive(batch []byte) {
+	if shown := rpc.Sift(batch, r.fromServer); shown != nil {
+		r.view.emit(shown)
+	}
+}
+
+// fromServer returns what the agent gets in the message's place, if anything.
+func (r *ownRouter) fromServer(message []byte) []byte {
+	envelope := rpc.Peek(message)
+	if envelope.IsResponse() {
+		return r.fromServerResponse(envelope.ID, message)
+	}
+	v := r.view
+	v.runtime.mu.Lock()
+	defer v.runtime.mu.Unlock()
+	switch {
+	case envelope.IsRequest():
+		id := bytes.Clone(envelope.ID)
+		r.noteServerRequest(envelope)
+		v.asked.Add(id, &serverRequest{id: id, instance: r.instance, answer: func(response []byte) { r.answerServer(id, response) }})
+	case envelope.Calls("notifications/cancelled"):
+		v.asked.Take(rpc.CancelledID(message))
+		r.peer.Resume(rpc.CancelledID(message))
+	case envelope.Calls(mcp.MethodAcknowledged):
+		if !v.setup.grant(mcp.SubscriptionOf(message), rpc.Get(message, "params", "notifications")) {
+			return nil // the agent has had one for this subscription
+		}
+	}
+	return message
+}
+
+func (r *ownRouter) fromServerResponse(id, message []byte) []byte {
+	switch waiter := r.peer.Take(id).(type) {
+	case *call:
+		return waiter.resolve(message)
+	case rpc.Waiter:
+		waiter.Answer(message)
+		return nil
+	}
+	if string(id) == "null" {
+		if r.failOnlyRequest(message) {
+			return nil
+		}
+		return message
+	}
+	// An answer that nobody waits for may be a list that has met no filter, or one to a call that ran out of time.
+	entry := r.server.currentEntry()
+	isGuarded := entry.FiltersTools() || entry.StartupTimeout > 0 || entry.CallTimeout > 0
+	if isGuarded || r.copy.Err() != nil && !errors.Is(r.copy.Err(), errClientGone) || bytes.HasPrefix(id, []byte(r.prefix)) {
+		return nil
+	}
+	return message
+}
+
+// show learns from the handshake and the lists as they cross, and changes nothing but what a filter hides.
+func (r *ownRouter) show(c *call, response []byte) []byte {
+	v := r.view
+	isWork := c.method == "tools/call"
+	var result []byte
+	if !isWork {
+		result = rpc.Get(response, "result")
+	}
+	list, isList := mcp.ListOf(c.method)
+	v.runtime.mu.Lock()
+	v.isGreeted = v.isGreeted || !c.isProbe() || result != nil
+	if !isWork && !isList && result == nil || c.isEndless() {
+		v.setup.forget(c)
+	}
+	entry := r.server.entry
+	v.runtime.mu.Unlock()
+
+	switch {
+	case isList:
+		r.learnPage(c, list, response)
+	case !rpc.IsObject(result):
+	case c.method == "initialize":
+		r.learnGreeting(c, result)
+	case c.isProbe():
+		r.learn(func(lists *toolcache.Lists) { lists.SetDiscovery(compact(result)) })
+	}
+	return v.filtered(c, response, entry)
+}
+
+// learnPage caches a list once the agent has read it from its first page to its last.
+func (r *ownRouter) learnPage(c *call, list mcp.List, response []byte) {
+	page, gathered := rpc.Get(response, "result"), &r.pages[list]
+	cursor := rpc.String(c.param("cursor"))
+	isMissing := string(rpc.Get(response, "error", "code")) == strconv.Itoa(rpc.CodeMethodNotFound) && list != mcp.Tools
+	if cursor == "" {
+		*gathered = partialList{}
+	}
+	if cursor != gathered.nextCursor || !isMissing && (!rpc.IsObject(page) || !rpc.Valid(page)) {
+		return
+	}
+	for item := range rpc.Elements(rpc.Get(page, list.Key())) {
+		gathered.items = append(gathered.items, onOneLine(item))
+	}
+	gathered.nextCursor = mcp.NextCursor(page)
+	if gathered.nextCursor == "" {
+		r.learn(func(lists *toolcache.Lists) { lists.SetItems(list, gathered.items) })
+	}
+}
+
+// filtered takes the tools that the entry hides out of the response to tools/list.
+func (v *single) filtered(c *call, response []byte, entry *registry.Entry) []byte {
+	if c.method != mcp.Tools.Method() || !entry.FiltersTools() {
+		return response
+	}
+	return rpc.Replace(response, "result", func(result []byte) []byte {
+		return rpc.Replace(result, "tools", func(tools []byte) []byte { return offered(entry, tools) })
+	})
+}
+
+func (r *ownRouter) usedLocked(*call)         {}
+func (r *ownRouter) abandonedLocked(*session) {}
+
+// ended leaves the agent's subscriptions open, for the next copy to take up.
+func (r *ownRouter) ended() {
+	for _, c := range r.view.openCalls() {
+		if c.isEndless() {
+			r.peer.Take(c.sentAs)
+		}
+	}
+	if !errors.Is(r.copy.Err(), errClientGone) {
+		r.view.withdraw("the server no longer waits for the answer", func(request *serverRequest) bool {
+			return request.instance == r.instance
+		})
+	}
+}

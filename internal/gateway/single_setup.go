@@ -1,0 +1,91 @@
+package gateway
+
+import (
+	"slices"
+
+	"toolctl/internal/mcp"
+	"toolctl/internal/rpc"
+)
+
+// setup has the agent's messages whose effect lasts, so that a new copy can hear them too. No tool call is among them.
+type setup struct {
+	steps []step
+	// granted has the filter of each subscription that was acknowledged.
+	granted rpc.Table[[]byte]
+}
+
+// step is one such message. A later one of the same topic replaces it.
+type step struct {
+	topic   string
+	message []byte
+	// call is nil for a notification.
+	call *call
+}
+
+func (s *setup) put(next step) {
+	s.remove(next.topic)
+	s.steps = append(s.steps, next)
+}
+
+func (s *setup) remove(topic string) {
+	s.steps = slices.DeleteFunc(s.steps, func(old step) bool { return old.topic == topic })
+}
+
+func (s *setup) find(topic string) *step {
+	for i := range s.steps {
+		if s.steps[i].topic == topic {
+			return &s.steps[i]
+		}
+	}
+	return nil
+}
+
+// note keeps a call if its effect lasts. A list that was read counts, since a new copy may list something else.
+func (s *setup) note(c *call) {
+	_, isList := mcp.ListOf(c.method)
+	switch {
+	case c.method == "resources/unsubscribe":
+		s.remove(topicOf(c))
+	case isList, c.isEndless(), slices.Contains([]string{"initialize", "logging/setLevel", "resources/subscribe"}, c.method):
+		s.put(step{topic: topicOf(c), message: c.message, call: c})
+	}
+}
+
+func topicOf(c *call) string {
+	switch c.method {
+	case "resources/subscribe", "resources/unsubscribe":
+		return "resource " + rpc.String(c.param("uri"))
+	case "subscriptions/listen":
+		return "subscription " + rpc.Key(c.id)
+	}
+	return c.method
+}
+
+// forget drops the step of a call that was withdrawn, refused or has ended.
+func (s *setup) forget(c *call) {
+	s.steps = slices.DeleteFunc(s.steps, func(old step) bool { return old.call == c })
+	s.granted.Take(c.id)
+}
+
+// grant notes that a subscription was acknowledged, and reports whether that is the first time.
+func (s *setup) grant(subscription, filter []byte) bool {
+	return s.granted.Add(subscription, slices.Clone(filter))
+}
+
+// hasSubscriptions reports whether the agent waits for changes to resources, which only a running server can tell.
+func (s *setup) hasSubscriptions() bool {
+	return slices.ContainsFunc(s.steps, func(one step) bool {
+		c := one.call
+		return c != nil && (c.method == "resources/subscribe" || c.isEndless() && !c.isDone && listensToResources(c))
+	})
+}
+
+// listeningTo returns the ids of the subscriptions to a list.
+func (s *setup) listeningTo(list mcp.List) (ids [][]byte) {
+	for _, one := range s.steps {
+		if c := one.call; c != nil && c.isEndless() && mcp.Grants(s.granted.Get(c.id), list) {
+			ids = append(ids, c.id)
+		}
+	}
+	return ids
+}
