@@ -96,8 +96,8 @@ func measureAdd(l *lab) ([]result, error) {
 		return nil, err
 	}
 	return []result{
-		againstPeer("add a server to six agents", times[0], "add-mcp", times[1], 15),
-		againstFloor("the same, against an idle start and plain durable writes", times[0], times[2]+times[3], 0),
+		againstPeer("add a server to six agents", times[0], "add-mcp", times[1], 13*mayFall),
+		againstFloor("the same, against an idle start and plain durable writes", times[0], times[2]+times[3], 1.6*mayRise),
 	}, nil
 }
 

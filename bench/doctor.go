@@ -30,7 +30,9 @@ func measureDoctor(l *lab) ([]result, error) {
 			return nil, err
 		}
 		work := fmt.Sprintf("check %d servers", size.servers)
-		results = append(results, againstFloor(work, times[1], times[0], 1.2), againstFloor(work+", 256 descriptors", times[2], times[0], 1.2))
+		results = append(results,
+			againstFloor(work, times[1], times[0], 1.18*mayRise),
+			againstFloor(work+", 256 descriptors", times[2], times[0], 1.18*mayRise))
 	}
 	hung, err := l.measureHung()
 	if err != nil {

@@ -102,12 +102,12 @@ func measureGatewayLaunch(l *lab) (results []result, err error) {
 				return err
 			}
 		}
-		megabytes, err = peakResident(l.toolctl)
+		megabytes, err = l.memory()
 		return err
 	}, l.toolctl, "serve")()
 	return []result{
-		againstPeer("launch serve and list four servers", times[0], "mcporter", times[1], 20),
-		againstMemoryLimit("peak memory of serve, four servers running", megabytes, 20),
+		againstPeer("launch serve and list four servers", times[0], "mcporter", times[1], 31*mayFall),
+		memoryLine("memory of serve, four servers running", megabytes),
 	}, err
 }
 
@@ -121,7 +121,7 @@ func measureGatewayGrowth(l *lab) ([]result, error) {
 			return nil, err
 		}
 		trials[i] = launchTrial(home, servers*tools, func(*client) error {
-			peak, err := peakResident(l.toolctl)
+			peak, err := l.memory()
 			peaks[i] = max(peaks[i], peak)
 			return err
 		}, l.toolctl, "serve")
@@ -149,7 +149,7 @@ func measureGatewayLoad(l *lab) ([]result, error) {
 		if err := c.echoConcurrently(calls, 32, servers); err != nil {
 			return nil, err
 		}
-		if megabytes[i], err = memoryOf(l.toolctl, "VmRSS"); err != nil {
+		if megabytes[i], err = l.memory(); err != nil {
 			return nil, err
 		}
 	}

@@ -25,5 +25,6 @@ func measureList(l *lab) ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return []result{againstPeer(fmt.Sprintf("list %d servers", servers), times[0], "codex mcp list", times[1], 15)}, nil
+	work := fmt.Sprintf("list %d servers", servers)
+	return []result{againstPeer(work, times[0], "codex mcp list", times[1], 18*mayFall)}, nil
 }

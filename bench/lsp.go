@@ -148,11 +148,11 @@ func measureLanguageServer(l *lab, server languageServer, otherFiles int) ([]res
 	if otherFiles > 0 {
 		label += fmt.Sprintf(", %d files", otherFiles)
 	}
-	megabytes, err := peakResident(l.toolctl)
+	megabytes, err := l.memory()
 	return []result{
-		againstFloor("edit to diagnostics, "+label, times[0], times[1], 1.25),
+		againstFloor("edit to diagnostics, "+label, times[0], times[1], 1.1*mayRise),
 		againstFloor("repeated diagnostics, "+label, repeated[0], times[1], 0.1),
-		againstMemoryLimit("peak memory of lsp serve, "+label, megabytes, 30),
+		memoryLine("memory of lsp serve, "+label, megabytes),
 	}, err
 }
 

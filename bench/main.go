@@ -32,6 +32,7 @@ var rows = []row{
 	{"hub", measureHub},
 	{"relay", measureRelay},
 	{"relay-peer", measureRelayPeer},
+	{"idle", measureIdle},
 	{"serve-call", measureGatewayCall},
 	{"serve-stateless", measureStatelessCall},
 	{"serve-launch", measureGatewayLaunch},

@@ -76,21 +76,22 @@ func measureRelayPeer(l *lab) (results []result, err error) {
 		if err != nil {
 			return results, err
 		}
-		results = append(results, againstPeer("call of "+size.label+" through run", times[0], "mcporter", times[1], 0))
+		results = append(results, againstPeer("call of "+size.label+" through run", times[0], "mcporter", times[1], 4))
 	}
-	ourPeak, err := peakResident(l.toolctl)
+	ourMemory, err := l.memory()
 	if err != nil {
 		return results, err
 	}
-	theirPeak, err := sumMemory("VmHWM", func(process string) bool {
+	theirMemory, err := sumPSS(findProcesses(func(process string) bool {
 		line, _ := os.ReadFile(process + "/cmdline") // a process that has ended is not ours
 		return slices.Contains(strings.Split(string(line), "\x00"), config[1])
-	})
+	}))
 	if err != nil {
 		return results, err
 	}
 	return append(results, result{
-		"peak memory of run", fmt.Sprintf("%.1f MB", ourPeak), fmt.Sprintf("mcporter and its daemon %.1f MB", theirPeak),
-		fmt.Sprintf("%.1fx less", theirPeak/ourPeak), "none",
+		"memory of run", fmt.Sprintf("%.1f MB", ourMemory),
+		fmt.Sprintf("mcporter and its daemon %.1f MB", theirMemory),
+		fmt.Sprintf("%.1fx less", theirMemory/ourMemory), "none",
 	}), nil
 }

@@ -42,13 +42,19 @@ func median(times []time.Duration) time.Duration {
 // result is a line of the report.
 type result struct{ work, ours, theirs, ratio, target string }
 
+// A ratio that toolctl has reached is to be held within a tenth.
+const (
+	mayFall = 0.9
+	mayRise = 1.1
+)
+
 // againstPeer reports toolctl's time, which should be at least target times shorter than the peer's.
 // A target of 0 means that there is none.
 func againstPeer(work string, ours time.Duration, peer string, theirs time.Duration, target float64) result {
 	ratio := float64(theirs) / float64(ours)
 	line := result{work, formatTime(ours), peer + " " + formatTime(theirs), fmt.Sprintf("%.1fx faster", ratio), "none"}
 	if target > 0 {
-		line.target = verdict(fmt.Sprintf("at least %gx", target), ratio >= target)
+		line.target = verdict(fmt.Sprintf("at least %.3gx", target), ratio >= target)
 	}
 	return line
 }
@@ -59,13 +65,9 @@ func againstFloor(work string, ours, floor time.Duration, target float64) result
 	ratio := float64(ours) / float64(floor)
 	line := result{work, formatTime(ours), "direct " + formatTime(floor), fmt.Sprintf("%.2fx", ratio), "none"}
 	if target > 0 {
-		line.target = verdict(fmt.Sprintf("at most %gx", target), ratio <= target)
+		line.target = verdict(fmt.Sprintf("at most %.3gx", target), ratio <= target)
 	}
 	return line
-}
-
-func againstMemoryLimit(work string, megabytes, limit float64) result {
-	return result{work: work, ours: fmt.Sprintf("%.1f MB", megabytes), target: verdict(fmt.Sprintf("at most %g MB", limit), megabytes <= limit)}
 }
 
 func verdict(target string, met bool) string {

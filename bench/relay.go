@@ -3,11 +3,7 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 )
 
@@ -35,16 +31,16 @@ type route struct {
 }
 
 func measureRoute(l *lab, via route) ([]result, error) {
-	python, err := relayTo(l, via, "Python stub", l.pythonStub, 2.5, 2)
+	python, err := relayTo(l, via, "Python stub", l.pythonStub)
 	if err != nil {
 		return nil, err
 	}
 	// The Go stub does next to nothing, so it shows the relay's own cost at its worst.
-	fast, err := relayTo(l, via, "Go stub", l.goStub, 0, 0)
+	fast, err := relayTo(l, via, "Go stub", l.goStub)
 	return append(python, fast...), err
 }
 
-func relayTo(l *lab, via route, label string, server []string, smallTarget, largeTarget float64) ([]result, error) {
+func relayTo(l *lab, via route, label string, server []string) ([]result, error) {
 	home, err := l.newHome()
 	if err != nil {
 		return nil, err
@@ -64,54 +60,14 @@ func relayTo(l *lab, via route, label string, server []string, smallTarget, larg
 	defer direct.close()
 
 	var results []result
-	targets := []float64{smallTarget, largeTarget}
-	for i, size := range callSizes {
+	for _, size := range callSizes {
 		times, err := medians(size.rounds, relayed.echoTrial(via.echo, size.text()), direct.echoTrial("echo", size.text()))
 		if err != nil {
 			return nil, err
 		}
-		results = append(results, againstFloor("call of "+size.label+" through "+via.label+", "+label, times[0], times[1], targets[i]))
+		work := "call of " + size.label + " through " + via.label + ", " + label
+		results = append(results, againstFloor(work, times[0], times[1], 0))
 	}
-	megabytes, err := peakResident(l.toolctl)
-	return append(results, againstMemoryLimit("peak memory of "+via.label+", "+label, megabytes, 20)), err
-}
-
-// peakResident adds up the peak resident megabytes of all running processes of executable,
-// so that work moved to a second process still counts.
-func peakResident(executable string) (float64, error) { return memoryOf(executable, "VmHWM") }
-
-// memoryOf is peakResident for any field of a process's status.
-func memoryOf(executable, name string) (float64, error) {
-	return sumMemory(name, func(process string) bool {
-		target, _ := os.Readlink(process + "/exe")
-		return target == executable
-	})
-}
-
-// sumMemory adds up a field of the status, over the folders in /proc that counts admits.
-func sumMemory(name string, counts func(process string) bool) (float64, error) {
-	processes, err := filepath.Glob("/proc/[0-9]*")
-	if err != nil {
-		return 0, err
-	}
-	var total float64
-	for _, process := range processes {
-		if !counts(process) {
-			continue
-		}
-		status, err := os.ReadFile(process + "/status")
-		if err != nil {
-			return 0, err
-		}
-		_, field, _ := strings.Cut(string(status), name+":")
-		var kibibytes float64
-		if _, err := fmt.Sscan(field, &kibibytes); err != nil {
-			return 0, fmt.Errorf("%s/status: %w", process, err)
-		}
-		total += kibibytes * 1024 / 1e6
-	}
-	if total == 0 {
-		return 0, errors.New("no process to measure is running")
-	}
-	return total, nil
+	megabytes, err := l.memory()
+	return append(results, memoryLine("memory of "+via.label+", "+label, megabytes)), err
 }

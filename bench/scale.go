@@ -62,7 +62,7 @@ func growth(l *lab, work, smallLabel string, small, large job) ([]result, error)
 func growthLines(work, smallLabel string, times []time.Duration, smallPeak, largePeak float64) []result {
 	return []result{
 		growthLine(work, formatTime(times[1]), smallLabel+" "+formatTime(times[0]), float64(times[1])/float64(times[0])),
-		growthLine("  its peak memory", fmt.Sprintf("%.1f MB", largePeak), fmt.Sprintf("%s %.1f MB", smallLabel, smallPeak), largePeak/smallPeak),
+		growthLine("  its memory", fmt.Sprintf("%.1f MB", largePeak), fmt.Sprintf("%s %.1f MB", smallLabel, smallPeak), largePeak/smallPeak),
 	}
 }
 
