@@ -49,7 +49,7 @@ func (c *check) run(ctx context.Context) Result {
 	c.result = Result{Name: c.entry.Name, Kind: c.entry.Kind, Transport: c.entry.Driver(), Status: Ready, CheckedAt: start.UTC().Truncate(time.Second)}
 	if why, fix := c.entry.Unavailable(); why != "" {
 		c.result.Status, c.result.Summary, c.result.Detail, c.result.Fix = Disabled, "not checked", why, fix
-		if c.entry.Bar == registry.Untrusted { // a check that could not run is no pass
+		if c.entry.DisabledReason == registry.Untrusted { // a check that could not run is no pass
 			c.result.Status, c.result.Summary, c.result.Stage, c.result.Cause = Error, "not trusted", StageResolve, CauseUntrusted
 		}
 		return c.result

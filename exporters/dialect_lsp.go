@@ -109,7 +109,7 @@ func (d *LSPDialect) launch() *MCPDialect {
 // Render implements Dialect. What only a client can heed, the launcher cannot make up for: Why names it.
 func (d *LSPDialect) Render(entry *registry.Entry, mode Mode, launcher Launcher) (*Rendered, error) {
 	program := &registry.Entry{
-		Name: entry.Name, Kind: registry.MCP, Standing: entry.Standing, Enabled: entry.Enabled,
+		Name: entry.Name, Kind: registry.MCP, Origin: entry.Origin, Enabled: entry.Enabled,
 		Command: entry.Command, Args: entry.Args, Env: entry.Env, PassEnv: entry.PassEnv,
 	}
 	if strings.Contains(entry.Command, " ") && !filepath.IsAbs(entry.Command) {

@@ -118,7 +118,7 @@ func (e *examination) drift(in Target, found []*Found, entryOf func(*Record) *re
 			continue
 		}
 		entry := entryOf(record)
-		if entry != nil && entry.Bar == registry.Untrusted {
+		if entry != nil && entry.DisabledReason == registry.Untrusted {
 			continue
 		}
 		slot, err := e.compare(in, record.Name, entry)

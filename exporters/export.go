@@ -124,7 +124,7 @@ func (x *Exporter) Export(target Target, entries []*registry.Entry, selection Se
 }
 
 func (x *Exporter) exportOne(target Target, entry *registry.Entry, selection Selection) error {
-	if entry.Bar == registry.Untrusted {
+	if entry.DisabledReason == registry.Untrusted {
 		return entry.Refusal()
 	}
 	if err := x.catchUp(target, entry.Name, entry); err != nil {
@@ -203,20 +203,21 @@ func (x *Exporter) targetOf(record *Record) (Target, error) {
 
 func (x *Exporter) render(target Target, entry *registry.Entry, mode Mode, agents []string) (*Rendered, error) {
 	switch {
-	case entry == nil || entry.Bar == registry.NotInToolset || entry.Bar == registry.OffHere || entry.Bar == registry.NoProfile:
+	case entry == nil || entry.DisabledReason == registry.NotInToolset ||
+		entry.DisabledReason == registry.OffHere || entry.DisabledReason == registry.NoProfile:
 		return nil, nil
 	case entry.Name == registry.GatewayName:
 		entry, mode = target.gateway(entry, mode), ModeGateway
 	case entry.SwitchedOn || entry.IsSwitch():
 		// The project's file is shared, so it gets nothing of one user's definition.
 		// A language server is of no use without its languages.
-		standing := registry.Standing{SwitchedOn: true}
-		entry, mode = &registry.Entry{Name: entry.Name, Kind: entry.Kind, Standing: standing, Languages: entry.Languages, Extensions: entry.Extensions}, ModeLauncher
+		origin := registry.Origin{SwitchedOn: true}
+		entry, mode = &registry.Entry{Name: entry.Name, Kind: entry.Kind, Origin: origin, Languages: entry.Languages, Extensions: entry.Extensions}, ModeLauncher
 	case !slices.ContainsFunc(agents, entry.IsFor):
 		return nil, nil
-	case entry.Bar == registry.Untrusted: // only to be compared with a file
+	case entry.DisabledReason == registry.Untrusted: // only to be compared with a file
 		entry = entry.Clone()
-		entry.Bar = ""
+		entry.DisabledReason = ""
 	}
 	launcher := x.Launcher
 	if target.Workspace != "" {

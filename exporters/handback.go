@@ -53,7 +53,7 @@ func (x *Exporter) HandBack(target Target, name string, definition func(*Record)
 	record := *cmp.Or(old, newRecord(target, name, ModeAuto))
 	record.Agents, record.Imported = []string{target.Agent.ID}, true
 	entry := definition(&record)
-	if entry == nil || entry.Kind != target.Kind || entry.Bar == registry.Untrusted {
+	if entry == nil || entry.Kind != target.Kind || entry.DisabledReason == registry.Untrusted {
 		if slot.present {
 			x.report(target, name, Skipped, nil, "it was yours before the import, and its definition cannot be used; --only "+name+" takes it out")
 		}

@@ -25,10 +25,10 @@ func Bridge(entries []*registry.Entry, agent string) *registry.Entry {
 		}
 		if bridge == nil {
 			bridge = &registry.Entry{Name: registry.BridgeName, Kind: registry.MCP, Args: []string{"lsp", "serve"}}
-			bridge.Own, bridge.Bar = true, registry.NoProfile
+			bridge.Own, bridge.DisabledReason = true, registry.NoProfile
 		}
-		if (entry.IsEnabled() || entry.Bar == registry.Untrusted) && entry.IsFor(agent) {
-			bridge.Bar, bridge.PassEnv = "", slices.Concat(bridge.PassEnv, entry.CallerVariables())
+		if (entry.IsEnabled() || entry.DisabledReason == registry.Untrusted) && entry.IsFor(agent) {
+			bridge.DisabledReason, bridge.PassEnv = "", slices.Concat(bridge.PassEnv, entry.CallerVariables())
 		}
 	}
 	return bridge
@@ -43,7 +43,7 @@ func Gateway(entries []*registry.Entry, toolset string) *registry.Entry {
 	}
 	for _, entry := range entries {
 		// The agent must hand over what any server needs, and wait as long as the slowest may take.
-		if entry.Bar != registry.Untrusted {
+		if entry.DisabledReason != registry.Untrusted {
 			gateway.PassEnv = slices.Concat(gateway.PassEnv, entry.CallerVariables())
 			gateway.CallTimeout = max(gateway.CallTimeout, entry.CallTimeout)
 		}

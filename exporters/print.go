@@ -14,7 +14,7 @@ func (x *Exporter) Print(target Target, entries []*registry.Entry, mode Mode) ([
 		if entry.Kind != target.Kind {
 			continue
 		}
-		if entry.Bar == registry.Untrusted {
+		if entry.DisabledReason == registry.Untrusted {
 			return nil, entry.Refusal()
 		}
 		want, err := x.render(target, entry, cmp.Or(mode, ModeAuto), []string{target.Agent.ID})

@@ -50,7 +50,7 @@ func (e *Editor) Put(entry *Entry) error {
 	if err := e.stampVersion(); err != nil {
 		return err
 	}
-	entry.Standing = Standing{Layer: e.Layer, File: e.Path}
+	entry.Origin = Origin{Layer: e.Layer, File: e.Path}
 	e.table(entry.Kind)[entry.Name] = entry
 	at := e.pathOf(entry)
 	table := entry.Table()

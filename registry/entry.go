@@ -28,9 +28,9 @@ const (
 // Entry is one MCP server or LSP profile as it is written in the file: references are not resolved.
 // The `for` tag limits a key to one kind, and `doc` describes it to editors.
 type Entry struct {
-	Name     string `toml:"-" json:"-"`
-	Kind     Kind   `toml:"-" json:"-"`
-	Standing `toml:"-" json:"-"`
+	Name   string `toml:"-" json:"-"`
+	Kind   Kind   `toml:"-" json:"-"`
+	Origin `toml:"-" json:"-"`
 
 	Description string            `toml:"description" json:"description,omitempty" doc:"What the server is for."`
 	Transport   string            `toml:"transport" json:"transport,omitempty" for:"mcp" doc:"stdio, http, sse or a driver's name. Default: stdio with command, http with url."`
@@ -80,8 +80,8 @@ type Source struct {
 	Catalog string `toml:"catalog" json:"catalog,omitempty" doc:"The catalog that served the record."`
 }
 
-// IsEnabled reports whether the entry is on. It is unless the file says otherwise, or something bars it.
-func (e *Entry) IsEnabled() bool { return e.Bar == "" && (e.Enabled == nil || *e.Enabled) }
+// IsEnabled reports whether the entry is on. It is unless the file says otherwise, or it has a DisabledReason.
+func (e *Entry) IsEnabled() bool { return e.DisabledReason == "" && (e.Enabled == nil || *e.Enabled) }
 
 // IsLazy reports whether the server waits for its first call, and may be stopped when it is idle.
 func (e *Entry) IsLazy() bool { return e.Lazy == nil || *e.Lazy }

@@ -18,26 +18,26 @@ const (
 	Workspace Layer = "workspace"
 )
 
-// Bar is something other than its own enabled key that keeps an entry from being used.
-type Bar string
+// DisabledReason is something other than its own enabled key that keeps an entry from being used.
+type DisabledReason string
 
-// The bars.
+// The reasons.
 const (
-	Untrusted Bar = "untrusted"
+	Untrusted DisabledReason = "untrusted"
 	// OffHere is a user's entry that the workspace switches off.
-	OffHere Bar = "off here"
+	OffHere DisabledReason = "off here"
 	// Undefined is a name that the workspace switches on and the user does not have.
-	Undefined    Bar = "undefined"
-	NotInToolset Bar = "not in toolset"
-	// NoProfile is the bar of the LSP tools while no profile is on.
-	NoProfile Bar = "no profile"
+	Undefined    DisabledReason = "undefined"
+	NotInToolset DisabledReason = "not in toolset"
+	// NoProfile is the reason of the LSP tools while no profile is on.
+	NoProfile DisabledReason = "no profile"
 )
 
-// Standing is what layering makes of an entry. None of it is written in the entry's table.
-type Standing struct {
-	Layer Layer
-	File  string
-	Bar   Bar
+// Origin is what layering makes of an entry. None of it is written in the entry's table.
+type Origin struct {
+	Layer          Layer
+	File           string
+	DisabledReason DisabledReason
 	// SwitchedOn marks a user's entry that the workspace asks for.
 	SwitchedOn bool
 	// Own marks an entry that is in no file, and runs toolctl itself with Args.
@@ -45,20 +45,20 @@ type Standing struct {
 }
 
 // IsShared reports whether the workspace's file, and so the whole team, asks for the entry.
-func (s Standing) IsShared() bool { return s.Layer == Workspace || s.SwitchedOn }
+func (s Origin) IsShared() bool { return s.Layer == Workspace || s.SwitchedOn }
 
 // Unavailable gives the reason why the entry cannot be used and the next step, or two empty strings.
 func (e *Entry) Unavailable() (why, fix string) {
 	switch {
-	case e.Bar == Untrusted:
+	case e.DisabledReason == Untrusted:
 		return "its definition in " + WorkspaceFile + " is not trusted", "review it with toolctl trust"
-	case e.Bar == OffHere:
+	case e.DisabledReason == OffHere:
 		return "it is switched off in this workspace", "run toolctl enable " + e.Name + " --project"
-	case e.Bar == Undefined:
+	case e.DisabledReason == Undefined:
 		return WorkspaceFile + " switches it on, but your registry does not define it", "add it with toolctl add " + e.Name
-	case e.Bar == NotInToolset:
+	case e.DisabledReason == NotInToolset:
 		return "it is not in the toolset", "run toolctl enable " + e.Name + " --toolset NAME"
-	case e.Bar == NoProfile:
+	case e.DisabledReason == NoProfile:
 		return "no language server is on for this agent", "enable one"
 	case e.IsEnabled():
 		return "", ""
@@ -81,10 +81,10 @@ func (e *Entry) IsSwitch() bool {
 	return e.Layer == Workspace && e.Enabled != nil && e.Command == "" && e.URL == "" && len(e.Table()) == 1
 }
 
-func (e *Entry) barred(bar Bar) *Entry {
-	barred := *e
-	barred.Bar = bar
-	return &barred
+func (e *Entry) withDisabledReason(reason DisabledReason) *Entry {
+	changed := *e
+	changed.DisabledReason = reason
+	return &changed
 }
 
 // View is the user's registry as it is seen from one workspace.
@@ -111,19 +111,19 @@ func Layered(user, workspace *File, trust *Trust) *View {
 		switch {
 		case entry.IsSwitch() && !*entry.Enabled:
 			if own != nil {
-				merged.put(own.barred(OffHere))
+				merged.put(own.withDisabledReason(OffHere))
 			}
 			continue
-		case !trust.Has(entry.Claim()):
-			entry = entry.barred(Untrusted)
+		case !trust.Has(entry.TrustItem()):
+			entry = entry.withDisabledReason(Untrusted)
 		case entry.IsSwitch() && own == nil:
-			entry = entry.barred(Undefined)
+			entry = entry.withDisabledReason(Undefined)
 			entry.SwitchedOn = true
 		case entry.IsSwitch():
-			entry = own.barred("")
+			entry = own.withDisabledReason("")
 			entry.Enabled, entry.SwitchedOn = nil, true
 		}
-		if view.Shared[entry.Name] = entry; own == nil || entry.Bar != Untrusted {
+		if view.Shared[entry.Name] = entry; own == nil || entry.DisabledReason != Untrusted {
 			merged.put(entry)
 		}
 	}
@@ -151,12 +151,12 @@ func (f *File) Toolset(name string) (*Toolset, error) {
 	return nil, fmt.Errorf("%s has no toolset named %q; %s", f.Path, name, hint)
 }
 
-// Narrow returns the entry as it stands in the toolset. A lack of trust is never covered by another bar.
+// Narrow returns the entry as it stands in the toolset. A lack of trust is never covered by another reason.
 func (t *Toolset) Narrow(entry *Entry) *Entry {
-	if entry == nil || entry.Bar == Untrusted || slices.Contains(t.Servers, entry.Name) {
+	if entry == nil || entry.DisabledReason == Untrusted || slices.Contains(t.Servers, entry.Name) {
 		return entry
 	}
-	return entry.barred(NotInToolset)
+	return entry.withDisabledReason(NotInToolset)
 }
 
 // Narrowed returns the file as it stands in the named toolset, or as it is if the name is empty.

@@ -14,8 +14,8 @@ import (
 	"toolctl/internal/splice"
 )
 
-// Claim is one thing in a workspace that needs the user's trust.
-type Claim struct {
+// TrustItem is one thing in a workspace that needs the user's trust.
+type TrustItem struct {
 	// Key is an entry's name, "secret:NAME", "catalog:NAME", or "." for the workspace's own programs.
 	Key string
 	// Digest stands for the parts that decide what runs and what it gets.
@@ -28,16 +28,16 @@ type Claim struct {
 }
 
 // Label is the key for a sentence or a table, where "secret:NAME" would be taken for a credential and masked.
-func (c Claim) Label() string { return strings.Replace(c.Key, "secret:", "secret.", 1) }
+func (c TrustItem) Label() string { return strings.Replace(c.Key, "secret:", "secret.", 1) }
 
-// CatalogClaim precedes a catalog's name in the key of its claim.
-const CatalogClaim = "catalog:"
+// CatalogItem precedes a catalog's name in the key of its item.
+const CatalogItem = "catalog:"
 
-// Programs is the claim to run the executables and the code that are in the workspace itself.
-var Programs = Claim{Key: ".", Digest: "programs"}
+// Programs is the item to run the executables and the code that are in the workspace itself.
+var Programs = TrustItem{Key: ".", Digest: "programs"}
 
-// Claim returns what trusting the entry means. Its description, timeouts and off switch are no part of that.
-func (e *Entry) Claim() Claim {
+// TrustItem returns what trusting the entry means. Its description, timeouts and off switch are no part of that.
+func (e *Entry) TrustItem() TrustItem {
 	terms := *e
 	terms.Description, terms.Source, terms.StartupTimeout, terms.CallTimeout = "", nil, 0, 0
 	terms.IdleTimeout, terms.Lazy = 0, nil
@@ -46,27 +46,27 @@ func (e *Entry) Claim() Claim {
 	}
 	// %#v is exact for every value that TOML can hold, and sorts maps.
 	digest := sha256.Sum256(fmt.Appendf(nil, "%s %#v", e.Kind, splice.Plain(terms.Table())))
-	return Claim{Key: e.Name, Digest: hex.EncodeToString(digest[:]), Entry: &terms}
+	return TrustItem{Key: e.Name, Digest: hex.EncodeToString(digest[:]), Entry: &terms}
 }
 
-// Claims lists all that a workspace's file asks to be trusted with.
-func (f *File) Claims() []Claim {
-	var claims []Claim
+// TrustItems lists all that a workspace's file asks to be trusted with.
+func (f *File) TrustItems() []TrustItem {
+	var items []TrustItem
 	for _, entry := range f.Entries() {
 		if !entry.IsSwitch() || *entry.Enabled {
-			claims = append(claims, entry.Claim())
+			items = append(items, entry.TrustItem())
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.Secrets)) {
 		if variable := f.Secrets[name].Env; variable != "" {
-			claims = append(claims, Claim{Key: "secret:" + name, Digest: variable, Variable: variable})
+			items = append(items, TrustItem{Key: "secret:" + name, Digest: variable, Variable: variable})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.Catalogs)) {
 		digest := sha256.Sum256([]byte(f.Catalogs[name].URL))
-		claims = append(claims, Claim{Key: CatalogClaim + name, Digest: hex.EncodeToString(digest[:]), URL: f.Catalogs[name].URL})
+		items = append(items, TrustItem{Key: CatalogItem + name, Digest: hex.EncodeToString(digest[:]), URL: f.Catalogs[name].URL})
 	}
-	return claims
+	return items
 }
 
 // Trust is what the user has accepted of one workspace.
@@ -109,7 +109,7 @@ func inMainCheckout(workspace string) string {
 func (t *Trust) storedKeys(key grantKey) []string {
 	candidates := []string{key.String()}
 	for _, path := range t.store.Places.Version1Paths(key.project) {
-		candidates = append(candidates, grantKey{key.claim, path}.String())
+		candidates = append(candidates, grantKey{key.item, path}.String())
 	}
 	return slices.DeleteFunc(candidates, func(stored string) bool {
 		_, isThere := t.grants[stored]
@@ -117,14 +117,14 @@ func (t *Trust) storedKeys(key grantKey) []string {
 	})
 }
 
-// standing lists the workspace's grants for a claim's key that no revocation has voided.
-func (t *Trust) standing(claim Claim) []grant {
+// validGrants lists the workspace's grants for a trust item's key that no revocation has voided.
+func (t *Trust) validGrants(item TrustItem) []grant {
 	var grants []grant
 	for _, project := range t.projects {
 		if project == "" {
 			continue
 		}
-		for _, stored := range t.storedKeys(grantKey{claim.Key, project}) {
+		for _, stored := range t.storedKeys(grantKey{item.Key, project}) {
 			if t.grants[stored].Revocations >= t.revocations[project] {
 				grants = append(grants, t.grants[stored])
 			}
@@ -133,14 +133,14 @@ func (t *Trust) standing(claim Claim) []grant {
 	return grants
 }
 
-// Has reports whether the user accepted the claim as it stands.
-func (t *Trust) Has(claim Claim) bool {
-	return slices.ContainsFunc(t.standing(claim), func(g grant) bool { return g.Digest == claim.Digest })
+// Has reports whether the user accepted the item as it stands.
+func (t *Trust) Has(item TrustItem) bool {
+	return slices.ContainsFunc(t.validGrants(item), func(g grant) bool { return g.Digest == item.Digest })
 }
 
-// Earlier is the text of what the user last accepted under the claim's key, or empty.
-func (t *Trust) Earlier(claim Claim) string {
-	for _, grant := range t.standing(claim) {
+// Earlier is the text of what the user last accepted under the item's key, or empty.
+func (t *Trust) Earlier(item TrustItem) string {
+	for _, grant := range t.validGrants(item) {
 		if grant.Shown != "" {
 			return grant.Shown
 		}
@@ -162,16 +162,16 @@ func (t *Trust) GivesElsewhere(secret string) bool {
 func (t *Trust) ReachesElsewhere(name, url string) bool {
 	for stored, grant := range t.grants {
 		key := t.store.keyOf(stored)
-		if key.claim == name && !slices.Contains(t.projects, key.project) && strings.Contains(grant.Shown, url) {
+		if key.item == name && !slices.Contains(t.projects, key.project) && strings.Contains(grant.Shown, url) {
 			return true
 		}
 	}
 	return false
 }
 
-// Grant records the claim in the text of the trust file.
-func (t *Trust) Grant(text Text, claim Claim, shown string) error {
-	key := grantKey{claim.Key, t.projects[0]}
+// Grant records the item in the text of the trust file.
+func (t *Trust) Grant(text Text, item TrustItem, shown string) error {
+	key := grantKey{item.Key, t.projects[0]}
 	if key.project == "" {
 		return errors.New("the project's folder was replaced while toolctl ran; try again")
 	}
@@ -184,7 +184,7 @@ func (t *Trust) Grant(text Text, claim Claim, shown string) error {
 			return err
 		}
 	}
-	granted := grant{Digest: claim.Digest, Shown: shown, Revocations: t.revocations[key.project]}
+	granted := grant{Digest: item.Digest, Shown: shown, Revocations: t.revocations[key.project]}
 	t.grants[stored] = granted
 	value := splice.Object{{Key: "digest", Value: granted.Digest}, {Key: "shown", Value: granted.Shown}}
 	if granted.Revocations > 0 {

@@ -20,19 +20,19 @@ const (
 	revokedVersion = 1
 )
 
-// grant is a claim that the user accepted.
+// grant is a trust item that the user accepted.
 type grant struct {
 	Digest string `json:"digest"`
-	// Shown is the claim as text without credentials, to show a later change against.
+	// Shown is the item as text without credentials, to show a later change against.
 	Shown string `json:"shown,omitempty"`
 	// Revocations is how often the project's trust had been taken back before. One more voids the grant.
 	Revocations int `json:"revocations,omitempty"`
 }
 
-// grantKey says what a grant is for: a claim's key, and a project's name.
-type grantKey struct{ claim, project string }
+// grantKey says what a grant is for: a trust item's key, and a project's name.
+type grantKey struct{ item, project string }
 
-func (k grantKey) String() string { return k.claim + " " + k.project }
+func (k grantKey) String() string { return k.item + " " + k.project }
 
 // TrustStore keeps one user's trust in all workspaces.
 type TrustStore struct {
@@ -97,8 +97,8 @@ func (s TrustStore) parseGrants(data []byte) (map[string]grant, error) {
 
 // keyOf reads a key of the file, which in version 1 holds an absolute path.
 func (s TrustStore) keyOf(stored string) grantKey {
-	claim, project, _ := strings.Cut(stored, " ")
-	return grantKey{claim, s.Places.Current(project)}
+	item, project, _ := strings.Cut(stored, " ")
+	return grantKey{item, s.Places.Current(project)}
 }
 
 // Workspaces lists the folders that have any grant.
@@ -151,9 +151,9 @@ func (s TrustStore) saveRevoked(counts map[string]int) error {
 // RestoredGrant is a grant that a rollback would bring back.
 type RestoredGrant struct {
 	Workspace string
-	Claim     Claim
-	// Replaces is the claim that is trusted in its place until then. It is zero if trust was taken back in between.
-	Replaces Claim
+	TrustItem TrustItem
+	// Replaces is the item that is trusted in its place until then. It is zero if trust was taken back in between.
+	Replaces TrustItem
 
 	stored string
 }
@@ -185,11 +185,11 @@ func (s TrustStore) Restored(text *txn.File) ([]RestoredGrant, error) {
 		key := s.keyOf(stored)
 		found := RestoredGrant{
 			Workspace: s.Places.RealPath(key.project),
-			Claim:     Claim{Key: key.claim, Digest: after[stored].Digest},
+			TrustItem: TrustItem{Key: key.item, Digest: after[stored].Digest},
 			stored:    stored,
 		}
 		if existed && old.Revocations == after[stored].Revocations {
-			found.Replaces = Claim{Key: key.claim, Digest: old.Digest}
+			found.Replaces = TrustItem{Key: key.item, Digest: old.Digest}
 		}
 		restored = append(restored, found)
 	}

@@ -43,7 +43,7 @@ func (c *checker) file(file *File) {
 	}
 	for _, kind := range []Kind{MCP, LSP} {
 		for name, entry := range file.table(kind) {
-			entry.Name, entry.Kind, entry.Standing = name, kind, Standing{Layer: file.Layer, File: file.Path}
+			entry.Name, entry.Kind, entry.Origin = name, kind, Origin{Layer: file.Layer, File: file.Path}
 		}
 	}
 	c.tables(file)

@@ -43,7 +43,7 @@ func (p *program) list(_ context.Context, command *cli.Command) error {
 		return err
 	}
 	for _, listing := range listings {
-		if listing.Bar == registry.Untrusted || listing.Bar == registry.Undefined {
+		if listing.DisabledReason == registry.Untrusted || listing.DisabledReason == registry.Undefined {
 			p.notef("%s: %s; %s", listing.Name, listing.Unavailable, listing.Fix)
 		} else if listing.Note != "" {
 			p.notef("%s: %s", listing.Name, listing.Note)
@@ -67,8 +67,8 @@ func stateCell(listing app.Listing) cell {
 	if listing.Enabled {
 		return cell{green, "enabled"}
 	}
-	if listing.Bar == registry.Untrusted {
-		return cell{yellow, string(listing.Bar)}
+	if listing.DisabledReason == registry.Untrusted {
+		return cell{yellow, string(listing.DisabledReason)}
 	}
-	return cell{grey, cmp.Or(string(listing.Bar), "disabled")}
+	return cell{grey, cmp.Or(string(listing.DisabledReason), "disabled")}
 }

@@ -90,7 +90,7 @@ func (c *caller) Served(warn func(error)) (entries []*registry.Entry, hasLSP boo
 	}
 	for _, entry := range file.Entries() {
 		switch {
-		case entry.Bar == registry.Untrusted:
+		case entry.DisabledReason == registry.Untrusted:
 			warn(fmt.Errorf("left out: %w", entry.Refusal()))
 		case !entry.IsEnabled() || agent != "" && !entry.IsFor(agent):
 		case entry.Kind == registry.MCP:

@@ -29,11 +29,11 @@ func (a *App) catalog() (client *catalog.Client, notes []string, err error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		for _, claim := range view.Workspace.Claims() {
-			switch name, isCatalog := strings.CutPrefix(claim.Key, registry.CatalogClaim); {
+		for _, item := range view.Workspace.TrustItems() {
+			switch name, isCatalog := strings.CutPrefix(item.Key, registry.CatalogItem); {
 			case !isCatalog:
-			case trust.Has(claim):
-				addresses[name] = claim.URL
+			case trust.Has(item):
+				addresses[name] = item.URL
 			default:
 				notes = append(notes, fmt.Sprintf("the workspace's catalog %q is left out until you run toolctl trust", name))
 			}
@@ -153,7 +153,7 @@ func (a *App) Outdated(ctx context.Context) (updates []Update, notes []string, e
 	var collecting sync.Mutex
 	lookups.SetLimit(16)
 	for _, entry := range file.Entries() {
-		if entry.Source == nil || entry.Bar == registry.Untrusted {
+		if entry.Source == nil || entry.DisabledReason == registry.Untrusted {
 			continue
 		}
 		lookups.Go(func() error {
@@ -209,7 +209,7 @@ func (a *App) PlanUpgrade(ctx context.Context, name string, values map[string]st
 	}
 	installed, _, _ := client.Get(ctx, entry.Source.ID, entry.Source.Version, entry.Source.Catalog) // a catalog may have dropped it
 	if plan, err = catalog.Upgrade(entry, installed, latest, a.AnchorInputs(values, entry.Layer)); err == nil {
-		plan.Entry.Standing = entry.Standing
+		plan.Entry.Origin = entry.Origin
 	}
 	return plan, notes, err
 }

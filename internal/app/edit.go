@@ -91,10 +91,10 @@ func (c *change) trustTables(old *registry.File) error {
 	if err != nil {
 		return err
 	}
-	known := old.Claims()
-	for _, claim := range c.editor.Claims() {
-		if claim.Entry == nil && !slices.Contains(known, claim) {
-			if err := trust.grant(claim); err != nil {
+	known := old.TrustItems()
+	for _, item := range c.editor.TrustItems() {
+		if item.Entry == nil && !slices.Contains(known, item) {
+			if err := trust.grant(item); err != nil {
 				return err
 			}
 		}

@@ -122,7 +122,7 @@ func (c *change) withSecrets(plan *catalog.Plan) (*registry.Entry, error) {
 // A remote server that only wants a login passes.
 func (a *App) try(ctx context.Context, plan *catalog.Plan, layer registry.Layer) (*doctor.Result, error) {
 	entry := plan.Entry.WithSecrets(literalParts(plan.Secrets))
-	entry.Enabled, entry.Standing = nil, registry.Standing{Layer: layer, File: a.PathOf(layer)}
+	entry.Enabled, entry.Origin = nil, registry.Origin{Layer: layer, File: a.PathOf(layer)}
 	results, err := a.Examine(ctx, &Checkup{Entries: []*registry.Entry{entry}, Timeout: max(firstStartLimit, entry.StartupLimit()), isTrial: true}, func(doctor.Result) {})
 	if err != nil {
 		return nil, err
@@ -209,7 +209,8 @@ func (c *change) revoke(name string) (unused []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	isTrusted := entry.Layer == registry.User || view.Shared[name] != nil && view.Shared[name].Bar != registry.Untrusted
+	isTrusted := entry.Layer == registry.User ||
+		view.Shared[name] != nil && view.Shared[name].DisabledReason != registry.Untrusted
 	if err := c.editor.Remove(entry); err != nil {
 		return nil, err
 	}

@@ -128,7 +128,8 @@ func (c *change) definer(name string) (*registry.Entry, error) {
 			return nil, err
 		}
 		if entry := view.Entry(name); entry != nil {
-			if c.Layer = entry.Layer; entry.Bar == registry.Untrusted || entry.Bar == registry.Undefined {
+			c.Layer = entry.Layer
+			if entry.DisabledReason == registry.Untrusted || entry.DisabledReason == registry.Undefined {
 				return nil, entry.Refusal()
 			}
 		}
@@ -268,22 +269,22 @@ func (c *change) settleEntry(file *openLayer, name string, before, after *regist
 	if err != nil {
 		return err
 	}
-	isOwn := before == nil || before.IsSwitch() || trust.Has(before.Claim())
+	isOwn := before == nil || before.IsSwitch() || trust.Has(before.TrustItem())
 	if !c.authored[name] && (!isOwn || c.wasBroken || file.mayBeStrangers(after, trust)) {
 		return nil
 	}
-	return trust.grant(after.Claim())
+	return trust.grant(after.TrustItem())
 }
 
 // mayBeStrangers reports whether the entry may be an untrusted one that was renamed or copied.
 func (l *openLayer) mayBeStrangers(entry *registry.Entry, trust *openTrust) bool {
-	old, digest := l.settled[entry.Name], entry.Claim().Digest
+	old, digest := l.settled[entry.Name], entry.TrustItem().Digest
 	for name, other := range l.settled {
 		if name == entry.Name || other.IsSwitch() {
 			continue
 		}
-		claim := other.Claim()
-		if !trust.Has(claim) && (claim.Digest == digest || l.Entry(name) == nil && (old == nil || old.IsSwitch())) {
+		item := other.TrustItem()
+		if !trust.Has(item) && (item.Digest == digest || l.Entry(name) == nil && (old == nil || old.IsSwitch())) {
 			return true
 		}
 	}
@@ -323,7 +324,7 @@ func (c *change) follow(names []string) error {
 				return err
 			case err != nil: // a broken project must not block the user's own changes
 				c.note("%s was not updated: %v", c.Short(record.File), err)
-			case entry == nil || entry.Bar != registry.Untrusted:
+			case entry == nil || entry.DisabledReason != registry.Untrusted:
 				if err := exporter.Carry(record, entry); err != nil {
 					return err
 				}

@@ -25,9 +25,9 @@ type Listing struct {
 	Description string         `json:"description,omitempty"`
 	Layer       registry.Layer `json:"layer"`
 	// Unavailable is why the entry cannot be used here, and Fix the next step.
-	Unavailable string       `json:"unavailable,omitempty"`
-	Fix         string       `json:"fix,omitempty"`
-	Bar         registry.Bar `json:"bar,omitempty"`
+	Unavailable    string                  `json:"unavailable,omitempty"`
+	Fix            string                  `json:"fix,omitempty"`
+	DisabledReason registry.DisabledReason `json:"bar,omitempty"`
 	// Note says how the other layer bears on the entry.
 	Note   string       `json:"note,omitempty"`
 	Remote bool         `json:"remote"`
@@ -84,7 +84,7 @@ func (a *App) List(names ...string) ([]Listing, error) {
 		listings[i] = a.describe(entry, ledger)
 		listings[i].Health, listings[i].LastUsed = health[entry], used[entry.Name]
 		switch shared := view.Shared[entry.Name]; {
-		case shared != nil && shared.Bar == registry.Untrusted && entry.Layer == registry.User:
+		case shared != nil && shared.DisabledReason == registry.Untrusted && entry.Layer == registry.User:
 			listings[i].Note = registry.WorkspaceFile + " would change it here, but is not trusted; review it with toolctl trust"
 		case entry.Layer == registry.Workspace && view.User.Entry(entry.Name) != nil:
 			listings[i].Note = "it replaces your own entry of that name here"
@@ -101,7 +101,8 @@ func (a *App) describe(entry *registry.Entry, ledger *exporters.Ledger) Listing 
 	shown := Masked(entry)
 	listing := Listing{
 		Name: entry.Name, Kind: entry.Kind, Transport: entry.Driver(), Enabled: entry.IsEnabled(),
-		Target: TargetText(shown), Description: entry.Description, Definition: shown, Layer: entry.Layer, File: entry.File, Bar: entry.Bar,
+		Target: TargetText(shown), Description: entry.Description, Definition: shown,
+		Layer: entry.Layer, File: entry.File, DisabledReason: entry.DisabledReason,
 		Remote: entry.URL != "", Risk: catalog.Assess(shown),
 		ExportedTo: []string{}, Exports: []Export{}, Secrets: append([]string{}, entry.References(registry.SecretRef)...),
 	}

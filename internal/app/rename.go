@@ -157,12 +157,12 @@ func (a *App) carryLogin(ctx context.Context, renamed rename) error {
 	}
 	if err == nil {
 		remaining := view.Entry(renamed.from.Name)
-		if remaining != nil && remaining.URL == renamed.to.URL && remaining.Bar != registry.Untrusted {
+		if remaining != nil && remaining.URL == renamed.to.URL && remaining.DisabledReason != registry.Untrusted {
 			return fmt.Errorf("the server of that name in %s shares it", a.Short(remaining.File))
 		}
 		// An untrusted server cannot have made the login, which is then another project's.
 		entry := view.Shared[renamed.to.Name]
-		if entry != nil && entry.File == renamed.to.File && entry.Bar == registry.Untrusted {
+		if entry != nil && entry.File == renamed.to.File && entry.DisabledReason == registry.Untrusted {
 			return nil
 		}
 	}

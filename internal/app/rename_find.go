@@ -43,7 +43,7 @@ func findRenames(before, after *registry.File) (renames []rename, unclear []stri
 	return renames, unclear
 }
 
-func definitionKey(entry *registry.Entry) string { return entry.Claim().Digest }
+func definitionKey(entry *registry.Entry) string { return entry.TrustItem().Digest }
 func targetKey(entry *registry.Entry) string     { return string(entry.Kind) + identity(entry, nil) }
 
 func groupBy(entries []*registry.Entry, keyOf func(*registry.Entry) string) map[string][]*registry.Entry {

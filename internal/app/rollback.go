@@ -107,12 +107,12 @@ func (c *change) undoesOwnEdit(grant registry.RestoredGrant) bool {
 		return false
 	}
 	after, err := registry.Edit(path, text)
-	return err == nil && asksFor(before, grant.Replaces) && asksFor(after.File, grant.Claim)
+	return err == nil && asksFor(before, grant.Replaces) && asksFor(after.File, grant.TrustItem)
 }
 
-func asksFor(file *registry.File, claim registry.Claim) bool {
-	return slices.ContainsFunc(file.Claims(), func(other registry.Claim) bool {
-		return other.Key == claim.Key && other.Digest == claim.Digest
+func asksFor(file *registry.File, item registry.TrustItem) bool {
+	return slices.ContainsFunc(file.TrustItems(), func(other registry.TrustItem) bool {
+		return other.Key == item.Key && other.Digest == item.Digest
 	})
 }
 

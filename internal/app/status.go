@@ -107,7 +107,7 @@ func (c *change) stillOn(view *registry.View) (statuses []exporters.Status) {
 // switchedOff lists the user's own servers that the workspace switches off.
 func switchedOff(view *registry.View) (entries []*registry.Entry) {
 	for _, entry := range view.Entries() {
-		if entry.Bar == registry.OffHere {
+		if entry.DisabledReason == registry.OffHere {
 			entries = append(entries, view.User.Entry(entry.Name))
 		}
 	}

@@ -44,26 +44,26 @@ func (c *change) trust(workspace string) (*openTrust, error) {
 	return c.trusts[workspace], nil
 }
 
-func (t *openTrust) grant(claim registry.Claim) error {
-	if t.Has(claim) {
+func (t *openTrust) grant(item registry.TrustItem) error {
+	if t.Has(item) {
 		return nil
 	}
-	return t.Grant(t.text, claim, claimText(claim, Masked))
+	return t.Grant(t.text, item, trustItemText(item, Masked))
 }
 
-func claimText(claim registry.Claim, show func(*registry.Entry) *registry.Entry) string {
-	if name, isSecret := strings.CutPrefix(claim.Key, "secret:"); isSecret {
-		return fmt.Sprintf("[secret.%s]\nenv = %q\n", name, claim.Variable)
+func trustItemText(item registry.TrustItem, show func(*registry.Entry) *registry.Entry) string {
+	if name, isSecret := strings.CutPrefix(item.Key, "secret:"); isSecret {
+		return fmt.Sprintf("[secret.%s]\nenv = %q\n", name, item.Variable)
 	}
-	if name, isCatalog := strings.CutPrefix(claim.Key, registry.CatalogClaim); isCatalog {
-		return fmt.Sprintf("[catalog.%s]\nurl = %q\n", name, show(&registry.Entry{Name: name, URL: claim.URL}).URL)
+	if name, isCatalog := strings.CutPrefix(item.Key, registry.CatalogItem); isCatalog {
+		return fmt.Sprintf("[catalog.%s]\nurl = %q\n", name, show(&registry.Entry{Name: name, URL: item.URL}).URL)
 	}
-	if claim.Entry == nil {
+	if item.Entry == nil {
 		return ""
 	}
-	text, err := show(claim.Entry).TOML()
+	text, err := show(item.Entry).TOML()
 	if err != nil {
-		return fmt.Sprintf("%q\n", show(claim.Entry).Table())
+		return fmt.Sprintf("%q\n", show(item.Entry).Table())
 	}
 	return text
 }
@@ -79,7 +79,7 @@ type Review struct {
 	// Diff is the change since it was last trusted.
 	Diff string `json:"diff,omitempty"`
 
-	claim registry.Claim
+	item registry.TrustItem
 }
 
 // Review lists what the workspace asks to be trusted with. The last is always the workspace's own programs.
@@ -93,25 +93,25 @@ func (a *App) Review() ([]Review, error) {
 		return nil, err
 	}
 	var reviews []Review
-	for _, claim := range append(view.Workspace.Claims(), registry.Programs) {
+	for _, item := range append(view.Workspace.TrustItems(), registry.Programs) {
 		review := Review{
-			Name: claim.Key, Trusted: trust.Has(claim), Effects: effectsOf(claim, view), claim: claim,
-			Definition: claimText(claim, func(e *registry.Entry) *registry.Entry { return e }),
+			Name: item.Key, Trusted: trust.Has(item), Effects: effectsOf(item, view), item: item,
+			Definition: trustItemText(item, func(e *registry.Entry) *registry.Entry { return e }),
 		}
-		if earlier := trust.Earlier(claim); earlier != "" && !review.Trusted {
-			review.Diff = udiff.Unified("trusted", "now", earlier, claimText(claim, Masked))
+		if earlier := trust.Earlier(item); earlier != "" && !review.Trusted {
+			review.Diff = udiff.Unified("trusted", "now", earlier, trustItemText(item, Masked))
 		}
 		reviews = append(reviews, review)
 	}
 	return reviews, nil
 }
 
-func effectsOf(claim registry.Claim, view *registry.View) []string {
-	entry := claim.Entry
+func effectsOf(item registry.TrustItem, view *registry.View) []string {
+	entry := item.Entry
 	switch {
-	case claim.Variable != "":
-		return []string{"lets sync store your variable " + claim.Variable + " as that secret"}
-	case claim.URL != "":
+	case item.Variable != "":
+		return []string{"lets sync store your variable " + item.Variable + " as that secret"}
+	case item.URL != "":
 		return []string{"lets search and install contact that catalog"}
 	case entry == nil:
 		return []string{
@@ -148,15 +148,15 @@ func (a *App) Trust(ctx context.Context, reviews []Review, options Options) (*Ou
 			return err
 		}
 		for _, review := range reviews {
-			if trust.Has(review.claim) {
+			if trust.Has(review.item) {
 				continue
 			}
-			event := audit.Event{Action: "trusted", Name: review.claim.Label(), File: c.Workspace, Detail: review.claim.Variable}
-			if entry := review.claim.Entry; entry != nil {
+			event := audit.Event{Action: "trusted", Name: review.item.Label(), File: c.Workspace, Detail: review.item.Variable}
+			if entry := review.item.Entry; entry != nil {
 				event.Detail = auditedTarget(entry)
 			}
 			c.events = append(c.events, event)
-			if err := trust.grant(review.claim); err != nil {
+			if err := trust.grant(review.item); err != nil {
 				return err
 			}
 		}
@@ -200,9 +200,9 @@ func (a *App) checkTrusted() error {
 		return err
 	}
 	var names []string
-	for _, claim := range file.Claims() {
-		if !trust.Has(claim) {
-			names = append(names, claim.Label())
+	for _, item := range file.TrustItems() {
+		if !trust.Has(item) {
+			names = append(names, item.Label())
 		}
 	}
 	if len(names) > 0 {

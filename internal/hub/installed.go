@@ -141,7 +141,7 @@ func (t *installedTab) health(listing *app.Listing) span {
 	switch {
 	case t.checking[listing.Name]:
 		return span{"testing…", yellow}
-	case listing.Bar == registry.Untrusted:
+	case listing.DisabledReason == registry.Untrusted:
 		return span{"untrusted", yellow}
 	case !listing.Enabled:
 		return span{"off", faint}
@@ -254,7 +254,7 @@ func (t *installedTab) showLog(listing *app.Listing) tea.Cmd {
 func (t *installedTab) healthFacts(listing *app.Listing) []fact {
 	health := listing.Health
 	switch {
-	case listing.Bar == registry.Untrusted:
+	case listing.DisabledReason == registry.Untrusted:
 		return []fact{{"state", listing.Unavailable, yellow}, {"fix", "press w to review and trust the workspace", bold}}
 	case !listing.Enabled:
 		return []fact{{"state", listing.Unavailable, yellow}, {"fix", asKeys(listing.Fix, listing.Name), plain}}

@@ -18,7 +18,7 @@ const authorization, bearer = "Authorization", "Bearer "
 
 // Resolve is the resolver's, but keeps logins out of the reach of references.
 func (p Preparer) Resolve(ctx context.Context, entry *registry.Entry) (*secrets.Launch, error) {
-	if entry.Bar == registry.Untrusted { // callers check too; this is the one door that all go through
+	if entry.DisabledReason == registry.Untrusted { // callers check too; this is the one door that all go through
 		why, fix := entry.Unavailable()
 		return nil, fmt.Errorf("%s; %s", why, fix)
 	}

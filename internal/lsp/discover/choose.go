@@ -29,7 +29,7 @@ func Choose(root string, options Options, registered []*registry.Entry) []Server
 		isTwin := func(s Server) bool {
 			return s.Portable.Name == entry.Name || programName(s.Portable.Command) == programName(entry.Command)
 		}
-		if !entry.IsEnabled() && entry.Bar != registry.Untrusted {
+		if !entry.IsEnabled() && entry.DisabledReason != registry.Untrusted {
 			found = slices.DeleteFunc(found, isTwin)
 			continue
 		}
@@ -37,7 +37,7 @@ func Choose(root string, options Options, registered []*registry.Entry) []Server
 		if server.Has(CauseElsewhere) {
 			continue
 		}
-		if entry.Bar == registry.Untrusted { // a stranger's profile does not displace a server that works
+		if entry.DisabledReason == registry.Untrusted { // a stranger's profile does not displace a server that works
 			if slices.ContainsFunc(found, func(s Server) bool { return isTwin(s) && s.Problem == nil }) {
 				continue
 			}

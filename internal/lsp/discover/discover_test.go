@@ -130,7 +130,7 @@ func TestPrecedence(t *testing.T) {
 	base, options := machine(t, tsServer, compiler, "bin/biome", "ws/biome.json", "bin/other", "bin/ruff", "bin/pyright-langserver")
 	options.Trusted = true
 	off, stranger := profile("mine", "biome", "css"), profile("biome", "other", "css")
-	off.Enabled, stranger.Bar = new(false), registry.Untrusted
+	off.Enabled, stranger.DisabledReason = new(false), registry.Untrusted
 	for _, test := range []struct {
 		entry      *registry.Entry
 		file, want string
