@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"toolctl/internal/problem"
 	"toolctl/internal/proc"
 )
 
@@ -29,16 +30,17 @@ func (c *check) weighStart() {
 	if len(impatient) == 0 {
 		return
 	}
-	slowly := Concern{
+	patience := (2 * c.startTook).Truncate(10*time.Second) + 10*time.Second
+	slowly := problem.Problem{
 		Cause: CauseSlowStart, Summary: "answers too slowly",
 		Detail: fmt.Sprintf("it took %s to start, and %s", c.startTook.Round(time.Millisecond), strings.Join(impatient, ", ")),
-		Fix:    fmt.Sprintf("run toolctl edit and set startup_timeout = %q", (2*c.startTook).Truncate(10*time.Second)+10*time.Second),
+		Remedy: problem.Advise("%s and set startup_timeout = %q", problem.RunEdit, patience),
 	}
 	if c.entry.Command != "" {
 		slowly.Summary = "starts too slowly"
-		slowly.Fix += ", or install the server so that a start downloads nothing"
+		slowly.Remedy = problem.Advise("%s, or install the server so that a start downloads nothing", slowly.Remedy)
 	}
-	c.result.warn(slowly)
+	c.warn(slowly)
 }
 
 // isManaged reports whether a version manager puts the folder on PATH, which it does from a shell's start-up file.
@@ -72,7 +74,7 @@ func (c *check) weighPath() {
 		_, err := proc.Look(proc.Spec{Command: c.prepared.Program, Dir: c.prepared.Dir, Env: append(slices.Clip(c.prepared.Env), path)})
 		return err
 	}
-	refusal, refused := errors.AsType[*proc.StartError](look(thin))
+	refusal, refused := errors.AsType[*problem.Fault](look(thin))
 	if !refused {
 		return
 	}
@@ -91,10 +93,10 @@ func (c *check) weighPath() {
 			needed[i] = lasting
 		}
 	}
-	separator := string(filepath.ListSeparator)
-	c.result.warn(Concern{
+	path := strings.Join(append(needed, "${env:PATH}"), string(filepath.ListSeparator))
+	c.warn(problem.Problem{
 		Cause: CauseShellPath, Summary: "found only through a version manager",
 		Detail: fmt.Sprintf("%s may start without your shell's PATH, and then %s", strings.Join(agents, ", "), refusal.Detail),
-		Fix:    fmt.Sprintf("run toolctl edit and add PATH = %q to the server's env", strings.Join(needed, separator)+separator+"${env:PATH}"),
+		Remedy: problem.Advise("%s and add PATH = %q to the server's env", problem.RunEdit, path),
 	})
 }

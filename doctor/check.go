@@ -14,6 +14,7 @@ import (
 	"toolctl/internal/lsp/discover"
 	"toolctl/internal/mcp"
 	"toolctl/internal/mcpclient"
+	"toolctl/internal/problem"
 	"toolctl/internal/toolcache"
 	"toolctl/plugins"
 	"toolctl/registry"
@@ -25,7 +26,8 @@ const templatePatience = 2 * time.Second
 // check is the examination of one entry.
 type check struct {
 	*round
-	entry *registry.Entry
+	entry  *registry.Entry
+	origin problem.Origin
 	// limit bounds the handshake, and then the listing.
 	limit time.Duration
 
@@ -42,6 +44,8 @@ type check struct {
 	lists               toolcache.Lists
 	evidence            mcpclient.Evidence
 	result              Result
+	// remedy is the next step after a failure, until finish words it.
+	remedy problem.Remedy
 }
 
 func (c *check) run(ctx context.Context) Result {
@@ -49,6 +53,9 @@ func (c *check) run(ctx context.Context) Result {
 	c.result = Result{Name: c.entry.Name, Kind: c.entry.Kind, Transport: c.entry.Driver(), Status: Ready, CheckedAt: start.UTC().Truncate(time.Second)}
 	if why, fix := c.entry.Unavailable(); why != "" {
 		c.result.Status, c.result.Summary, c.result.Detail, c.result.Fix = Disabled, "not checked", why, fix
+		if c.origin.File != "" {
+			c.result.Fix = "switch it on in " + c.origin.File
+		}
 		if c.entry.DisabledReason == registry.Untrusted { // a check that could not run is no pass
 			c.result.Status, c.result.Summary, c.result.Stage, c.result.Cause = Error, "not trusted", StageResolve, CauseUntrusted
 		}
@@ -57,8 +64,7 @@ func (c *check) run(ctx context.Context) Result {
 	if c.entry.Kind == registry.LSP {
 		var isSettled bool
 		if c.language, isSettled = c.languageServer(); isSettled {
-			c.result.clean(c.redact)
-			return c.result
+			return c.finish()
 		}
 	}
 	stage, fault := c.examine(ctx)
@@ -75,8 +81,23 @@ func (c *check) run(ctx context.Context) Result {
 	}
 	c.weighDoubts()
 	c.noteAvoided()
+	return c.finish()
+}
+
+func (c *check) finish() Result {
+	if c.result.Status == Error {
+		c.result.Fix = c.remedy.For(c.entry.Name, c.origin)
+	}
 	c.result.clean(c.redact)
 	return c.result
+}
+
+func (c *check) warn(finding problem.Problem) {
+	if !finding.Remedy.IsZero() {
+		finding.Fix = finding.Remedy.For(c.entry.Name, c.origin)
+	}
+	finding.Remedy = problem.Remedy{} // it is not redacted
+	c.result.warn(finding)
 }
 
 // noteAvoided says what the server was kept from, since that may be why it failed.
@@ -92,7 +113,7 @@ func (c *check) noteAvoided() {
 	r := &c.result
 	r.Detail = strings.TrimPrefix(r.Detail+"; "+note, "; ")
 	if r.Status == Error {
-		r.Fix = "if it needs the project's files, run toolctl trust; otherwise " + r.Fix
+		c.remedy = problem.Advise("if it needs the project's files, run %s; otherwise %s", problem.Trust, c.remedy)
 	}
 }
 
@@ -103,7 +124,7 @@ func (c *check) weigh() {
 		c.weighNoise()
 		c.weighStart()
 		if finding, found := c.withheldIn(c.said(nil)); found {
-			c.result.warn(finding)
+			c.warn(finding)
 		}
 		if c.CacheDir != "" && !c.Trial && !c.prepared.Isolated { // in the workspace it may list more
 			cache := toolcache.Cache{Dir: c.CacheDir, Workspace: c.Preparer.Workspace}
@@ -134,6 +155,7 @@ func (c *check) examine(ctx context.Context) (Stage, *plugins.Fault) {
 	if c.prepared, err = preparer.Prepare(ctx, cmp.Or(c.language.Entry, c.entry)); err != nil {
 		return StageResolve, c.unresolved(err)
 	}
+	c.prepared.Origin = c.origin
 	c.turn, err = c.pacer.wait(ctx, c.entry.Command != "")
 	if c.admittedAt = time.Now(); err != nil {
 		return StageStart, plugins.AsFault(err, plugins.CauseDriver)

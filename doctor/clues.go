@@ -9,6 +9,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"toolctl/internal/problem"
 	"toolctl/plugins"
 	"toolctl/plugins/remote"
 	"toolctl/registry"
@@ -47,58 +48,64 @@ func (c *check) said(fault *plugins.Fault) []string {
 }
 
 // rootCause looks in what a failed server said for the reason behind the fault.
-func (c *check) rootCause(fault *plugins.Fault) (Concern, bool) {
+func (c *check) rootCause(fault *plugins.Fault) (root problem.Problem, found bool) {
 	lines := c.said(fault)
 	if finding, found := c.withheldIn(lines); found {
 		return finding, true
 	}
-	if strings.HasPrefix(strings.ToLower(c.evidence.FirstNoise), "content-length:") && c.entry.Kind == registry.MCP {
-		return Concern{Cause: remote.CauseWrongTransport, Summary: "it answers like a language server",
-			Fix: fmt.Sprintf("if it is one, add it again with toolctl add %s --force --lsp --language ID -- COMMAND", c.entry.Name)}, true
+	hasExited := fault.Cause == plugins.CauseExited
+	isNotFound := hasExited && fault.ExitCode == commandNotFound
+	isFramed := strings.HasPrefix(strings.ToLower(c.evidence.FirstNoise), "content-length:")
+	program, library := firstCapture(clues().program, lines), firstCapture(clues().library, lines)
+	// Other servers, too, write "x: not found" about things that are no programs.
+	isProgram := isNotFound || !strings.Contains(strings.Join(lines, "\n"), program+": not found")
+	variable, network := c.missingVariable(lines), firstCapture(clues().network, lines)
+	switch {
+	case isFramed && c.entry.Kind == registry.MCP:
+		root.Cause, root.Summary = remote.CauseWrongTransport, "it answers like a language server"
+		root.Remedy = problem.Advise("if it is one, add it again with %s --force --lsp --language ID -- COMMAND", problem.Add)
+	case hasExited && program != "" && isProgram:
+		root.Cause, root.Summary = plugins.CauseInterpreterMissing, "it needs the program "+program+", which was not found"
+		root.Remedy = problem.Advise("install %s, or add its folder to PATH in the server's env", program)
+	case hasExited && library != "":
+		root.Cause, root.Summary = CauseDependencyMissing, "it needs "+library+", which was not found"
+		root.Remedy = problem.Text("install the server and its dependencies again, and check the paths in its args")
+	case variable != "":
+		root.Cause, root.Summary = CauseVariableMissing, "it asks for the variable "+variable+", which is not set"
+		root.Remedy = supplyVariable(variable)
+	case isNotFound:
+		root.Cause, root.Summary = plugins.CauseInterpreterMissing, "a program that it needs was not found"
+		root.Remedy = problem.Text(fault.Fix)
+	case network != "": // last, since servers also log a failed update check and go on
+		root.Cause, root.Summary = remote.CauseUnreachable, "it could not reach the network ("+network+")"
+		root.Remedy = problem.Text("check your connection, and any VPN or proxy; " +
+			"a package runner such as npx needs them for its download")
 	}
-	if fault.Cause == plugins.CauseExited {
-		// Other servers, too, write "x: not found" about things that are no programs.
-		if name := firstCapture(clues().program, lines); name != "" && (fault.ExitCode == commandNotFound || !strings.Contains(strings.Join(lines, "\n"), name+": not found")) {
-			return Concern{Cause: plugins.CauseInterpreterMissing, Summary: fmt.Sprintf("it needs the program %s, which was not found", name),
-				Fix: fmt.Sprintf("install %s, or add its folder to PATH in the server's env", name)}, true
-		}
-		if name := firstCapture(clues().library, lines); name != "" {
-			return Concern{Cause: CauseDependencyMissing, Summary: fmt.Sprintf("it needs %s, which was not found", name),
-				Fix: "install the server and its dependencies again, and check the paths in its args"}, true
-		}
-	}
-	if name := c.missingVariable(lines); name != "" {
-		fix := fmt.Sprintf("run toolctl edit and add %s to the server's env", name)
-		if secrets.IsCredentialName(name) {
-			fix = fmt.Sprintf(`run toolctl secret set %s, then toolctl edit and add %[1]s = "${secret:%[1]s}" to the server's env`, name)
-		}
-		return Concern{Cause: CauseVariableMissing, Summary: fmt.Sprintf("it asks for the variable %s, which is not set", name), Fix: fix}, true
-	}
-	if fault.Cause == plugins.CauseExited && fault.ExitCode == commandNotFound {
-		return Concern{Cause: plugins.CauseInterpreterMissing, Summary: "a program that it needs was not found", Fix: fault.Fix}, true
-	}
-	// This comes last, since servers also log a failed update check and go on.
-	if sign := firstCapture(clues().network, lines); sign != "" {
-		return Concern{Cause: remote.CauseUnreachable, Summary: "it could not reach the network (" + sign + ")",
-			Fix: "check your connection, and any VPN or proxy; a package runner such as npx needs them for its download"}, true
-	}
-	return Concern{}, false
+	return root, root.Cause != ""
 }
 
-func (c *check) withheldIn(lines []string) (Concern, bool) {
+func supplyVariable(name string) problem.Remedy {
+	if secrets.IsCredentialName(name) {
+		return problem.Advise(`run %s %s, then toolctl edit and add %[2]s = "${secret:%[2]s}" to the server's env`,
+			problem.SetSecret, name)
+	}
+	return problem.Advise("%s and add %s to the server's env", problem.RunEdit, name)
+}
+
+func (c *check) withheldIn(lines []string) (problem.Problem, bool) {
 	for _, line := range lines {
 		for _, name := range c.prepared.Withheld {
 			if strings.Contains(line, name) && slices.Contains(clues().word.FindAllString(line, -1), name) {
-				return Concern{
+				return problem.Problem{
 					Cause:   CauseVariableWithheld,
 					Summary: fmt.Sprintf("it mentions %s, which toolctl withheld", name),
 					Detail:  name + " is set here, but is named like a credential, so a server gets it only if its entry asks for it",
-					Fix:     fmt.Sprintf("run toolctl edit and add pass_env = [%q] to the server", name),
+					Remedy:  problem.Advise("%s and add pass_env = [%q] to the server", problem.RunEdit, name),
 				}, true
 			}
 		}
 	}
-	return Concern{}, false
+	return problem.Problem{}, false
 }
 
 // missingVariable finds a variable that a line says is lacking, and that the server indeed did not get.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"toolctl/internal/mcpclient"
+	"toolctl/internal/problem"
 	"toolctl/internal/suggest"
 	"toolctl/plugins"
 	"toolctl/registry"
@@ -20,7 +21,13 @@ import (
 func (c *check) fail(stage Stage, fault *plugins.Fault) {
 	r := &c.result
 	r.Status, r.Stage, r.Cause, r.HTTPStatus, r.Stderr = Error, stage, fault.Cause, fault.HTTPStatus, c.evidence.Stderr
-	r.Summary, r.Fix = fault.Detail, cmp.Or(fault.Fix, c.nextStep(stage, fault.Cause))
+	r.Summary = fault.Detail
+	switch {
+	case fault.Fix != "":
+		c.remedy = problem.Text(fault.Fix)
+	case c.remedy.IsZero():
+		c.remedy = c.nextStep(stage, fault.Cause)
+	}
 	switch {
 	case fault.Cause == plugins.CauseExited:
 		r.ExitCode = &fault.ExitCode
@@ -34,7 +41,7 @@ func (c *check) fail(stage Stage, fault *plugins.Fault) {
 		return
 	}
 	if root, found := c.rootCause(fault); found {
-		r.Cause, r.Fix, r.Detail = root.Cause, root.Fix, cmp.Or(root.Detail, r.Detail)
+		r.Cause, c.remedy, r.Detail = root.Cause, root.Remedy, cmp.Or(root.Detail, r.Detail)
 		r.Summary += ": " + root.Summary
 	}
 }
@@ -56,25 +63,26 @@ func (c *check) progress(stage Stage, fault *plugins.Fault) string {
 	return "no handshake with the server was completed"
 }
 
-func (c *check) nextStep(stage Stage, cause plugins.Cause) string {
+func (c *check) nextStep(stage Stage, cause plugins.Cause) problem.Remedy {
+	isTimeout, isRemote := cause == mcpclient.CauseTimeout, c.entry.Command == ""
+	waitLonger := problem.Advise("run %s --timeout %s", problem.Doctor, 4*c.limit)
+	ifSlow := problem.Advise("if it is only slow, %s and set its startup_timeout", waitLonger)
 	switch {
-	case cause == mcpclient.CauseTimeout && stage != StageList && c.entry.Command == "":
-		return fmt.Sprintf("check its url, and any VPN, proxy or firewall on the way; if it is only slow, run toolctl doctor %s --timeout %s and set its startup_timeout",
-			c.entry.Name, 4*c.limit)
-	case cause == mcpclient.CauseTimeout && stage == StageHandshake && downloads(c.entry.Command) && len(c.evidence.Stderr) == 0:
-		return fmt.Sprintf("%s may still be downloading the server: check your connection and any proxy, then run toolctl doctor %s --timeout %s",
-			filepath.Base(c.entry.Command), c.entry.Name, 4*c.limit)
-	case cause == mcpclient.CauseTimeout && stage == StageHandshake:
-		return fmt.Sprintf("check that its arguments start an MCP server on %s; if it is only slow, run toolctl doctor %s --timeout %s and set its startup_timeout",
-			c.entry.Driver(), c.entry.Name, 4*c.limit)
-	case cause == mcpclient.CauseTimeout:
-		return fmt.Sprintf("check what it is waiting for; if it is only slow, run toolctl doctor %s --timeout %s", c.entry.Name, 4*c.limit)
-	case cause == mcpclient.CauseRejected && c.entry.Command == "":
-		return "read the server's log or status page, and check the entry with toolctl show " + c.entry.Name
+	case isTimeout && stage != StageList && isRemote:
+		return problem.Advise("check its url, and any VPN, proxy or firewall on the way; %s", ifSlow)
+	case isTimeout && stage == StageHandshake && downloads(c.entry.Command) && len(c.evidence.Stderr) == 0:
+		return problem.Advise("%s may still be downloading the server: check your connection and any proxy, then %s",
+			filepath.Base(c.entry.Command), waitLonger)
+	case isTimeout && stage == StageHandshake:
+		return problem.Advise("check that its arguments start an MCP server on %s; %s", c.entry.Driver(), ifSlow)
+	case isTimeout:
+		return problem.Advise("check what it is waiting for; if it is only slow, %s", waitLonger)
+	case cause == mcpclient.CauseRejected && isRemote:
+		return problem.Advise("read the server's log or status page, and check the entry %s", problem.WithShow)
 	case cause == mcpclient.CauseProtocol:
-		return "update the server, or report this to its authors"
+		return problem.Text("update the server, or report this to its authors")
 	}
-	return "check its settings with toolctl show " + c.entry.Name
+	return problem.Advise("check its settings %s", problem.WithShow)
 }
 
 // downloads reports whether the command fetches a server before its first start.
@@ -89,9 +97,9 @@ func (c *check) weighNoise() {
 		return
 	}
 	r := &c.result
-	where, fix := "on stdout", "make the server log to stderr"
+	where, remedy := "on stdout", problem.Text("make the server log to stderr")
 	if c.entry.Command == "" {
-		where, fix = "among its messages", "report it to the server's operator"
+		where, remedy = "among its messages", problem.Text("report it to the server's operator")
 	}
 	// The line is not escaped, which could hide a secret in it from redaction.
 	quote := fmt.Sprintf(`%s %s that %s does not allow, beginning: "%s"`, plural(c.evidence.NoiseLines, "line"), where, strings.ToUpper(string(c.entry.Kind)), c.evidence.FirstNoise) //nolint:gocritic // see above
@@ -100,9 +108,12 @@ func (c *check) weighNoise() {
 		return
 	}
 	if c.entry.Kind == registry.MCP {
-		fix += ", or run toolctl export with --mode launcher"
+		remedy = problem.Advise("%s, or run %s with --mode launcher", remedy, problem.Export)
 	}
-	r.warn(Concern{CauseNoise, "noise " + where, "it printed " + quote, "some agents disconnect on this: " + fix})
+	c.warn(problem.Problem{
+		Cause: CauseNoise, Summary: "noise " + where, Detail: "it printed " + quote,
+		Remedy: problem.Advise("some agents disconnect on this: %s", remedy),
+	})
 }
 
 func (c *check) noDriver() *plugins.Fault {
@@ -113,38 +124,38 @@ func (c *check) noDriver() *plugins.Fault {
 	}
 }
 
-// unresolved describes a failure to fill in references. Such errors read "cause; next step".
+// unresolved describes a failure to fill in references, and sets the check's remedy.
 func (c *check) unresolved(err error) *plugins.Fault {
 	if fault, isFault := errors.AsType[*plugins.Fault](err); isFault && fault.Cause == CauseUntrusted {
 		return fault
 	}
+	if missing, isMissing := errors.AsType[*secrets.MissingError](err); isMissing {
+		return c.missing(missing)
+	}
 	fault := &plugins.Fault{Cause: CauseUnresolved}
-	parts := []error{err}
-	missing, isMissing := errors.AsType[*secrets.MissingError](err)
 	switch {
-	case isMissing && len(missing.Secrets) > 0:
-		fault.Cause = CauseSecretMissing
-		parts = []error{&secrets.MissingError{Secrets: missing.Secrets}, &secrets.MissingError{Variables: missing.Variables}}
-	case isMissing:
-		fault.Cause = CauseVariableMissing
 	case errors.Is(err, secrets.ErrLocked):
 		fault.Cause = CauseStoreLocked
 	case errors.Is(err, secrets.ErrUnavailable):
 		fault.Cause = CauseStoreUnavailable
 	}
-	var details, fixes []string
-	for _, part := range parts {
-		if detail, fix, _ := strings.Cut(part.Error(), "; "); detail != "" {
-			details, fixes = append(details, detail), append(fixes, fix)
+	fault.Detail, c.remedy = problem.Split(err)
+	return fault
+}
+
+func (c *check) missing(missing *secrets.MissingError) *plugins.Fault {
+	problems := missing.Problems()
+	fault := &plugins.Fault{Cause: CauseVariableMissing, Detail: problems[0].Summary}
+	c.remedy = problems[0].Remedy
+	for _, next := range problems[1:] {
+		fault.Detail += "; " + next.Summary
+		c.remedy = problem.Advise("%s; %s", c.remedy, next.Remedy)
+	}
+	for _, name := range missing.Secrets {
+		fault.Cause = CauseSecretMissing
+		if nearest, isClose := suggest.Nearest(name, c.storedSecrets()); isClose {
+			c.remedy = problem.Advise("%s; or did you mean the stored %s?", c.remedy, nearest)
 		}
 	}
-	if fault.Cause == CauseSecretMissing {
-		for _, name := range missing.Secrets {
-			if nearest, isClose := suggest.Nearest(name, c.storedSecrets()); isClose {
-				fixes = append(fixes, fmt.Sprintf("or did you mean the stored %s?", nearest))
-			}
-		}
-	}
-	fault.Detail, fault.Fix = strings.Join(details, "; "), strings.Join(fixes, "; ")
 	return fault
 }

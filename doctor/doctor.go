@@ -11,6 +11,7 @@ import (
 	"toolctl/internal/launch"
 	"toolctl/internal/lsp/discover"
 	"toolctl/internal/places"
+	"toolctl/internal/problem"
 	"toolctl/internal/toolcache"
 	"toolctl/plugins"
 	"toolctl/registry"
@@ -44,6 +45,8 @@ type Doctor struct {
 	Trial bool
 	// Trusted lets language servers see the workspace, and any server take its code from there.
 	Trusted bool
+	// Origins says, by name, where those of the entries are defined that are not in the registry.
+	Origins map[string]problem.Origin
 	// Discovered holds those of the entries that are in no registry.
 	Discovered map[*registry.Entry]discover.Server
 }
@@ -87,7 +90,8 @@ func (d *Doctor) Check(ctx context.Context, entries []*registry.Entry, report fu
 	var reporting sync.Mutex
 	for i, entry := range entries {
 		checks.Go(func() {
-			c := check{round: shared, entry: entry, limit: cmp.Or(d.Timeout, entry.StartupLimit())}
+			limit := cmp.Or(d.Timeout, entry.StartupLimit())
+			c := check{round: shared, entry: entry, origin: d.Origins[entry.Name], limit: limit}
 			defer c.close() // after the report, which need not wait for a slow exit
 			result := c.run(ctx)
 			reporting.Lock()

@@ -1,7 +1,7 @@
 package doctor
 
 import (
-	"toolctl/plugins"
+	"toolctl/internal/problem"
 	"toolctl/secrets"
 )
 
@@ -10,13 +10,12 @@ import (
 func (c *check) weighDoubts() {
 	hasFailed := c.result.Status == Error && c.result.Stage != StageResolve
 	for _, doubt := range secrets.Doubts(c.entry) {
-		concern := Concern{Cause: plugins.Cause(doubt.Kind), Summary: doubt.Summary, Fix: doubt.Fix}
 		switch {
-		case doubt.Kind == secrets.InArguments, doubt.Kind == secrets.InFallback:
-			c.result.warn(concern)
-		case doubt.Kind != secrets.LooksRandom && hasFailed:
-			c.result.warn(concern)
-			c.result.Fix = doubt.Summary + ": " + doubt.Fix + "; otherwise " + c.result.Fix
+		case doubt.Cause == secrets.InArguments, doubt.Cause == secrets.InFallback:
+			c.warn(doubt)
+		case doubt.Cause != secrets.LooksRandom && hasFailed:
+			c.warn(doubt)
+			c.remedy = problem.Advise("%s: %s; otherwise %s", doubt.Summary, doubt.Remedy, c.remedy)
 			hasFailed = false // the first is named in the next step, and mending it shows the others
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"toolctl/internal/lsp"
 	"toolctl/internal/lsp/discover"
 	"toolctl/internal/mcpclient"
+	"toolctl/internal/problem"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
@@ -23,22 +24,23 @@ func (c *check) languageServer() (server discover.Server, isSettled bool) {
 	if !isDiscovered {
 		server = discover.Registered(c.Preparer.Workspace, c.discovery(), c.entry)
 	}
-	problem, r := server.Problem, &c.result
+	fault, r := server.Problem, &c.result
 	switch {
-	case problem == nil || server.Has(discover.CauseRunsProject):
+	case fault == nil || server.Has(discover.CauseRunsProject):
 		return server, false
 	case server.Has(discover.CauseElsewhere):
-		r.Status, r.Summary, r.Detail = Disabled, "not in this workspace", problem.Detail
+		r.Status, r.Summary, r.Detail = Disabled, "not in this workspace", fault.Detail
 	case server.Has(discover.CauseNoServer):
-		r.warn(Concern{problem.Cause, "no language server", "the workspace has files for it, but " + problem.Detail, problem.Fix})
+		detail := "the workspace has files for it, but " + fault.Detail
+		c.warn(problem.Problem{Cause: fault.Cause, Summary: "no language server", Detail: detail, Fix: fault.Fix})
 	case isDiscovered: // nobody asked for it, so it fails nothing
-		r.warn(Concern{problem.Cause, "not started", problem.Detail, problem.Fix})
+		c.warn(problem.Problem{Cause: fault.Cause, Summary: "not started", Detail: fault.Detail, Fix: fault.Fix})
 	case server.Has(discover.CauseUntrusted):
-		c.fail(StageResolve, problem)
+		c.fail(StageResolve, fault)
 	case server.Path == "": // the launch explains a command better, and an unset variable in it too
 		return server, false
 	default:
-		c.fail(StageStart, problem)
+		c.fail(StageStart, fault)
 	}
 	return server, true
 }

@@ -9,6 +9,7 @@ import (
 
 	"toolctl/internal/activity"
 	"toolctl/internal/launch"
+	"toolctl/internal/problem"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
@@ -68,14 +69,6 @@ const (
 	CauseNotKept       plugins.Cause = "not-kept"
 )
 
-// Concern is one thing that is wrong, with its next step.
-type Concern struct {
-	Cause   plugins.Cause `json:"cause"`
-	Summary string        `json:"summary"`
-	Detail  string        `json:"detail"`
-	Fix     string        `json:"fix"`
-}
-
 // ToolChanges names the tools that differ from those that the user accepted.
 type ToolChanges struct {
 	Added   []string `json:"added,omitempty"`
@@ -102,8 +95,8 @@ type Result struct {
 	// Stderr is the end of a failed server's log.
 	Stderr []string `json:"stderr,omitempty"`
 	// Warnings has every warning. Unless the status is Error, the fields above show the first.
-	Warnings []Concern    `json:"warnings,omitempty"`
-	Changes  *ToolChanges `json:"changes,omitempty"`
+	Warnings []problem.Problem `json:"warnings,omitempty"`
+	Changes  *ToolChanges      `json:"changes,omitempty"`
 
 	// Server is the name and version that the server gives itself.
 	Server          string `json:"server,omitempty"`
@@ -127,7 +120,7 @@ const (
 	lineWidth   = 500
 )
 
-func (r *Result) warn(finding Concern) {
+func (r *Result) warn(finding problem.Problem) {
 	r.Warnings = append(r.Warnings, finding)
 	if r.Status == Ready {
 		r.Status, r.Cause, r.Detail, r.Fix = Warning, finding.Cause, finding.Detail, finding.Fix

@@ -3,17 +3,16 @@ package doctor
 import (
 	"time"
 
-	"toolctl/exporters"
-	"toolctl/plugins"
+	"toolctl/internal/problem"
 )
 
 // Finding is the result for a problem of the set-up, named after the part that has it.
-func Finding(problem exporters.Problem, redact func(string) string) Result {
+func Finding(found problem.Problem, redact func(string) string) Result {
 	result := Result{
-		Name: problem.Agent, Kind: Setup, Status: Warning, Cause: plugins.Cause(problem.Cause),
-		Summary: problem.Summary, Detail: problem.Detail, Fix: problem.Fix, CheckedAt: time.Now().UTC(),
+		Name: found.Agent, Kind: Setup, Status: Warning, Cause: found.Cause,
+		Summary: found.Summary, Detail: found.Detail, Fix: found.Fix, CheckedAt: time.Now().UTC(),
 	}
-	if problem.Breaks {
+	if found.Breaks {
 		result.Status = Error
 	}
 	result.clean(redact)

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"toolctl/internal/problem"
 	"toolctl/internal/suggest"
 	"toolctl/internal/toolcache"
 	"toolctl/registry"
@@ -59,28 +61,35 @@ func (c *check) weighTools() {
 
 	c.weighChanges()
 	c.weighFilters()
-	const hide = "run toolctl edit and list such tools in deny_tools, or update the server"
+	warn := func(cause problem.Cause, summary, detail string, remedy problem.Remedy) {
+		c.warn(problem.Problem{Cause: cause, Summary: summary, Detail: detail, Remedy: remedy})
+	}
+	hide := problem.Advise("%s and list such tools in deny_tools, or update the server", problem.RunEdit)
 	if len(badSchemas) > 0 {
-		r.warn(Concern{CauseToolSchema, plural(len(badSchemas), "schema") + " that providers reject", some(badSchemas, "; "), "one such tool can fail every request: " + hide})
+		warn(CauseToolSchema, plural(len(badSchemas), "schema")+" that providers reject", some(badSchemas, "; "),
+			problem.Advise("one such tool can fail every request: %s", hide))
 	}
 	if len(badTexts) > 0 {
-		r.warn(Concern{
-			Cause: CauseToolEncoding, Summary: plural(len(badTexts), "tool") + " with text that is not UTF-8", Detail: some(badTexts, ", "),
-			Fix: "an agent that starts the server itself may get no tools: export it with --mode launcher, or update the server",
-		})
+		warn(CauseToolEncoding, plural(len(badTexts), "tool")+" with text that is not UTF-8", some(badTexts, ", "),
+			problem.Text("an agent that starts the server itself may get no tools: "+
+				"export it with --mode launcher, or update the server"))
 	}
 	if len(badNames) > 0 {
-		r.warn(Concern{CauseToolName, plural(len(badNames), "tool name") + " that providers reject", some(badNames, "; "), "give the server a shorter name if that is enough; else " + hide})
+		warn(CauseToolName, plural(len(badNames), "tool name")+" that providers reject", some(badNames, "; "),
+			problem.Advise("give the server a shorter name if that is enough; else %s", hide))
 	}
 	if len(repeated) > 0 {
-		r.warn(Concern{CauseToolDuplicate, plural(len(repeated), "repeated tool name"), "providers reject two tools of one name: " + some(repeated, ", "), hide})
+		warn(CauseToolDuplicate, plural(len(repeated), "repeated tool name"),
+			"providers reject two tools of one name: "+some(repeated, ", "), hide)
 	}
-	const narrow = "run toolctl edit and list the tools that you use in allow_tools"
+	narrow := problem.Advise("%s and list the tools that you use in allow_tools", problem.RunEdit)
 	if r.Tools > manyTools {
-		r.warn(Concern{CauseManyTools, "many tools", fmt.Sprintf("it offers %d tools, and some agents take only %d to 128 from all servers together", r.Tools, manyTools), narrow})
+		const detail = "it offers %d tools, and some agents take only %d to 128 from all servers together"
+		warn(CauseManyTools, "many tools", fmt.Sprintf(detail, r.Tools, manyTools), narrow)
 	}
 	if r.Tokens > manyTokens {
-		r.warn(Concern{CauseManyTokens, "large tool definitions", fmt.Sprintf("its tools add about %d tokens to every request", r.Tokens), narrow})
+		const detail = "its tools add about %d tokens to every request"
+		warn(CauseManyTokens, "large tool definitions", fmt.Sprintf(detail, r.Tokens), narrow)
 	}
 }
 
@@ -96,7 +105,11 @@ func (c *check) weighFilters() {
 		}
 	}
 	if len(unknown) > 0 {
-		c.result.warn(Concern{CauseToolUnknown, "a filter names " + plural(len(unknown), "unknown tool"), some(unknown, ", "), "run toolctl edit and correct allow_tools or deny_tools"})
+		c.warn(problem.Problem{
+			Cause: CauseToolUnknown, Summary: "a filter names " + plural(len(unknown), "unknown tool"),
+			Detail: some(unknown, ", "),
+			Remedy: problem.Advise("%s and correct allow_tools or deny_tools", problem.RunEdit),
+		})
 	}
 }
 
@@ -140,7 +153,7 @@ func (c *check) weighChanges() {
 		if errors.Is(err, toolcache.ErrDamaged) {
 			finding.Fix = accept
 		}
-		c.result.warn(finding)
+		c.warn(finding)
 		return
 	}
 	changes := ToolChanges{}
@@ -160,8 +173,10 @@ func (c *check) weighChanges() {
 	}
 	if detail := changes.describe(); detail != "" {
 		c.result.Changes = &changes
-		c.result.warn(Concern{CauseToolsChanged, "tools changed since you accepted them", detail,
-			"read them with toolctl tools " + c.entry.Name + ", and if you trust them, " + accept})
+		c.warn(problem.Problem{
+			Cause: CauseToolsChanged, Summary: "tools changed since you accepted them", Detail: detail,
+			Fix: "read them with toolctl tools " + c.entry.Name + ", and if you trust them, " + accept,
+		})
 	}
 }
 
@@ -193,10 +208,8 @@ func some(items []string, separator string) string {
 }
 
 // notKept describes a failure to use the state folder.
-func notKept(summary string, err error) Concern {
-	detail, fix, found := strings.Cut(err.Error(), "; ")
-	if !found {
-		fix = "check that toolctl's state folder can be written"
-	}
-	return Concern{CauseNotKept, summary, detail, fix}
+func notKept(summary string, err error) problem.Problem {
+	detail, remedy := problem.Split(err)
+	fix := cmp.Or(remedy.String(), "check that toolctl's state folder can be written")
+	return problem.Problem{Cause: CauseNotKept, Summary: summary, Detail: detail, Fix: fix}
 }

@@ -4,13 +4,14 @@ import (
 	"context"
 	"strings"
 
+	"toolctl/internal/problem"
 	"toolctl/plugins"
 	"toolctl/plugins/remote"
 	"toolctl/registry"
 )
 
-const olderTransportFix = `set transport = "sse" with toolctl edit and export again, ` +
-	"or run toolctl export AGENT --mode launcher"
+var useOlderTransport = problem.Advise(`set transport = "sse" %s and export again, or run %s AGENT --mode launcher`,
+	problem.WithEdit, problem.Export)
 
 // connectAsAgents first tries an http entry without the fallback to HTTP+SSE, if it matters whether that is needed.
 func (c *check) connectAsAgents(ctx context.Context, driver plugins.Driver) (Stage, *plugins.Fault) {
@@ -31,18 +32,18 @@ func (c *check) connectAsAgents(ctx context.Context, driver plugins.Driver) (Sta
 	}
 	if isStrict {
 		if fault.Cause == remote.CauseWrongTransport {
-			fault.Fix = olderTransportFix
+			fault.Fix, c.remedy = "", useOlderTransport
 		}
 		return stage, fault
 	}
 	c.prepared.NoFallback = false
 	stage, fault = c.connect(ctx, driver)
 	if fault == nil {
-		c.result.warn(Concern{
+		c.warn(problem.Problem{
 			Cause: remote.CauseWrongTransport, Summary: "speaks only the older HTTP+SSE",
 			Detail: "it is exported as an http entry to " + strings.Join(agents, ", ") +
 				", and not every agent falls back to HTTP+SSE as toolctl does",
-			Fix: olderTransportFix,
+			Remedy: useOlderTransport,
 		})
 	}
 	return stage, fault

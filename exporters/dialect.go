@@ -154,8 +154,8 @@ func needsLauncher(entry *registry.Entry, mode Mode, launcher Launcher) error {
 }
 
 func looksRandom(entry *registry.Entry) bool {
-	return slices.ContainsFunc(secrets.Doubts(entry), func(doubt secrets.Doubt) bool {
-		return doubt.Kind == secrets.LooksRandom || doubt.Kind == secrets.InFallback
+	return slices.ContainsFunc(secrets.Doubts(entry), func(doubt Problem) bool {
+		return doubt.Cause == secrets.LooksRandom || doubt.Cause == secrets.InFallback
 	})
 }
 

@@ -7,20 +7,12 @@ import (
 	"strings"
 
 	"toolctl/internal/bom"
+	"toolctl/internal/problem"
 	"toolctl/registry"
 )
 
 // Problem is something wrong with an agent's file.
-type Problem struct {
-	Agent string
-	// Cause is machine-readable.
-	Cause                string
-	Summary, Detail, Fix string
-	// Breaks is set if it keeps an exported server from working.
-	Breaks bool
-	// Repair adds the remedy to the plan. It is nil where only the user can decide.
-	Repair func() error
-}
+type Problem = problem.Problem
 
 // examination collects the problems of one target.
 type examination struct {

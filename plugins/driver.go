@@ -5,7 +5,11 @@
 // what else happened on the way. It never interprets a conversation.
 package plugins
 
-import "context"
+import (
+	"context"
+
+	"toolctl/internal/problem"
+)
 
 // MaxMessageSize bounds one message in either direction.
 const MaxMessageSize = 64 << 20
@@ -46,6 +50,8 @@ type Target struct {
 	Login bool
 	// Renewal, unless empty, tells the user how to replace the credentials in the entry's own headers and URL.
 	Renewal string
+	// Origin tells the built-in drivers how to word a Fix for a server that is not in the registry.
+	Origin problem.Origin `json:"-"`
 	// NoFallback keeps the http driver from trying HTTP+SSE, as some agents do not.
 	NoFallback bool `json:",omitempty"`
 	// Token, unless nil, gives the OAuth access token for a request, or "" if the user has not logged in.
@@ -80,7 +86,7 @@ type Event struct {
 }
 
 // Cause is the machine-readable reason for a Fault. A driver may use causes of its own.
-type Cause string
+type Cause = problem.Cause
 
 // The causes that any driver may report.
 const (
@@ -94,20 +100,11 @@ const (
 	CauseDriver Cause = "driver-failed"
 )
 
-// Fault is a failure with its evidence. It crosses the plugin boundary whole.
-type Fault struct {
-	Cause Cause
-	// Detail says in one line what happened, and Fix what the user can do about it.
-	Detail, Fix string
-	// ExitCode is set with CauseExited. Death by signal N is 128+N.
-	ExitCode int
-	// HTTPStatus is zero unless a response caused the fault.
-	HTTPStatus int
-}
-
-func (f *Fault) Error() string {
-	if f.Fix == "" {
-		return f.Detail
-	}
-	return f.Detail + "; " + f.Fix
-}
+// Fault is a failure with its evidence, and an error. It crosses the plugin boundary whole. Its fields are:
+//
+//	Cause      Cause
+//	Detail     string // what happened, in one line
+//	Fix        string // what the user can do about it
+//	ExitCode   int    // set with CauseExited; death by signal N is 128+N
+//	HTTPStatus int    // zero unless a response caused the fault
+type Fault = problem.Fault

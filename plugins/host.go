@@ -171,7 +171,7 @@ func (h *Host) explain(err error) *Fault {
 // explainStart describes why the driver never became ready.
 func (h *Host) explainStart(err error) *Fault {
 	path, greeting := h.process.Name(), h.process.greeting()
-	if refusal, ok := errors.AsType[*proc.StartError](err); ok {
+	if refusal, ok := errors.AsType[*Fault](err); ok {
 		// Its own fix is about a server's definition.
 		if info, err := os.Stat(path); err == nil && runtime.GOOS != "windows" && info.Mode()&0o111 == 0 {
 			return h.fault(refusal.Detail, "run chmod +x "+path)

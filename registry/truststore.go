@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"toolctl/internal/places"
+	"toolctl/internal/problem"
 	"toolctl/internal/splice"
 	"toolctl/internal/statefile"
 	"toolctl/internal/txn"
@@ -88,7 +89,7 @@ func (s TrustStore) parseGrants(data []byte) (map[string]grant, error) {
 	}
 	if err != nil {
 		const advice = "delete it and run toolctl trust again"
-		return nil, fmt.Errorf("%s: the record of trust is damaged (%w); %s", s.Path(), err, advice)
+		return nil, problem.WithFix(fmt.Errorf("%s: the record of trust is damaged (%w)", s.Path(), err), "%s", advice)
 	}
 	grants := map[string]grant{}
 	maps.Copy(grants, stored.Grants)
@@ -132,7 +133,9 @@ func (s TrustStore) loadRevoked() (revokedFile, error) {
 		err = json.Unmarshal(data, &file)
 	}
 	if err != nil {
-		return file, fmt.Errorf("%s: the record of revoked trust is damaged (%w); delete it", s.revokedPath(), err)
+		return file, problem.WithFix(
+			fmt.Errorf("%s: the record of revoked trust is damaged (%w)", s.revokedPath(), err),
+			"delete it")
 	}
 	if file.Projects == nil {
 		file.Projects = map[string]int{}

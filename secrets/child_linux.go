@@ -13,6 +13,8 @@ import (
 
 	"github.com/99designs/keyring"
 	"github.com/godbus/dbus"
+
+	"toolctl/internal/problem"
 )
 
 const (
@@ -54,9 +56,10 @@ func (m childMessage) err() error {
 	case noKeyring:
 		return &absentError{m.Cause}
 	case locked:
-		return fmt.Errorf("%w: %s; unlock the keyring in a desktop session, or with gnome-keyring-daemon --unlock, and try again", ErrLocked, m.Cause)
+		return problem.WithFix(fmt.Errorf("%w: %s", ErrLocked, m.Cause),
+			"unlock the keyring in a desktop session, or with gnome-keyring-daemon --unlock, and try again")
 	default:
-		return fmt.Errorf("%w: %s; restart the keyring and try again", ErrUnavailable, m.Cause)
+		return problem.WithFix(fmt.Errorf("%w: %s", ErrUnavailable, m.Cause), "restart the keyring and try again")
 	}
 }
 

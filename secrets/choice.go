@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+
+	"toolctl/internal/problem"
 )
 
 // firstChoice is the store that a home without a record would try, and whether the user named it.
@@ -39,7 +41,7 @@ func (s *Store) choose(ctx context.Context) (*record, error) {
 	case errors.As(err, &absent):
 		rec, reason = s.newRecord(File), "no OS keyring was found ("+absent.cause+"), so "
 	default:
-		return nil, fmt.Errorf("%w; to use an encrypted file instead, set %s=%s", err, StoreVariable, File)
+		return nil, problem.WithFix(err, "to use an encrypted file instead, set %s=%s", StoreVariable, File)
 	}
 	if err := s.saveRecord(rec); err != nil {
 		return nil, err

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/99designs/keyring"
+
+	"toolctl/internal/problem"
 )
 
 const (
@@ -57,10 +59,13 @@ func (c chunked) Get(name string) (keyring.Item, error) {
 		var generation string
 		var count int
 		if _, err := fmt.Sscanf(string(head.Data), string(partsFormat)+"%s %d", &generation, &count); err != nil {
-			return keyring.Item{}, fmt.Errorf("secret %s is in a format that this toolctl does not read; upgrade toolctl, or run toolctl secret set %[1]s", name)
+			return keyring.Item{}, problem.WithFix(
+				fmt.Errorf("secret %s is in a format that this toolctl does not read", name),
+				"upgrade toolctl, or run %s %s", problem.SetSecret, name)
 		}
 		if slices.Equal(head.Data, last) {
-			return keyring.Item{}, fmt.Errorf("a part of secret %s is gone; run toolctl secret set %[1]s", name)
+			return keyring.Item{}, problem.WithFix(fmt.Errorf("a part of secret %s is gone", name),
+				"run %s %s", problem.SetSecret, name)
 		}
 		// A part is also gone when another process has just replaced the value.
 		if value, err := c.join(partPrefix(key, generation), count); !errors.Is(err, keyring.ErrKeyNotFound) {

@@ -8,66 +8,67 @@ import (
 	"sync"
 
 	"toolctl/internal/cmdline"
+	"toolctl/internal/problem"
 	"toolctl/registry"
 )
 
-// DoubtKind says what is doubtful about a value. It is also doctor's cause.
-type DoubtKind string
-
-// The kinds of doubt.
+// The causes of doubts.
 const (
 	// Unexpanded is an expression, such as $(command), that reaches the server as text.
-	Unexpanded DoubtKind = "unexpanded"
+	Unexpanded problem.Cause = "unexpanded"
 	// Unfilled is a placeholder for something other than a credential, such as /path/to/project.
-	Unfilled DoubtKind = "placeholder"
+	Unfilled problem.Cause = "placeholder"
 	// InArguments is a secret on a command line.
-	InArguments DoubtKind = "secret-in-arguments"
+	InArguments problem.Cause = "secret-in-arguments"
 	// InFallback is a credential after the :- of a variable, where no reference can stand.
-	InFallback DoubtKind = "plaintext-credential"
+	InFallback problem.Cause = "plaintext-credential"
 	// LooksRandom is text that may be a credential, or may be an id.
-	LooksRandom DoubtKind = "looks-random"
+	LooksRandom problem.Cause = "looks-random"
 )
 
-// Doubt is something in an entry that is valid, and is rarely what was meant. Its texts quote no value.
-type Doubt struct {
-	Kind         DoubtKind
-	Summary, Fix string
-}
-
-// Doubts examines an entry's values.
-func Doubts(entry *registry.Entry) (doubts []Doubt) {
+// Doubts finds what in an entry's values is valid, and is rarely what was meant. Their texts quote no value.
+func Doubts(entry *registry.Entry) []problem.Problem {
+	var doubts []problem.Problem
+	add := func(cause problem.Cause, summary string, remedy problem.Remedy) {
+		doubts = append(doubts, problem.Problem{Cause: cause, Summary: summary, Remedy: remedy})
+	}
 	eachLiteral(entry, func(field registry.Field, text string) {
 		place := placeOf(field)
-		if what, fix := unexpandedIn(entry, field, text); what != "" {
-			doubts = append(doubts, Doubt{Unexpanded, fmt.Sprintf("%s has %s, which nothing expands", place, what), fix})
-		} else if isUnfilled(text) {
-			doubts = append(doubts, Doubt{Unfilled, place + " looks like a placeholder", "put in your own value with toolctl edit"})
-		} else if looksLikeCredential(field, text) {
-			fix := "if it is a credential, store it with toolctl secret set NAME and write ${secret:NAME} in its place"
-			doubts = append(doubts, Doubt{LooksRandom, place + " looks random", fix})
+		what, remedy := unexpandedIn(entry, field, text)
+		switch {
+		case what != "":
+			add(Unexpanded, fmt.Sprintf("%s has %s, which nothing expands", place, what), remedy)
+		case isUnfilled(text):
+			add(Unfilled, place+" looks like a placeholder", problem.Advise("put in your own value %s", problem.WithEdit))
+		case looksLikeCredential(field, text):
+			add(LooksRandom, place+" looks random", problem.Advise(
+				"if it is a credential, store it with %s NAME and write ${secret:NAME} in its place", problem.SetSecret))
 		}
 	})
 	for _, name := range (&registry.Entry{Args: entry.Args}).References(registry.SecretRef) {
-		summary := fmt.Sprintf("the secret %s is in its arguments, where every account on this machine can read it with ps", name)
-		doubts = append(doubts, Doubt{InArguments, summary, "if the server also takes it from a variable, move it to env"})
+		summary := "the secret " + name + " is in its arguments, where every account on this machine can read it with ps"
+		add(InArguments, summary, problem.Text("if the server also takes it from a variable, move it to env"))
 	}
-	return slices.Compact(append(doubts, fallbackDoubts(entry)...))
+	for _, summary := range credentialFallbacks(entry) {
+		add(InFallback, summary, problem.Advise(
+			"store it with %s NAME, and write ${secret:NAME} in the variable's place", problem.SetSecret))
+	}
+	return slices.CompactFunc(doubts, func(a, b problem.Problem) bool { return a.Summary == b.Summary })
 }
 
-func fallbackDoubts(entry *registry.Entry) (doubts []Doubt) {
+func credentialFallbacks(entry *registry.Entry) (summaries []string) {
 	isCredential := func(found finding) bool { return found.verdict == Credential }
 	entry.Rewrite(func(field registry.Field, value string) string {
 		parts, _ := registry.ParseTemplate(value) // a bad reference is for validation to report
 		for _, part := range parts {
 			// A short default, such as a local database's password, is meant to be seen.
 			if hasRandomRun(part.Fallback) && slices.ContainsFunc(findingsOf(part.Text, part.Fallback), isCredential) {
-				summary := fmt.Sprintf("%s has a credential as the default of %s", placeOf(field), part.Text)
-				doubts = append(doubts, Doubt{InFallback, summary, "store it with toolctl secret set NAME, and write ${secret:NAME} in the variable's place"})
+				summaries = append(summaries, placeOf(field)+" has a credential as the default of "+part.Text)
 			}
 		}
 		return value
 	})
-	return doubts
+	return summaries
 }
 
 func placeOf(field registry.Field) string {
@@ -86,10 +87,10 @@ var variablePattern = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // unexpandedIn names the first expression in the text, and the way to say it. Both are empty if there is none.
-func unexpandedIn(entry *registry.Entry, field registry.Field, text string) (what, fix string) {
-	const storeIt = "pipe its output to toolctl secret set NAME, and write ${secret:NAME} in its place"
+func unexpandedIn(entry *registry.Entry, field registry.Field, text string) (what string, remedy problem.Remedy) {
+	storeIt := problem.Advise("pipe its output to %s NAME, and write ${secret:NAME} in its place", problem.SetSecret)
 	if field.Key == "args" && runsShell(entry) {
-		return "", ""
+		return "", problem.Remedy{}
 	}
 	_, isQuotedCommand := between(text, "`", "`")
 	isPathField := field.Key == "command" || field.Key == "cwd" // there toolctl expands ~ itself
@@ -97,22 +98,23 @@ func unexpandedIn(entry *registry.Entry, field registry.Field, text string) (wha
 	case strings.Contains(text, "$("), isQuotedCommand:
 		return "a shell command", storeIt
 	case strings.Contains(text, "$secret:"):
-		return "a reference without its braces", "write ${secret:NAME}"
+		return "a reference without its braces", problem.Text("write ${secret:NAME}")
 	case strings.HasPrefix(text, "op://") && cmdline.Program(entry.Command) != "op":
-		return "a 1Password reference", "run op read on it, " + storeIt
+		return "a 1Password reference", problem.Advise("run op read on it, %s", storeIt)
 	case !isPathField && (text == "~" || strings.HasPrefix(text, "~/") || strings.Contains(text, "=~/")):
-		return "a ~ for the home folder", "unless the server expands it by itself, write ${env:HOME} in its place"
+		return "a ~ for the home folder",
+			problem.Text("unless the server expands it by itself, write ${env:HOME} in its place")
 	case strings.HasPrefix(text, "{{") && strings.HasSuffix(text, "}}"):
-		return "a template", "put in the value, or write ${secret:NAME} in its place"
+		return "a template", problem.Text("put in the value, or write ${secret:NAME} in its place")
 	case !strings.ContainsAny(text, "$%{"):
-		return "", ""
+		return "", problem.Remedy{}
 	}
 	for _, groups := range variablePattern().FindAllStringSubmatch(text, -1) {
 		if name := strings.Join(groups[1:], ""); !programExpands(entry, field, name) {
-			return "the variable " + name, "write ${env:" + name + "} in its place"
+			return "the variable " + name, problem.Advise("write ${env:%s} in its place", name)
 		}
 	}
-	return "", ""
+	return "", problem.Remedy{}
 }
 
 // programExpands reports whether the entry's own program puts the variable into the field, as a shell or mcp-remote does.

@@ -15,6 +15,8 @@ import (
 	"toolctl/internal/statefile"
 
 	"github.com/99designs/keyring"
+
+	"toolctl/internal/problem"
 )
 
 const valuesItem = "values"
@@ -116,15 +118,16 @@ func (f *fileStore) decrypt(key keyFile) (map[string][]byte, error) {
 	case errors.As(err, &pathErr):
 		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	case key.Salt != "":
-		return nil, fmt.Errorf("%w: %s does not open %s; set it to the passphrase that the store was made with",
-			ErrLocked, PassphraseVariable, f.valuesPath())
+		return nil, problem.WithFix(
+			fmt.Errorf("%w: %s does not open %s", ErrLocked, PassphraseVariable, f.valuesPath()),
+			"set it to the passphrase that the store was made with")
 	}
 	return nil, f.damaged("is damaged or belongs to another key")
 }
 
 func (f *fileStore) damaged(cause string) error {
-	return fmt.Errorf("%w: %s %s; restore it and %s from a backup, or delete it and set the secrets again",
-		ErrUnavailable, f.valuesPath(), cause, filepath.Base(f.keyPath()))
+	return problem.WithFix(fmt.Errorf("%w: %s %s", ErrUnavailable, f.valuesPath(), cause),
+		"restore it and %s from a backup, or delete it and set the secrets again", filepath.Base(f.keyPath()))
 }
 
 // write takes the key that read gave.

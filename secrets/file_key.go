@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"toolctl/internal/problem"
 	"toolctl/internal/statefile"
 )
 
@@ -71,8 +72,8 @@ func (f *fileStore) password(key keyFile, passphrase string) (string, error) {
 		return key.Key, nil
 	}
 	if passphrase == "" {
-		return "", fmt.Errorf("%w: %s needs its passphrase; set %s where toolctl is started",
-			ErrLocked, f.valuesPath(), PassphraseVariable)
+		return "", problem.WithFix(fmt.Errorf("%w: %s needs its passphrase", ErrLocked, f.valuesPath()),
+			"set %s where toolctl is started", PassphraseVariable)
 	}
 	if f.stretchedFrom != key.Salt+passphrase {
 		stretched, err := pbkdf2.Key(sha256.New, passphrase, []byte(key.Salt), stretchRounds, sha256.Size)

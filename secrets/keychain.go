@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/99designs/keyring"
+
+	"toolctl/internal/problem"
 )
 
 // The security program exits with the low byte of the Security framework's status.
@@ -57,7 +59,8 @@ func runSecurity(ctx context.Context, program, input string, args []string) (str
 	case exitNoDefaultKeychain:
 		return "", &absentError{"this account has no default keychain"}
 	case exitInteractionNotAllowed, exitAuthFailed, exitUserCanceled:
-		return "", fmt.Errorf("%w: the keychain was not unlocked; run security unlock-keychain and try again", ErrLocked)
+		return "", problem.WithFix(fmt.Errorf("%w: the keychain was not unlocked", ErrLocked),
+			"run security unlock-keychain and try again")
 	}
 	if input != "" {
 		// Its complaint may quote the command, which holds the value.
@@ -82,7 +85,8 @@ func (k keychain) Get(key string) (keyring.Item, error) {
 	}
 	data, err := base64.StdEncoding.DecodeString(strings.TrimSpace(output))
 	if err != nil {
-		return keyring.Item{}, fmt.Errorf("keychain item %s was changed by another program; set the secret again", key)
+		return keyring.Item{}, problem.WithFix(fmt.Errorf("keychain item %s was changed by another program", key),
+			"set the secret again")
 	}
 	return keyring.Item{Key: key, Data: data}, nil
 }
@@ -96,7 +100,8 @@ func (k keychain) Set(item keyring.Item) error {
 	}
 	stored, err := k.Get(item.Key)
 	if errors.Is(err, keyring.ErrKeyNotFound) || err == nil && !bytes.Equal(stored.Data, item.Data) {
-		return errors.New("the keychain did not keep the value; run security unlock-keychain and try again")
+		return problem.WithFix(errors.New("the keychain did not keep the value"),
+			"run security unlock-keychain and try again")
 	}
 	return err
 }

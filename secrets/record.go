@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"time"
 
+	"toolctl/internal/problem"
 	"toolctl/internal/statefile"
 )
 
@@ -58,7 +59,8 @@ func (s *Store) loadRecord() (*record, error) {
 		rec.Backend, err = ParseBackend(string(rec.Backend))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: %s: %w; delete that file and run toolctl secret list to find the store again", ErrUnavailable, s.recordPath(), err)
+		return nil, problem.WithFix(fmt.Errorf("%w: %s: %w", ErrUnavailable, s.recordPath(), err),
+			"delete that file and run toolctl secret list to find the store again")
 	}
 	return &rec, nil
 }
@@ -77,7 +79,7 @@ func (s *Store) lockPath() string { return filepath.Join(s.dir, "lock") }
 func (s *Store) withLock(ctx context.Context, wait time.Duration, write func() error) error {
 	unlock, err := statefile.Lock(ctx, s.lockPath(), wait)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("%w: %w; let the other toolctl finish and try again", ErrUnavailable, err)
+		return problem.WithFix(fmt.Errorf("%w: %w", ErrUnavailable, err), "let the other toolctl finish and try again")
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrUnavailable, err)

@@ -3,6 +3,7 @@ package secrets
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"toolctl/internal/busguard"
+	"toolctl/internal/problem"
 	"toolctl/registry"
 )
 
@@ -110,7 +112,8 @@ func (r Resolver) Resolve(ctx context.Context, entry *registry.Entry) (*Launch, 
 	}
 	for _, name := range entry.References(registry.EnvRef) {
 		if foldName(name) == PassphraseVariable {
-			return nil, fmt.Errorf("%s is never passed to a server; remove the reference to it", PassphraseVariable)
+			return nil, problem.WithFix(fmt.Errorf("%s is never passed to a server", PassphraseVariable),
+				"remove the reference to it")
 		}
 		if _, found := variables[foldName(name)]; !found && entry.Requires(name) {
 			missing.Variables = append(missing.Variables, name)
@@ -126,7 +129,7 @@ func (r Resolver) Resolve(ctx context.Context, entry *registry.Entry) (*Launch, 
 
 	resolved := entry.Clone()
 	resolved.Rewrite(func(field registry.Field, value string) string {
-		parts, problem := registry.ParseTemplate(value)
+		parts, failure := registry.ParseTemplate(value)
 		text := expand(parts, func(part registry.Part) string {
 			switch part.Kind {
 			case registry.SecretRef:
@@ -139,14 +142,14 @@ func (r Resolver) Resolve(ctx context.Context, entry *registry.Entry) (*Launch, 
 				return workspace
 			}
 		})
-		if problem == nil && (field.Key == "command" || field.Key == "cwd") && strings.HasPrefix(value, "~") {
-			text, problem = expandHome(text, variables)
+		if failure == nil && (field.Key == "command" || field.Key == "cwd") && strings.HasPrefix(value, "~") {
+			text, failure = expandHome(text, variables)
 		}
-		if problem == nil {
-			problem = checkValue(field, text)
+		if failure == nil {
+			failure = checkValue(field, text)
 		}
-		if problem != nil && err == nil {
-			err = fmt.Errorf("%s: %w", strings.TrimSuffix(field.Key+"."+field.Name, "."), problem)
+		if failure != nil && err == nil {
+			err = fmt.Errorf("%s: %w", strings.TrimSuffix(field.Key+"."+field.Name, "."), failure)
 		}
 		r.watch(field.Name, text)
 		return text
@@ -178,9 +181,9 @@ func checkValue(field registry.Field, text string) error {
 	const advice = "set the secret or variable again without it"
 	switch {
 	case strings.Contains(text, "\x00"):
-		return fmt.Errorf("the value contains a NUL byte; %s", advice)
+		return problem.WithFix(errors.New("the value contains a NUL byte"), "%s", advice)
 	case (field.Key == "headers" || field.Key == "url") && strings.ContainsAny(text, "\r\n"):
-		return fmt.Errorf("the value contains a line break; %s", advice)
+		return problem.WithFix(errors.New("the value contains a line break"), "%s", advice)
 	}
 	return nil
 }
@@ -195,7 +198,7 @@ func expandHome(path string, variables map[string]variable) (string, error) {
 	}
 	home := variables[name].value
 	if home == "" {
-		return "", fmt.Errorf("~ needs %s, which is not set; write the whole path", name)
+		return "", problem.WithFix(fmt.Errorf("~ needs %s, which is not set", name), "write the whole path")
 	}
 	return filepath.Join(home, path[1:]), nil
 }

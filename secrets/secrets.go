@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"toolctl/internal/busguard"
+	"toolctl/internal/problem"
 )
 
 // The variables that steer the store.
@@ -49,7 +50,8 @@ const (
 func ParseBackend(name string) (Backend, error) {
 	backend := Backend(strings.ToLower(strings.TrimSpace(name)))
 	if backend != File && backend != systemBackend {
-		return "", fmt.Errorf("%q is not a secret store on this system; use %s or %s", name, systemBackend, File)
+		unknown := fmt.Errorf("%q is not a secret store on this system", name)
+		return "", problem.WithFix(unknown, "use %s or %s", systemBackend, File)
 	}
 	return backend, nil
 }
@@ -65,24 +67,35 @@ var (
 // Only this lets a first choice fall to the file store.
 type absentError struct{ cause string }
 
-func (e *absentError) Error() string {
-	return fmt.Sprintf("%v: %s; log in to the session that runs the keyring and try again", ErrUnavailable, e.cause)
-}
+func (e *absentError) Error() string { return e.Unwrap().Error() }
 
-func (e *absentError) Unwrap() error { return ErrUnavailable }
+func (e *absentError) Unwrap() error {
+	return problem.WithFix(fmt.Errorf("%w: %s", ErrUnavailable, e.cause),
+		"log in to the session that runs the keyring and try again")
+}
 
 // MissingError lists every secret and variable that an entry refers to and that is not set.
 type MissingError struct{ Secrets, Variables []string }
 
 func (e *MissingError) Error() string {
 	var parts []string
-	if len(e.Secrets) > 0 {
-		parts = append(parts, notSet("secret", e.Secrets)+"; run toolctl secret set "+strings.Join(e.Secrets, " and toolctl secret set "))
-	}
-	if len(e.Variables) > 0 {
-		parts = append(parts, notSet("variable", e.Variables)+"; export "+strings.Join(e.Variables, " and ")+" where toolctl is started")
+	for _, missing := range e.Problems() {
+		parts = append(parts, missing.Summary+"; "+missing.Remedy.String())
 	}
 	return strings.Join(parts, "; ")
+}
+
+// Problems has one problem for the secrets and one for the variables, where there are any.
+func (e *MissingError) Problems() (problems []problem.Problem) {
+	if len(e.Secrets) > 0 {
+		remedy := problem.Advise("run %s %s", problem.SetSecret, strings.Join(e.Secrets, " and toolctl secret set "))
+		problems = append(problems, problem.Problem{Summary: notSet("secret", e.Secrets), Remedy: remedy})
+	}
+	if len(e.Variables) > 0 {
+		remedy := problem.Advise("export %s where toolctl is started", strings.Join(e.Variables, " and "))
+		problems = append(problems, problem.Problem{Summary: notSet("variable", e.Variables), Remedy: remedy})
+	}
+	return problems
 }
 
 func notSet(noun string, names []string) string {

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"toolctl/internal/busguard"
+	"toolctl/internal/problem"
 )
 
 const systemBackend = SecretService
@@ -141,7 +142,9 @@ func askChild(ctx context.Context, address string, req childRequest) (childMessa
 		case prompting:
 			return childMessage{}, childMessage{State: locked, Cause: "its unlock prompt was not answered"}.err()
 		case ctx.Err() != nil:
-			return childMessage{}, fmt.Errorf("%w: the keyring did not answer in time (%w); restart it and try again", ErrUnavailable, ctx.Err())
+			return childMessage{}, problem.WithFix(
+				fmt.Errorf("%w: the keyring did not answer in time (%w)", ErrUnavailable, ctx.Err()),
+				"restart it and try again")
 		case running.Err() != nil:
 			return childMessage{}, stalledError(limit)
 		default:

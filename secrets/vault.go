@@ -11,6 +11,8 @@ import (
 
 	"github.com/99designs/keyring"
 	"golang.org/x/sync/errgroup"
+
+	"toolctl/internal/problem"
 )
 
 const (
@@ -136,11 +138,13 @@ func timeLimit(standard time.Duration) (time.Duration, error) {
 	}
 	limit, err := time.ParseDuration(setting)
 	if err != nil || limit <= 0 {
-		return 0, fmt.Errorf(`%s is %q, which is not a time span; write one with its unit, such as "30s"`, TimeoutVariable, setting)
+		return 0, problem.WithFix(fmt.Errorf("%s is %q, which is not a time span", TimeoutVariable, setting),
+			`write one with its unit, such as "30s"`)
 	}
 	return limit, nil
 }
 
 func stalledError(limit time.Duration) error {
-	return fmt.Errorf("%w: the keyring did not answer within %v; restart it, or allow more time with %s", ErrUnavailable, limit, TimeoutVariable)
+	return problem.WithFix(fmt.Errorf("%w: the keyring did not answer within %v", ErrUnavailable, limit),
+		"restart it, or allow more time with %s", TimeoutVariable)
 }

@@ -77,8 +77,8 @@ func (p *program) confirmRandomText(ctx context.Context, command *cli.Command, e
 		return nil
 	}
 	for _, doubt := range secrets.Doubts(app.Masked(entry)) {
-		if doubt.Kind == secrets.LooksRandom {
-			p.notef("%s; %s.", doubt.Summary, doubt.Fix)
+		if doubt.Cause == secrets.LooksRandom {
+			p.notef("%s; %s.", doubt.Summary, doubt.Remedy)
 			return p.confirm(ctx, command, "Write it to "+registry.WorkspaceFile+", which gets committed?")
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"toolctl/doctor"
+	"toolctl/internal/problem"
 	"toolctl/registry"
 )
 
@@ -204,14 +205,14 @@ func (r *report) printRest(all []doctor.Result) error {
 
 func (r *report) printFindings(result doctor.Result) {
 	if result.Status == doctor.Error || len(result.Warnings) == 0 {
-		r.printFinding(result.Name, doctor.Concern{Summary: result.Summary, Detail: result.Detail, Fix: result.Fix}, result.Stderr)
+		r.printFinding(result.Name, problem.Problem{Summary: result.Summary, Detail: result.Detail, Fix: result.Fix}, result.Stderr)
 	}
 	for _, warning := range result.Warnings {
 		r.printFinding(result.Name, warning, nil)
 	}
 }
 
-func (r *report) printFinding(name string, finding doctor.Concern, stderr []string) {
+func (r *report) printFinding(name string, finding problem.Problem, stderr []string) {
 	r.printf("\n%s: %s", name, finding.Summary)
 	if finding.Detail != "" {
 		r.printf("  detail  %s", finding.Detail)

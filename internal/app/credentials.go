@@ -119,10 +119,10 @@ func (c *change) adviseOnFresh() {
 	for _, entry := range c.fresh {
 		for _, doubt := range secrets.Doubts(entry) {
 			switch {
-			case doubt.Kind != secrets.LooksRandom:
-				c.note("server %q: %s; %s", entry.Name, doubt.Summary, doubt.Fix)
+			case doubt.Cause != secrets.LooksRandom:
+				c.note("server %q: %s; %s", entry.Name, doubt.Summary, doubt.Remedy)
 			case entry.Layer == registry.Workspace:
-				c.note("server %q: %s, and %s gets committed; %s", entry.Name, doubt.Summary, registry.WorkspaceFile, doubt.Fix)
+				c.note("server %q: %s, and %s gets committed; %s", entry.Name, doubt.Summary, registry.WorkspaceFile, doubt.Remedy)
 			}
 		}
 		for _, name := range entry.References(registry.SecretRef) {

@@ -11,6 +11,7 @@ import (
 	"toolctl/doctor"
 	"toolctl/exporters"
 	"toolctl/internal/lsp/discover"
+	"toolctl/internal/problem"
 	"toolctl/registry"
 )
 
@@ -27,7 +28,7 @@ type Checkup struct {
 	Version string
 
 	// known are the problems that were met in choosing the entries.
-	known []exporters.Problem
+	known []problem.Problem
 	// discovered holds those of the entries that are in no registry.
 	discovered map[*registry.Entry]discover.Server
 	// isTrial means that the entries are not saved yet, so that nothing is kept of them.
@@ -38,6 +39,8 @@ type Checkup struct {
 	as *exporters.Agent
 	// sources has the place of each of those entries, by its name here.
 	sources map[string]*exporters.Found
+	// origins has, by name, the entries that are not in the registry.
+	origins map[string]problem.Origin
 }
 
 // Checkup chooses the named entries, or with no names all of them and the whole set-up.
@@ -98,12 +101,12 @@ func (a *App) Examine(ctx context.Context, checkup *Checkup, report func(doctor.
 		return nil, err
 	}
 	defer stop()
-	setup := make(chan []exporters.Problem, 1)
+	setup := make(chan []problem.Problem, 1)
 	go func() { setup <- a.problemsOf(ctx, checkup) }()
 
 	checker := doctor.Doctor{
 		Preparer: a.Preparer(), Drivers: drivers, Timeout: checkup.Timeout, Version: checkup.Version,
-		Accept: checkup.Accept && !checkup.DryRun, Trial: checkup.isTrial || checkup.DryRun,
+		Accept: checkup.Accept && !checkup.DryRun, Trial: checkup.isTrial || checkup.DryRun, Origins: checkup.origins,
 	}
 	checker.Trusted, checker.Discovered = a.trustsPrograms(), checkup.discovered
 	agentsOf := func(*registry.Entry) exporters.Agents { return exporters.Agents{checkup.as} }
@@ -141,9 +144,9 @@ func (a *App) Examine(ctx context.Context, checkup *Checkup, report func(doctor.
 		}
 		return limits
 	}
-	results, err := checker.Check(ctx, checkup.Entries, func(result doctor.Result) { report(a.inAgentTerms(checkup, result)) })
+	results, err := checker.Check(ctx, checkup.Entries, func(result doctor.Result) { report(checkup.excuseLogin(result)) })
 	for i, result := range results {
-		results[i] = a.inAgentTerms(checkup, result)
+		results[i] = checkup.excuseLogin(result)
 	}
 	problems := <-setup
 	if checkup.whole && err == nil {
@@ -156,7 +159,7 @@ func (a *App) Examine(ctx context.Context, checkup *Checkup, report func(doctor.
 	return append([]doctor.Result{}, results...), err
 }
 
-func (a *App) problemsOf(ctx context.Context, checkup *Checkup) []exporters.Problem {
+func (a *App) problemsOf(ctx context.Context, checkup *Checkup) []problem.Problem {
 	switch {
 	case checkup.as != nil:
 		return append(checkup.known, a.setupProblems(ctx, checkup.as.ID)...)

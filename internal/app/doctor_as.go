@@ -12,6 +12,7 @@ import (
 
 	"toolctl/doctor"
 	"toolctl/exporters"
+	"toolctl/internal/problem"
 	"toolctl/internal/termtext"
 	"toolctl/registry"
 	"toolctl/secrets"
@@ -23,7 +24,7 @@ const projectLabel = " (project)"
 // CheckupAs chooses what is really in an agent's files, ours or not, with the environment that the agent gives.
 // A project's entries are a stranger's code: they are included only if the workspace is trusted and mayRun says so.
 func (a *App) CheckupAs(ctx context.Context, id string, names []string, mayRun func(entries []*registry.Entry) bool) (*Checkup, error) {
-	checkup := &Checkup{sources: map[string]*exporters.Found{}}
+	checkup := &Checkup{sources: map[string]*exporters.Found{}, origins: map[string]problem.Origin{}}
 	var found []*exporters.Found
 	err := a.look(ctx, func(c *change) (err error) {
 		if checkup.as, err = c.exporter.Agents.Find(id); err != nil {
@@ -54,17 +55,19 @@ func (a *App) CheckupAs(ctx context.Context, id string, names []string, mayRun f
 		case len(one.Entry.References(registry.SecretRef)) > 0:
 			checkup.skip(one.Name, "it needs an input that only the agent holds", "check it in the agent")
 		case one.Target.Workspace == "":
-			checkup.sources[one.Name] = one
+			checkup.sources[one.Name], checkup.origins[one.Name] = one, a.originOf(one)
 			checkup.Entries = append(checkup.Entries, a.asStartedBy(ctx, one, one.Name))
 		default:
-			checkup.sources[one.Name+projectLabel] = one
-			project, shown = append(project, a.asStartedBy(ctx, one, one.Name+projectLabel)), append(shown, Masked(one.Entry))
+			name := one.Name + projectLabel
+			checkup.sources[name], checkup.origins[name] = one, a.originOf(one)
+			project, shown = append(project, a.asStartedBy(ctx, one, name)), append(shown, Masked(one.Entry))
 		}
 	}
 	if err := a.checkTrusted(); err != nil && len(project) > 0 { // they may be a teammate's export of it, under any name
-		detail, fix, _ := strings.Cut(err.Error(), "; ")
-		checkup.known = append(checkup.known, exporters.Problem{
-			Agent: checkup.as.ID, Cause: string(doctor.CauseUntrusted), Summary: "the project's servers were not checked", Detail: detail, Fix: fix, Breaks: true,
+		detail, remedy := problem.Split(err)
+		checkup.known = append(checkup.known, problem.Problem{
+			Agent: checkup.as.ID, Cause: doctor.CauseUntrusted, Summary: "the project's servers were not checked",
+			Detail: detail, Fix: remedy.String(), Breaks: true,
 		})
 		return checkup, nil
 	}
@@ -79,7 +82,7 @@ func (a *App) CheckupAs(ctx context.Context, id string, names []string, mayRun f
 }
 
 func (c *Checkup) skip(name, why, fix string) {
-	c.known = append(c.known, exporters.Problem{Agent: c.as.ID, Cause: "not-checked", Summary: name + " was not checked", Detail: why, Fix: fix})
+	c.known = append(c.known, problem.Problem{Agent: c.as.ID, Cause: "not-checked", Summary: name + " was not checked", Detail: why, Fix: fix})
 }
 
 // asStartedBy expands the entry as its agent would, and spells out the environment that the agent gives it.
@@ -127,36 +130,20 @@ func (a *App) restoreWorkspace(resolved, written *registry.Entry) {
 	}
 }
 
-// inAgentTerms corrects a result's next steps, which speak of the registry, for an entry that is in an agent's file.
-func (a *App) inAgentTerms(checkup *Checkup, result doctor.Result) doctor.Result {
-	found := checkup.sources[result.Name]
-	if found == nil || result.Kind == doctor.Setup {
-		return result
+func (a *App) originOf(found *exporters.Found) problem.Origin {
+	agent := found.Target.Agent.ID
+	return problem.Origin{
+		Agent: agent, File: a.Short(found.Target.Path), Name: found.Name, IsExported: found.Ours,
+		Doctor: termtext.ReplaceControls(shellquote.Join("toolctl", "doctor", "--as", agent, found.Name), ""),
 	}
-	file := a.Short(found.Target.Path)
-	again := termtext.ReplaceControls(shellquote.Join("toolctl", "doctor", "--as", checkup.as.ID, found.Name), "")
-	if result.HTTPStatus == http.StatusUnauthorized && len(found.Entry.Headers) == 0 {
-		result.Status, result.Stage, result.Summary = doctor.Warning, "", "not checked past its login, which only the agent holds"
-		result.Fix = "check it in the agent"
-	}
-	terms := strings.NewReplacer(
-		"with toolctl show "+result.Name, "in "+file, "toolctl show "+result.Name, file,
-		"run toolctl edit", "edit "+file, "toolctl doctor "+result.Name, again,
-		"run toolctl enable "+result.Name, "switch it on in "+file,
-	)
-	reword := func(fix string) string {
-		// These work only for a server of the registry.
-		if slices.ContainsFunc([]string{"toolctl secret ", "toolctl login ", "toolctl export "}, func(command string) bool { return strings.Contains(fix, command) }) {
-			if !found.Ours {
-				fix = "take it into the registry with toolctl import " + checkup.as.ID + "; then " + fix
-			}
-			return strings.ReplaceAll(fix, projectLabel, "")
-		}
-		return terms.Replace(fix)
-	}
-	result.Fix, result.Warnings = reword(result.Fix), slices.Clone(result.Warnings)
-	for i := range result.Warnings {
-		result.Warnings[i].Fix = reword(result.Warnings[i].Fix)
+}
+
+// excuseLogin turns a refusal into a warning if the agent may hold a login for the server.
+func (c *Checkup) excuseLogin(result doctor.Result) doctor.Result {
+	found := c.sources[result.Name]
+	if found != nil && result.HTTPStatus == http.StatusUnauthorized && len(found.Entry.Headers) == 0 {
+		result.Status, result.Stage = doctor.Warning, ""
+		result.Summary, result.Fix = "not checked past its login, which only the agent holds", "check it in the agent"
 	}
 	return result
 }

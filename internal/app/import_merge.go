@@ -105,7 +105,7 @@ func (in *importer) check(found *exporters.Found, name string) error {
 		return errors.New("it is toolctl's own gateway, which would then serve itself")
 	}
 	for _, doubt := range secrets.Doubts(found.Entry) {
-		if doubt.Kind == secrets.InFallback {
+		if doubt.Cause == secrets.InFallback {
 			return fmt.Errorf("%s, where the registry would hold it in plain text; keep either the variable or the credential", doubt.Summary)
 		}
 	}

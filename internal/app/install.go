@@ -15,6 +15,7 @@ import (
 	"toolctl/internal/activity"
 	"toolctl/internal/audit"
 	"toolctl/internal/catalog"
+	"toolctl/internal/problem"
 	"toolctl/plugins/remote"
 	"toolctl/registry"
 )
@@ -123,17 +124,17 @@ func (c *change) withSecrets(plan *catalog.Plan) (*registry.Entry, error) {
 func (a *App) try(ctx context.Context, plan *catalog.Plan, layer registry.Layer) (*doctor.Result, error) {
 	entry := plan.Entry.WithSecrets(literalParts(plan.Secrets))
 	entry.Enabled, entry.Origin = nil, registry.Origin{Layer: layer, File: a.PathOf(layer)}
-	results, err := a.Examine(ctx, &Checkup{Entries: []*registry.Entry{entry}, Timeout: max(firstStartLimit, entry.StartupLimit()), isTrial: true}, func(doctor.Result) {})
+	checkup := &Checkup{
+		Entries: []*registry.Entry{entry}, Timeout: max(firstStartLimit, entry.StartupLimit()),
+		isTrial: true, origins: map[string]problem.Origin{entry.Name: {IsUnsaved: true}},
+	}
+	results, err := a.Examine(ctx, checkup, func(doctor.Result) {})
 	if err != nil {
 		return nil, err
 	}
 	result := results[0]
 	wantsLogin := result.Cause == remote.CauseUnauthorized && len(plan.Entry.References(registry.SecretRef)) == 0
 	if result.Status == doctor.Error && !wantsLogin {
-		// The other commands that a fix may name work on what is registered, and this is not.
-		if strings.Contains(result.Fix, "toolctl ") && !strings.Contains(result.Fix, "toolctl trust") {
-			result.Fix = "check the inputs that you gave, and the server's own instructions"
-		}
 		return nil, &CheckError{result}
 	}
 	return &result, nil

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"toolctl/exporters"
+	"toolctl/internal/problem"
 	"toolctl/internal/txn"
 	"toolctl/registry"
 )
@@ -20,7 +21,7 @@ const (
 )
 
 // setupProblems examines everything but the servers. It goes on past a broken registry.
-func (a *App) setupProblems(ctx context.Context, agents ...string) (problems []exporters.Problem) {
+func (a *App) setupProblems(ctx context.Context, agents ...string) (problems []problem.Problem) {
 	_, err := txn.Preview(func(plan *txn.Plan) error {
 		c := a.newChange(ctx, plan, Options{})
 		var err error
@@ -28,15 +29,15 @@ func (a *App) setupProblems(ctx context.Context, agents ...string) (problems []e
 		return err
 	})
 	if err != nil {
-		problems = append(problems, exporters.Problem{
+		problems = append(problems, problem.Problem{
 			Agent: partExports, Cause: "state-unreadable", Summary: "the agents' files could not be checked", Detail: err.Error(), Fix: "do as the detail says", Breaks: true,
 		})
 	}
 	return problems
 }
 
-func (c *change) problems(agents []string) ([]exporters.Problem, error) {
-	var problems []exporters.Problem
+func (c *change) problems(agents []string) ([]problem.Problem, error) {
+	var problems []problem.Problem
 	if _, err := c.registry(); err == nil {
 		problems = c.entryProblems()
 	}
@@ -51,20 +52,20 @@ func (c *change) problems(agents []string) ([]exporters.Problem, error) {
 		if view, err := c.view(target.Workspace); err == nil && (view.User.Exists || view.Workspace.Exists) {
 			entryOf = c.definitionOf
 		}
-		for _, problem := range c.exporter.Examine(target, entryOf) {
+		for _, found := range c.exporter.Examine(target, entryOf) {
 			// Agents that share a file share its problems.
-			if key := problem.Summary + problem.Detail; !examined[key] {
-				examined[key], problems = true, append(problems, problem)
+			if key := found.Summary + found.Detail; !examined[key] {
+				examined[key], problems = true, append(problems, found)
 			}
 		}
 	}
 	return problems, nil
 }
 
-func (c *change) entryProblems() (problems []exporters.Problem) {
+func (c *change) entryProblems() (problems []problem.Problem) {
 	for _, entry := range c.editor.Entries() {
 		if len(exporters.LiteralCredentials(entry)) > 0 {
-			problems = append(problems, exporters.Problem{
+			problems = append(problems, problem.Problem{
 				Agent: partRegistry, Cause: "plaintext-credential", Summary: "a credential in plain text: " + entry.Name,
 				Detail: "it is in " + c.editor.Path, Fix: "run toolctl doctor --fix to move it to the secret store",
 				Repair: func() error {
@@ -77,7 +78,7 @@ func (c *change) entryProblems() (problems []exporters.Problem) {
 			})
 		}
 		if exporters.HasMangledSwitch(append([]string{entry.Command}, entry.Args...)) {
-			problems = append(problems, exporters.Problem{
+			problems = append(problems, problem.Problem{
 				Agent: partRegistry, Cause: "mangled-switch", Summary: "cmd's /c became a drive: " + entry.Name,
 				Detail: "Git Bash rewrote it on its way to " + c.editor.Path, Fix: "add the server again without cmd /c, which toolctl does not need",
 			})
@@ -87,13 +88,13 @@ func (c *change) entryProblems() (problems []exporters.Problem) {
 }
 
 // registryProblems has one problem for each fault of the file.
-func registryProblems(err error) (problems []exporters.Problem) {
+func registryProblems(err error) (problems []problem.Problem) {
 	command := "toolctl edit"
 	if invalid, ok := errors.AsType[*registry.InvalidError](err); ok {
 		command = registry.EditCommand(invalid.Path)
 	}
 	for line := range strings.Lines(err.Error()) {
-		problems = append(problems, exporters.Problem{
+		problems = append(problems, problem.Problem{
 			Agent: partRegistry, Cause: "registry-invalid", Summary: "it cannot be used", Detail: strings.TrimSpace(line), Fix: "run " + command, Breaks: true,
 		})
 	}
@@ -101,7 +102,7 @@ func registryProblems(err error) (problems []exporters.Problem) {
 }
 
 // storeProblems opens the secret store only if a server needs it.
-func (a *App) storeProblems(ctx context.Context, entries []*registry.Entry) []exporters.Problem {
+func (a *App) storeProblems(ctx context.Context, entries []*registry.Entry) []problem.Problem {
 	if !slices.ContainsFunc(entries, func(e *registry.Entry) bool { return e.IsEnabled() && len(e.References(registry.SecretRef)) > 0 }) {
 		return nil
 	}
@@ -110,8 +111,11 @@ func (a *App) storeProblems(ctx context.Context, entries []*registry.Entry) []ex
 		return nil
 	}
 	backend, _, _ := a.Secrets.Backend()
-	detail, fix, _ := strings.Cut(err.Error(), "; ")
-	return []exporters.Problem{{Agent: partSecrets, Cause: "store-unreadable", Summary: fmt.Sprintf("the store %s cannot be read", backend), Detail: detail, Fix: fix, Breaks: true}}
+	detail, remedy := problem.Split(err)
+	return []problem.Problem{{
+		Agent: partSecrets, Cause: "store-unreadable", Summary: fmt.Sprintf("the store %s cannot be read", backend),
+		Detail: detail, Fix: remedy.String(), Breaks: true,
+	}}
 }
 
 // Fix repairs, in one transaction, the problems of the set-up that need no decision.
@@ -121,14 +125,14 @@ func (a *App) Fix(ctx context.Context, options Options) (*Outcome, error) {
 		if err != nil {
 			return err
 		}
-		for _, problem := range problems {
-			if problem.Repair == nil {
+		for _, found := range problems {
+			if found.Repair == nil {
 				continue
 			}
-			if err := problem.Repair(); err != nil {
+			if err := found.Repair(); err != nil {
 				return err
 			}
-			c.note("repair of %s: %s", problem.Agent, problem.Summary)
+			c.note("repair of %s: %s", found.Agent, found.Summary)
 		}
 		return nil
 	})

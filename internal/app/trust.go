@@ -9,6 +9,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"toolctl/internal/audit"
+	"toolctl/internal/problem"
 	"toolctl/internal/splice"
 	"toolctl/internal/txn"
 	"toolctl/registry"
@@ -206,7 +207,8 @@ func (a *App) checkTrusted() error {
 		}
 	}
 	if len(names) > 0 {
-		return fmt.Errorf("%s is not trusted as it stands (%s); review it with toolctl trust", file.Path, strings.Join(names, ", "))
+		untrusted := fmt.Errorf("%s is not trusted as it stands (%s)", file.Path, strings.Join(names, ", "))
+		return problem.WithFix(untrusted, "review it with %s", problem.Trust)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"toolctl/internal/problem"
 	"toolctl/internal/statefile"
 )
 
@@ -62,8 +63,8 @@ func (h helpers) install() error {
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("cannot keep its command away from the untrusted project: %w; "+
-			"check that toolctl's state folder can be written, or run toolctl trust", err)
+		return problem.WithFix(fmt.Errorf("cannot keep its command away from the untrusted project: %w", err),
+			"check that toolctl's state folder can be written, or run %s", problem.Trust)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"sync"
 
 	"toolctl/internal/oauth"
+	"toolctl/internal/problem"
 	"toolctl/plugins/remote"
 	"toolctl/registry"
 	"toolctl/secrets"
@@ -20,11 +22,12 @@ const authorization, bearer = "Authorization", "Bearer "
 func (p Preparer) Resolve(ctx context.Context, entry *registry.Entry) (*secrets.Launch, error) {
 	if entry.DisabledReason == registry.Untrusted { // callers check too; this is the one door that all go through
 		why, fix := entry.Unavailable()
-		return nil, fmt.Errorf("%s; %s", why, fix)
+		return nil, problem.WithFix(errors.New(why), "%s", fix)
 	}
 	for _, name := range entry.References(registry.SecretRef) {
 		if _, isLogin := oauth.Owner(name); isLogin {
-			return nil, fmt.Errorf("secret %s is a login, which goes only to its own server; remove the reference to it", name)
+			return nil, problem.WithFix(fmt.Errorf("secret %s is a login, which goes only to its own server", name),
+				"remove the reference to it")
 		}
 	}
 	return p.Resolver.Resolve(ctx, entry)

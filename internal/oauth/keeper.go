@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/oauth2"
 
+	"toolctl/internal/problem"
 	"toolctl/internal/statefile"
 	"toolctl/secrets"
 )
@@ -126,7 +127,7 @@ func (k Keeper) read(ctx context.Context, key string) (*record, error) {
 		return nil, newer
 	}
 	if err != nil || (Server{name, r.URL}).key() != key {
-		return nil, fmt.Errorf("%w; run toolctl login %s", errDamaged, name)
+		return nil, problem.WithFix(errDamaged, "run toolctl login %s", name)
 	}
 	k.hide(r)
 	return r, nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolctl/internal/problem"
 	"toolctl/internal/statefile"
 )
 
@@ -67,7 +68,7 @@ func readTable(path string) (*table, error) {
 	t := &table{saved: data}
 	if err := json.Unmarshal(data, t); err != nil {
 		const advice = "delete it, and run toolctl trust again in any project that has moved"
-		return nil, fmt.Errorf("%s: the record of folders is damaged (%w); %s", path, err, advice)
+		return nil, problem.WithFix(fmt.Errorf("%s: the record of folders is damaged (%w)", path, err), "%s", advice)
 	}
 	return t, nil
 }

@@ -37,7 +37,9 @@ func batchCommandLine(path string, args []string) (string, error) {
 	words := []string{quoteForBatch(path)}
 	for i, arg := range args {
 		if strings.ContainsAny(arg, "\r\n\x00") {
-			return "", &StartError{NotExecutable, fmt.Sprintf("argument %d holds a line break or NUL, which the batch file %q cannot be given", i+1, path), "pass that value in env"}
+			return "", cannotStart(NotExecutable,
+				fmt.Sprintf("argument %d holds a line break or NUL, which the batch file %q cannot be given", i+1, path),
+				"pass that value in env")
 		}
 		// Batch files compare %1 with bare words, so these stay bare.
 		if arg == "" || strings.Trim(arg, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:@") != "" {

@@ -11,28 +11,23 @@ import (
 	"strings"
 
 	"github.com/kballard/go-shellquote"
-)
 
-// Cause is the machine-readable reason for a StartError.
-type Cause string
+	"toolctl/internal/problem"
+)
 
 // The reasons why a command cannot be started.
 const (
-	CommandMissing     Cause = "command-missing"
-	InterpreterMissing Cause = "interpreter-missing"
-	NotExecutable      Cause = "not-executable"
-	FolderMissing      Cause = "folder-missing"
+	CommandMissing     problem.Cause = "command-missing"
+	InterpreterMissing problem.Cause = "interpreter-missing"
+	NotExecutable      problem.Cause = "not-executable"
+	FolderMissing      problem.Cause = "folder-missing"
 )
 
-// StartError says why a command cannot be started, and what the user can do about it.
-type StartError struct {
-	Cause       Cause
-	Detail, Fix string
+func cannotStart(cause problem.Cause, detail, fix string) *problem.Fault {
+	return &problem.Fault{Cause: cause, Detail: detail, Fix: fix}
 }
 
-func (e *StartError) Error() string { return e.Detail + "; " + e.Fix }
-
-// Look returns the absolute path of the file that Start would run, or a *StartError.
+// Look returns the absolute path of the file that Start would run, or a *problem.Fault.
 func Look(spec Spec) (string, error) {
 	dir, err := workingFolder(spec.Dir)
 	if err != nil {
@@ -55,15 +50,16 @@ func workingFolder(dir string) (string, error) {
 	const fix = "create it, or set cwd to a folder that exists"
 	absolute, err := filepath.Abs(dir)
 	if err != nil {
-		return "", &StartError{FolderMissing, "the current folder no longer exists", fix}
+		return "", cannotStart(FolderMissing, "the current folder no longer exists", fix)
 	}
 	// The final dot makes the check fail for a folder that may not be entered.
 	info, err := os.Stat(absolute + string(filepath.Separator) + ".")
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		return "", &StartError{FolderMissing, fmt.Sprintf("working folder %q may not be entered", absolute), "change its permissions, or set cwd to another folder"}
+		return "", cannotStart(FolderMissing, fmt.Sprintf("working folder %q may not be entered", absolute),
+			"change its permissions, or set cwd to another folder")
 	case err != nil || !info.IsDir():
-		return "", &StartError{FolderMissing, fmt.Sprintf("working folder %q does not exist or is not a folder", absolute), fix}
+		return "", cannotStart(FolderMissing, fmt.Sprintf("working folder %q does not exist or is not a folder", absolute), fix)
 	}
 	return absolute, nil
 }
@@ -72,7 +68,7 @@ func isPath(command string) bool { return filepath.Base(command) != command }
 
 // search returns the first file that can be run. Failing that, it says why the first one found cannot be;
 // if there is none at all, both results are empty.
-func search(command string, env []string, dir string) (path string, refusal *StartError) {
+func search(command string, env []string, dir string) (path string, refusal *problem.Fault) {
 	if command == "" {
 		return "", nil
 	}
@@ -92,9 +88,11 @@ func search(command string, env []string, dir string) (path string, refusal *Sta
 				return path, nil
 			case refusal != nil:
 			case !info.IsDir():
-				refusal = &StartError{NotExecutable, fmt.Sprintf("%q is not executable", path), "run " + shellquote.Join("chmod", "+x", path) + ", or set command to its interpreter and put the file in args"}
+				refusal = cannotStart(NotExecutable, fmt.Sprintf("%q is not executable", path),
+					"run "+shellquote.Join("chmod", "+x", path)+", or set command to its interpreter and put the file in args")
 			case isPath(command):
-				refusal = &StartError{NotExecutable, fmt.Sprintf("%q is a folder, not a program", path), "set command to the program inside it"}
+				refusal = cannotStart(NotExecutable, fmt.Sprintf("%q is a folder, not a program", path),
+					"set command to the program inside it")
 			}
 		}
 	}
@@ -108,25 +106,30 @@ func resolve(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-func explainMissing(spec Spec, dir string) *StartError {
+func explainMissing(spec Spec, dir string) *problem.Fault {
 	command := spec.Command
 	words := strings.Fields(command)
 	if len(words) == 0 {
-		return &StartError{CommandMissing, "the command is empty", "set command to the program that starts the server"}
+		return cannotStart(CommandMissing, "the command is empty", "set command to the program that starts the server")
 	}
 	if first := words[0]; first != command {
 		// The other words are not quoted, since they may hold a credential.
 		if path, _ := search(first, spec.Env, dir); path != "" || !isPath(first) {
-			return &StartError{CommandMissing, fmt.Sprintf("command holds a whole command line that starts with %q, not just a program", first), fmt.Sprintf("set command to %q and put the rest in args", first)}
+			return cannotStart(CommandMissing,
+				fmt.Sprintf("command holds a whole command line that starts with %q, not just a program", first),
+				fmt.Sprintf("set command to %q and put the rest in args", first))
 		}
 	}
 	switch {
 	case strings.HasPrefix(command, "~"):
-		return &StartError{CommandMissing, fmt.Sprintf("command %q was not found: only a shell expands ~", command), "write ${env:HOME} or the full path"}
+		return cannotStart(CommandMissing, fmt.Sprintf("command %q was not found: only a shell expands ~", command),
+			"write ${env:HOME} or the full path")
 	case isPath(command):
-		return &StartError{CommandMissing, fmt.Sprintf("command %q does not exist", resolve(dir, command)), "install it, or correct the path"}
+		return cannotStart(CommandMissing, fmt.Sprintf("command %q does not exist", resolve(dir, command)),
+			"install it, or correct the path")
 	}
-	return &StartError{CommandMissing, fmt.Sprintf("command %q was not found in PATH", command), "install it, give its full path, or set PATH in the server's env"}
+	return cannotStart(CommandMissing, fmt.Sprintf("command %q was not found in PATH", command),
+		"install it, give its full path, or set PATH in the server's env")
 }
 
 // Getenv returns the value of a variable in env, where the last of two equal keys counts, or else the fallback.

@@ -59,9 +59,11 @@ func checkInterpreter(path string, env []string, dir string) error {
 		return nil
 	}
 	if strings.HasSuffix(interpreter, "\r") {
-		return &StartError{InterpreterMissing, fmt.Sprintf("the #! line of %q ends in CRLF, so its interpreter is not found", path), "save the file with LF line endings"}
+		return cannotStart(InterpreterMissing,
+			fmt.Sprintf("the #! line of %q ends in CRLF, so its interpreter is not found", path),
+			"save the file with LF line endings")
 	}
-	return &StartError{InterpreterMissing, fmt.Sprintf("%q needs the interpreter %q, which was not found", path, interpreter), fix}
+	return cannotStart(InterpreterMissing, fmt.Sprintf("%q needs the interpreter %q, which was not found", path, interpreter), fix)
 }
 
 // explainExec says why the kernel refused a file that Look had accepted.
@@ -73,15 +75,22 @@ func explainExec(path string, err error) error {
 		if loader := loaderOf(path); loader != "" {
 			needs = fmt.Sprintf("the loader %q, which", loader)
 		}
-		return &StartError{InterpreterMissing, fmt.Sprintf("%q needs %s was not found", path, needs), "install a build made for this system's C library and for " + platform}
+		return cannotStart(InterpreterMissing, fmt.Sprintf("%q needs %s was not found", path, needs),
+			"install a build made for this system's C library and for "+platform)
 	case errors.Is(err, syscall.ENOEXEC) && strings.HasPrefix(firstLine(path), bom.UTF8+"#!"):
-		return &StartError{NotExecutable, fmt.Sprintf("%q has a byte order mark before its #! line", path), "save the file as UTF-8 without BOM"}
+		return cannotStart(NotExecutable, fmt.Sprintf("%q has a byte order mark before its #! line", path),
+			"save the file as UTF-8 without BOM")
 	case errors.Is(err, syscall.ENOEXEC):
-		return &StartError{NotExecutable, fmt.Sprintf("%q is neither a program for %s nor a script with a #! line", path, platform), "install the right build, or set command to its interpreter and put the file in args"}
+		return cannotStart(NotExecutable,
+			fmt.Sprintf("%q is neither a program for %s nor a script with a #! line", path, platform),
+			"install the right build, or set command to its interpreter and put the file in args")
 	case errors.Is(err, syscall.E2BIG), errors.Is(err, syscall.EINVAL):
-		return &StartError{NotExecutable, fmt.Sprintf("%q was not started: an argument or variable is too long or holds a NUL byte", path), "pass that value in a file"}
+		return cannotStart(NotExecutable,
+			fmt.Sprintf("%q was not started: an argument or variable is too long or holds a NUL byte", path),
+			"pass that value in a file")
 	case errors.Is(err, os.ErrPermission):
-		return &StartError{NotExecutable, fmt.Sprintf("the system does not allow %q to run", path), "check its permissions, and that its disk is not mounted noexec"}
+		return cannotStart(NotExecutable, fmt.Sprintf("the system does not allow %q to run", path),
+			"check its permissions, and that its disk is not mounted noexec")
 	}
 	return err
 }

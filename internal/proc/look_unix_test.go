@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"toolctl/internal/problem"
 )
 
 func folderWith(t *testing.T, files map[string]string) string {
@@ -36,7 +38,7 @@ func TestFailedStartNamesItsCause(t *testing.T) {
 	}
 	type test struct {
 		command, dir string
-		cause        Cause
+		cause        problem.Cause
 		says         string
 	}
 	tests := []test{
@@ -68,7 +70,7 @@ func TestFailedStartNamesItsCause(t *testing.T) {
 	dir := folderWith(t, files)
 	for _, test := range tests {
 		_, err := Start(Spec{Command: test.command, Dir: filepath.Join(dir, test.dir), Env: []string{"PATH=plain:bin"}})
-		refusal, ok := errors.AsType[*StartError](err)
+		refusal, ok := errors.AsType[*problem.Fault](err)
 		if !ok || refusal.Cause != test.cause || refusal.Fix == "" || !strings.Contains(err.Error(), test.says) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: got %v, want %s with %q", test.command, err, test.cause, test.says)
 		}

@@ -47,7 +47,7 @@ type Process struct {
 	ended    chan struct{}
 }
 
-// Start starts a tree. When the command cannot be run, the error is a *StartError.
+// Start starts a tree. When the command cannot be run, the error is a *problem.Fault.
 func Start(spec Spec) (*Process, error) {
 	path, err := Look(spec)
 	if err != nil {

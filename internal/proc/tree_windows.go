@@ -61,7 +61,8 @@ func startTree(path string, spec Spec, files [3]*os.File) (*tree, error) {
 	created, err := createInJob(job, program, line, spec, files)
 	if err != nil {
 		_ = windows.CloseHandle(job)
-		return nil, &StartError{NotExecutable, fmt.Sprintf("%q could not be started: %v", path, err), "check that it runs in a terminal"}
+		return nil, cannotStart(NotExecutable, fmt.Sprintf("%q could not be started: %v", path, err),
+			"check that it runs in a terminal")
 	}
 	_ = windows.CloseHandle(created.Thread)
 	return &tree{pid: int(created.ProcessId), job: job, process: created.Process}, nil

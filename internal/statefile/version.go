@@ -7,6 +7,8 @@ import (
 	"os"
 
 	"github.com/tidwall/gjson"
+
+	"toolctl/internal/problem"
 )
 
 // Read returns a JSON file's bytes, or nil and no error if there is no file. It refuses a file whose "version" is
@@ -33,5 +35,6 @@ func CheckVersion(place string, found, newest int) error {
 	if place != "" {
 		place += ": "
 	}
-	return fmt.Errorf("%sformat version %d is newer than this toolctl reads (%d); upgrade toolctl", place, found, newest)
+	tooNew := fmt.Errorf("%sformat version %d is newer than this toolctl reads (%d)", place, found, newest)
+	return problem.WithFix(tooNew, "upgrade toolctl")
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"toolctl/internal/bom"
+	"toolctl/internal/problem"
 	"toolctl/internal/rpc"
 	"toolctl/plugins"
 )
@@ -309,7 +310,7 @@ func (l *Link) receive(message []byte) []byte {
 		if fields, _ := rpc.Fields(message, "result"); fields[0] != nil {
 			l.greeting = m.Body
 		} else {
-			m.failure = &plugins.Fault{Cause: CauseBadResponse, Detail: "the server forgot the session and refused a new one: " + cmp.Or(l.excerpt(gist(message), nil), "no reason given"), Fix: "run toolctl doctor " + l.target.Name}
+			m.failure = &plugins.Fault{Cause: CauseBadResponse, Detail: "the server forgot the session and refused a new one: " + cmp.Or(l.excerpt(gist(message), nil), "no reason given"), Fix: l.Advise("run %s", problem.Doctor)}
 		}
 	}
 	if m.unanswered--; m.unanswered == 0 {

@@ -104,7 +104,7 @@ func (p *Peer) moved(fault *plugins.Fault, own, other place, address *url.URL) *
 	} else {
 		moved.Detail = fmt.Sprintf("the server is at %s, not at %s", Show(address), cmp.Or(p.URL.EscapedPath(), "/"))
 	}
-	moved.Fix = p.edit("set " + strings.Join(changes, " and ") + " in the entry")
+	moved.Fix = p.word(edit("set " + strings.Join(changes, " and ") + " in the entry"))
 	return moved
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"github.com/tidwall/gjson"
 
+	"toolctl/internal/problem"
 	"toolctl/plugins"
 )
 
@@ -36,14 +37,15 @@ func (p *Peer) Explain(ctx context.Context, response *http.Response, body []byte
 	if said := p.excerpt(gist(body), response); said != "" && !isPage && code/100 != 3 {
 		fault.Detail += ": " + said
 	}
-	again := "run toolctl doctor " + p.target.Name
 	switch {
 	case code/100 == 3:
 		p.explainRedirect(fault, response)
 	case code == http.StatusUnauthorized:
 		fault.Cause, fault.Fix = CauseUnauthorized, p.credentialFix(ctx, response)
 	case code == http.StatusForbidden:
-		fault.Cause, fault.Fix = CauseForbidden, "check that the account may use this server, and that its token has the permissions; toolctl show "+p.target.Name+" names the credentials"
+		fault.Cause = CauseForbidden
+		fault.Fix = p.Advise("check that the account may use this server, and that its token has the permissions; "+
+			"%s names the credentials", problem.Show)
 		if challenge(response, "error") == "insufficient_scope" {
 			scope := p.excerpt(challenge(response, "scope"), response)
 			fault.Detail += " (insufficient scope: it needs " + cmp.Or(scope, "more") + ")"
@@ -52,30 +54,31 @@ func (p *Peer) Explain(ctx context.Context, response *http.Response, body []byte
 	case code == http.StatusProxyAuthRequired:
 		fault.Cause, fault.Detail, fault.Fix = CauseProxy, "the proxy answered "+status(response), proxyFix(code)
 	case code == http.StatusTooManyRequests:
-		fault.Cause, fault.Fix = CauseRateLimited, "wait, then "+again
+		fault.Cause, fault.Fix = CauseRateLimited, p.Advise("wait, then run %s", problem.Doctor)
 		if after := p.excerpt(response.Header.Get("Retry-After"), response); after != "" {
 			fault.Detail += " (Retry-After: " + after + ")"
 		}
 	case code == http.StatusRequestEntityTooLarge:
 		fault.Cause, fault.Fix = plugins.CauseTooLarge, "send less at a time"
 	case code >= http.StatusInternalServerError:
-		fault.Cause, fault.Fix = CauseServerError, "read the server's log or status page, then "+again
+		fault.Cause = CauseServerError
+		fault.Fix = p.Advise("read the server's log or status page, then run %s", problem.Doctor)
 	case code == http.StatusBadRequest && p.URL.Scheme == "http" && bytes.Contains(body, []byte("HTTPS")):
 		// Go, nginx and Apache each say so in a plain answer on their TLS port.
-		fault.Cause, fault.Detail, fault.Fix = CauseTLS, p.URL.Host+" expects TLS, but the url begins with http", p.edit("put https:// in the url")
+		fault.Cause, fault.Detail, fault.Fix = CauseTLS, p.URL.Host+" expects TLS, but the url begins with http", p.word(edit("put https:// in the url"))
 	case code == http.StatusNotFound, code == http.StatusMethodNotAllowed, code == http.StatusGone:
-		fault.Cause, fault.Fix = CauseWrongPath, "look up the server's MCP address, then "+p.edit("correct the url")
+		fault.Cause, fault.Fix = CauseWrongPath, p.Advise("look up the server's MCP address, then %s", edit("correct the url"))
 	case isPage:
 		fault.Cause, fault.Detail = CauseHTMLPage, fault.Detail+" with an HTML page, not MCP"
-		fault.Fix = "if it is a network's sign-in page, sign in with a browser; otherwise " + p.edit("put the MCP address in the url")
+		fault.Fix = p.Advise("if it is a network's sign-in page, sign in with a browser; otherwise %s", edit("put the MCP address in the url"))
 	default:
-		fault.Cause, fault.Detail, fault.Fix = CauseBadResponse, fault.Detail+", which is no MCP answer", p.edit("check the url and headers")
+		fault.Cause, fault.Detail, fault.Fix = CauseBadResponse, fault.Detail+", which is no MCP answer", p.word(edit("check the url and headers"))
 	}
 	return fault
 }
 
 func (p *Peer) explainRedirect(fault *plugins.Fault, response *http.Response) {
-	fault.Cause, fault.Fix = CauseRedirect, p.edit("check the url")
+	fault.Cause, fault.Fix = CauseRedirect, p.word(edit("check the url"))
 	next, err := response.Location()
 	if err != nil {
 		return
@@ -93,7 +96,7 @@ func (p *Peer) explainRedirect(fault *plugins.Fault, response *http.Response) {
 	default:
 		fault.Detail += ", which would drop the message"
 	}
-	fault.Fix = fmt.Sprintf("if you trust %s and it is no sign-in page, %s", Show(next), p.edit("make it the url"))
+	fault.Fix = p.Advise("if you trust %s and it is no sign-in page, %s", Show(next), edit("make it the url"))
 }
 
 // hasOwnAuthorization reports whether the entry sets the header itself, which rules out a login.
@@ -101,36 +104,36 @@ func (p *Peer) hasOwnAuthorization() bool {
 	return !p.target.Login && p.header.Get("Authorization") != ""
 }
 
-func (p *Peer) renewal() string {
-	return cmp.Or(p.target.Renewal, p.edit("correct the credential in the headers"))
+func (p *Peer) renewal() problem.Remedy {
+	if p.target.Renewal != "" {
+		return problem.Text(p.target.Renewal)
+	}
+	return edit("correct the credential in the headers")
 }
 
 func (p *Peer) credentialFix(ctx context.Context, response *http.Response) string {
-	name := p.target.Name
-	login := "run toolctl login " + name
 	if p.target.Login {
-		return login
+		return p.Advise("run %s", problem.Login)
 	}
 	offered := challenge(response, "resource_metadata") != "" || p.publishesOAuth(ctx)
 	switch own := p.hasOwnAuthorization(); {
 	case own && offered:
-		return p.renewal() + "; or remove its Authorization header and " + login
-	case own:
-		return p.renewal()
+		return p.Advise("%s; or remove its Authorization header and run %s", p.renewal(), problem.Login)
 	case p.target.Renewal != "" && offered:
-		return p.renewal() + "; or " + login
-	case p.target.Renewal != "":
-		return p.renewal()
+		return p.Advise("%s; or run %s", p.renewal(), problem.Login)
+	case own || p.target.Renewal != "":
+		return p.word(p.renewal())
 	case offered:
-		return login
+		return p.Advise("run %s", problem.Login)
 	}
-	return fmt.Sprintf("if it takes a token, run toolctl secret set %s-token, then %s; if it uses OAuth, %s", name,
-		p.edit(fmt.Sprintf(`add Authorization = "Bearer ${secret:%s-token}" to the headers`, name)), login)
+	return p.Advise(`if it takes a token, run %[2]s %[1]s-token, then %[3]s and add Authorization = `+
+		`"Bearer ${secret:%[1]s-token}" to the headers of %[1]s; if it uses OAuth, run %[4]s`,
+		problem.ServerName{}, problem.SetSecret, problem.RunEdit, problem.Login)
 }
 
 func (p *Peer) scopeFix(scope string) string {
 	if p.hasOwnAuthorization() {
-		return "get a token that has that scope, then " + p.renewal()
+		return p.Advise("get a token that has that scope, then %s", p.renewal())
 	}
 	// The server chose the text, and the user will paste it into a shell.
 	if scope == "" || strings.HasSuffix(scope, "...") || strings.ContainsFunc(scope, func(r rune) bool {
@@ -138,7 +141,7 @@ func (p *Peer) scopeFix(scope string) string {
 	}) {
 		scope = "SCOPE"
 	}
-	return fmt.Sprintf("run toolctl login %s --scope %q", p.target.Name, scope)
+	return p.Advise("run %s --scope %q", problem.Login, scope)
 }
 
 // challenge returns a parameter of the response's WWW-Authenticate header.

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"time"
 
+	"toolctl/internal/problem"
 	"toolctl/plugins"
 	"toolctl/plugins/remote"
 )
@@ -123,7 +124,8 @@ func (t *transport) listen(ctx context.Context, s *stream) error {
 					Cause:      remote.CauseRedirect,
 					HTTPStatus: response.StatusCode,
 					Detail:     fmt.Sprintf("%s wants messages at %s, which is another origin; nothing was sent there", remote.Show(t.link.URL), remote.Show(endpoint)),
-					Fix:        "if you trust that origin, run toolctl edit and use it in the url; otherwise have the server name a relative endpoint",
+					Fix: t.link.Advise("if you trust that origin, %s and use it in the url; "+
+						"otherwise have the server name a relative endpoint", problem.RunEdit),
 				}
 			}
 			s.endpoint = endpoint

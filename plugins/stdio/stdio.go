@@ -68,8 +68,8 @@ func Connect(ctx context.Context, target plugins.Target, sink plugins.Sink, fram
 // start starts a target's process tree. Its error is a *plugins.Fault.
 func start(target plugins.Target) (*proc.Process, error) {
 	process, err := proc.Start(proc.Spec{Command: target.Command, Args: target.Args, Env: target.Env, Dir: target.Dir})
-	if refusal, ok := errors.AsType[*proc.StartError](err); ok {
-		return nil, &plugins.Fault{Cause: plugins.Cause(refusal.Cause), Detail: refusal.Detail, Fix: refusal.Fix}
+	if refusal, ok := errors.AsType[*plugins.Fault](err); ok {
+		return nil, refusal
 	}
 	if err != nil {
 		return nil, &plugins.Fault{Cause: plugins.CauseDriver, Detail: "could not start: " + err.Error(), Fix: "check the limits on processes and open files (ulimit -a), then try again"}

@@ -126,8 +126,8 @@ func (s *search) locate(command string, folders []string) (path string, problem 
 		if err == nil {
 			return found, nil
 		}
-		if refusal, ok := errors.AsType[*proc.StartError](err); ok && path == "" {
-			problem = &plugins.Fault{Cause: plugins.Cause(refusal.Cause), Detail: refusal.Detail, Fix: refusal.Fix}
+		if refusal, ok := errors.AsType[*plugins.Fault](err); ok && path == "" {
+			problem = refusal
 		}
 	}
 	return path, problem
