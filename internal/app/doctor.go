@@ -144,9 +144,9 @@ func (a *App) Examine(ctx context.Context, checkup *Checkup, report func(doctor.
 		}
 		return limits
 	}
-	results, err := checker.Check(ctx, checkup.Entries, func(result doctor.Result) { report(checkup.excuseLogin(result)) })
+	results, err := checker.Check(ctx, checkup.Entries, func(result doctor.Result) { report(a.inAgentTerms(checkup, result)) })
 	for i, result := range results {
-		results[i] = checkup.excuseLogin(result)
+		results[i] = a.inAgentTerms(checkup, result)
 	}
 	problems := <-setup
 	if checkup.whole && err == nil {

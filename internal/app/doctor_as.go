@@ -138,12 +138,39 @@ func (a *App) originOf(found *exporters.Found) problem.Origin {
 	}
 }
 
-// excuseLogin turns a refusal into a warning if the agent may hold a login for the server.
-func (c *Checkup) excuseLogin(result doctor.Result) doctor.Result {
-	found := c.sources[result.Name]
-	if found != nil && result.HTTPStatus == http.StatusUnauthorized && len(found.Entry.Headers) == 0 {
+// inAgentTerms corrects the diagnosis of a failure that is the agent's doing, and not the server's.
+func (a *App) inAgentTerms(checkup *Checkup, result doctor.Result) doctor.Result {
+	found := checkup.sources[result.Name]
+	if found == nil || result.Status != doctor.Error {
+		return result
+	}
+	if result.HTTPStatus == http.StatusUnauthorized && len(found.Entry.Headers) == 0 {
 		result.Status, result.Stage = doctor.Warning, ""
 		result.Summary, result.Fix = "not checked past its login, which only the agent holds", "check it in the agent"
 	}
+	// The launcher's own advice is to export the variable, which this agent would drop.
+	if names := a.unpassedVariables(found); len(names) > 0 {
+		result.Stage, result.Cause, result.Stderr = doctor.StageResolve, doctor.CauseVariableMissing, nil
+		result.Summary = "it does not get " + strings.Join(names, ", ")
+		result.Detail = checkup.as.Name + " hands a server only a few variables"
+		result.Fix = "write the value itself, or ${secret:NAME}, with toolctl edit"
+	}
 	return result
+}
+
+// unpassedVariables lists the variables that an exported launcher cannot start without, and that its agent drops.
+func (a *App) unpassedVariables(found *exporters.Found) []string {
+	if found.Record == nil || !found.RunsToolctl() {
+		return nil
+	}
+	file, err := a.Registry()
+	if err != nil || file.Entry(found.Record.Name) == nil {
+		return nil
+	}
+	entry := file.Entry(found.Record.Name)
+	return slices.DeleteFunc(entry.References(registry.EnvRef), func(name string) bool {
+		_, isGiven := found.Entry.Env[name]
+		_, isPassed := found.Inherited([]string{name + "="}, a.Host)[name]
+		return isGiven || isPassed || !entry.Requires(name)
+	})
 }
