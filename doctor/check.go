@@ -26,8 +26,8 @@ const templatePatience = 2 * time.Second
 // check is the examination of one entry.
 type check struct {
 	*round
-	entry  *registry.Entry
-	origin problem.Origin
+	entry    *registry.Entry
+	location problem.Location
 	// limit bounds the handshake, and then the listing.
 	limit time.Duration
 
@@ -53,8 +53,8 @@ func (c *check) run(ctx context.Context) Result {
 	c.result = Result{Name: c.entry.Name, Kind: c.entry.Kind, Transport: c.entry.Driver(), Status: Ready, CheckedAt: start.UTC().Truncate(time.Second)}
 	if why, fix := c.entry.Unavailable(); why != "" {
 		c.result.Status, c.result.Summary, c.result.Detail, c.result.Fix = Disabled, "not checked", why, fix
-		if c.origin.File != "" {
-			c.result.Fix = "switch it on in " + c.origin.File
+		if c.location.File != "" {
+			c.result.Fix = "switch it on in " + c.location.File
 		}
 		if c.entry.DisabledReason == registry.Untrusted { // a check that could not run is no pass
 			c.result.Status, c.result.Summary, c.result.Stage, c.result.Cause = Error, "not trusted", StageResolve, CauseUntrusted
@@ -86,7 +86,7 @@ func (c *check) run(ctx context.Context) Result {
 
 func (c *check) finish() Result {
 	if c.result.Status == Error {
-		c.result.Fix = c.remedy.For(c.entry.Name, c.origin)
+		c.result.Fix = c.remedy.For(c.entry.Name, c.location)
 	}
 	c.result.clean(c.redact)
 	return c.result
@@ -94,7 +94,7 @@ func (c *check) finish() Result {
 
 func (c *check) warn(finding problem.Problem) {
 	if !finding.Remedy.IsZero() {
-		finding.Fix = finding.Remedy.For(c.entry.Name, c.origin)
+		finding.Fix = finding.Remedy.For(c.entry.Name, c.location)
 	}
 	finding.Remedy = problem.Remedy{} // it is not redacted
 	c.result.warn(finding)
@@ -155,7 +155,7 @@ func (c *check) examine(ctx context.Context) (Stage, *plugins.Fault) {
 	if c.prepared, err = preparer.Prepare(ctx, cmp.Or(c.language.Entry, c.entry)); err != nil {
 		return StageResolve, c.unresolved(err)
 	}
-	c.prepared.Origin = c.origin
+	c.prepared.Location = c.location
 	c.turn, err = c.pacer.wait(ctx, c.entry.Command != "")
 	if c.admittedAt = time.Now(); err != nil {
 		return StageStart, plugins.AsFault(err, plugins.CauseDriver)

@@ -45,8 +45,8 @@ type Doctor struct {
 	Trial bool
 	// Trusted lets language servers see the workspace, and any server take its code from there.
 	Trusted bool
-	// Origins says, by name, where those of the entries are defined that are not in the registry.
-	Origins map[string]problem.Origin
+	// Locations says, by name, where those of the entries are defined that are not in the registry.
+	Locations map[string]problem.Location
 	// Discovered holds those of the entries that are in no registry.
 	Discovered map[*registry.Entry]discover.Server
 }
@@ -91,7 +91,7 @@ func (d *Doctor) Check(ctx context.Context, entries []*registry.Entry, report fu
 	for i, entry := range entries {
 		checks.Go(func() {
 			limit := cmp.Or(d.Timeout, entry.StartupLimit())
-			c := check{round: shared, entry: entry, origin: d.Origins[entry.Name], limit: limit}
+			c := check{round: shared, entry: entry, location: d.Locations[entry.Name], limit: limit}
 			defer c.close() // after the report, which need not wait for a slow exit
 			result := c.run(ctx)
 			reporting.Lock()

@@ -50,8 +50,8 @@ type Target struct {
 	Login bool
 	// Renewal, unless empty, tells the user how to replace the credentials in the entry's own headers and URL.
 	Renewal string
-	// Origin tells the built-in drivers how to word a Fix for a server that is not in the registry.
-	Origin problem.Origin `json:"-"`
+	// Location tells the built-in drivers how to word a Fix for a server that is not in the registry.
+	Location problem.Location `json:"-"`
 	// NoFallback keeps the http driver from trying HTTP+SSE, as some agents do not.
 	NoFallback bool `json:",omitempty"`
 	// Token, unless nil, gives the OAuth access token for a request, or "" if the user has not logged in.

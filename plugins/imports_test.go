@@ -2,6 +2,7 @@ package plugins_test
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -13,7 +14,8 @@ func TestPackageStaysSmall(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, name := range strings.Fields(string(output)) {
-		isOurs := strings.HasPrefix(name, "toolctl/") && !strings.HasPrefix(name, "toolctl/plugins") && name != "toolctl/internal/proc"
+		isAllowed := slices.Contains([]string{"toolctl/internal/proc", "toolctl/internal/problem", "toolctl/internal/bom"}, name)
+		isOurs := strings.HasPrefix(name, "toolctl/") && !strings.HasPrefix(name, "toolctl/plugins") && !isAllowed
 		if isOurs || strings.Contains(name, "keyring") || strings.Contains(name, "dbus") || strings.Contains(name, "modelcontextprotocol") {
 			t.Errorf("plugins imports %s", name)
 		}

@@ -39,8 +39,8 @@ type Checkup struct {
 	as *exporters.Agent
 	// sources has the place of each of those entries, by its name here.
 	sources map[string]*exporters.Found
-	// origins has, by name, the entries that are not in the registry.
-	origins map[string]problem.Origin
+	// locations has, by name, the entries that are not in the registry.
+	locations map[string]problem.Location
 }
 
 // Checkup chooses the named entries, or with no names all of them and the whole set-up.
@@ -106,7 +106,7 @@ func (a *App) Examine(ctx context.Context, checkup *Checkup, report func(doctor.
 
 	checker := doctor.Doctor{
 		Preparer: a.Preparer(), Drivers: drivers, Timeout: checkup.Timeout, Version: checkup.Version,
-		Accept: checkup.Accept && !checkup.DryRun, Trial: checkup.isTrial || checkup.DryRun, Origins: checkup.origins,
+		Accept: checkup.Accept && !checkup.DryRun, Trial: checkup.isTrial || checkup.DryRun, Locations: checkup.locations,
 	}
 	checker.Trusted, checker.Discovered = a.trustsPrograms(), checkup.discovered
 	agentsOf := func(*registry.Entry) exporters.Agents { return exporters.Agents{checkup.as} }

@@ -24,7 +24,7 @@ const projectLabel = " (project)"
 // CheckupAs chooses what is really in an agent's files, ours or not, with the environment that the agent gives.
 // A project's entries are a stranger's code: they are included only if the workspace is trusted and mayRun says so.
 func (a *App) CheckupAs(ctx context.Context, id string, names []string, mayRun func(entries []*registry.Entry) bool) (*Checkup, error) {
-	checkup := &Checkup{sources: map[string]*exporters.Found{}, origins: map[string]problem.Origin{}}
+	checkup := &Checkup{sources: map[string]*exporters.Found{}, locations: map[string]problem.Location{}}
 	var found []*exporters.Found
 	err := a.look(ctx, func(c *change) (err error) {
 		if checkup.as, err = c.exporter.Agents.Find(id); err != nil {
@@ -55,11 +55,11 @@ func (a *App) CheckupAs(ctx context.Context, id string, names []string, mayRun f
 		case len(one.Entry.References(registry.SecretRef)) > 0:
 			checkup.skip(one.Name, "it needs an input that only the agent holds", "check it in the agent")
 		case one.Target.Workspace == "":
-			checkup.sources[one.Name], checkup.origins[one.Name] = one, a.originOf(one)
+			checkup.sources[one.Name], checkup.locations[one.Name] = one, a.locationOf(one)
 			checkup.Entries = append(checkup.Entries, a.asStartedBy(ctx, one, one.Name))
 		default:
 			name := one.Name + projectLabel
-			checkup.sources[name], checkup.origins[name] = one, a.originOf(one)
+			checkup.sources[name], checkup.locations[name] = one, a.locationOf(one)
 			project, shown = append(project, a.asStartedBy(ctx, one, name)), append(shown, Masked(one.Entry))
 		}
 	}
@@ -130,9 +130,9 @@ func (a *App) restoreWorkspace(resolved, written *registry.Entry) {
 	}
 }
 
-func (a *App) originOf(found *exporters.Found) problem.Origin {
+func (a *App) locationOf(found *exporters.Found) problem.Location {
 	agent := found.Target.Agent.ID
-	return problem.Origin{
+	return problem.Location{
 		Agent: agent, File: a.Short(found.Target.Path), Name: found.Name, IsExported: found.Ours,
 		Doctor: termtext.ReplaceControls(shellquote.Join("toolctl", "doctor", "--as", agent, found.Name), ""),
 	}

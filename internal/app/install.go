@@ -126,7 +126,7 @@ func (a *App) try(ctx context.Context, plan *catalog.Plan, layer registry.Layer)
 	entry.Enabled, entry.Origin = nil, registry.Origin{Layer: layer, File: a.PathOf(layer)}
 	checkup := &Checkup{
 		Entries: []*registry.Entry{entry}, Timeout: max(firstStartLimit, entry.StartupLimit()),
-		isTrial: true, origins: map[string]problem.Origin{entry.Name: {IsUnsaved: true}},
+		isTrial: true, locations: map[string]problem.Location{entry.Name: {IsUnsaved: true}},
 	}
 	results, err := a.Examine(ctx, checkup, func(doctor.Result) {})
 	if err != nil {

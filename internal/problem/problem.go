@@ -12,7 +12,7 @@ type Problem struct {
 	Summary string `json:"summary"`
 	Detail  string `json:"detail"`
 	Fix     string `json:"fix"`
-	// Remedy is set instead of Fix where the wording depends on the server's Origin.
+	// Remedy is set instead of Fix where the wording depends on the server's Location.
 	Remedy Remedy `json:"-"`
 
 	// Agent is the agent, or other part of the set-up, that has the problem.

@@ -6,19 +6,19 @@ import (
 	"testing"
 )
 
-func TestRemedyIsWordedForItsOrigin(t *testing.T) {
-	inFile := Origin{Agent: "zed", File: "zed.json", Name: "wiki", Doctor: "toolctl doctor --as zed wiki"}
+func TestRemedyIsWordedForItsLocation(t *testing.T) {
+	inFile := Location{Agent: "zed", File: "zed.json", Name: "wiki", Doctor: "toolctl doctor --as zed wiki"}
 	exported := inFile
 	exported.IsExported = true
-	unsaved := Origin{IsUnsaved: true}
+	unsaved := Location{IsUnsaved: true}
 	edit := Advise("%s, then %s", RunEdit, Advise("run %s", Doctor))
 	login := Advise("%s, or run %s", RunEdit, Login)
 	for _, test := range []struct {
-		remedy Remedy
-		origin Origin
-		want   string
+		remedy   Remedy
+		location Location
+		want     string
 	}{
-		{edit, Origin{}, "run toolctl edit, then run toolctl doctor wiki (project)"},
+		{edit, Location{}, "run toolctl edit, then run toolctl doctor wiki (project)"},
 		{edit, inFile, "edit zed.json, then run toolctl doctor --as zed wiki"},
 		{edit, unsaved, "check the inputs that you gave, and the server's own instructions"},
 		{login, exported, "run toolctl edit, or run toolctl login wiki"},
@@ -27,7 +27,7 @@ func TestRemedyIsWordedForItsOrigin(t *testing.T) {
 		{Text("run toolctl edit, 100%"), inFile, "run toolctl edit, 100%"},
 		{Remedy{}, unsaved, ""},
 	} {
-		if got := test.remedy.For("wiki (project)", test.origin); got != test.want {
+		if got := test.remedy.For("wiki (project)", test.location); got != test.want {
 			t.Errorf("got %q, want %q", got, test.want)
 		}
 	}

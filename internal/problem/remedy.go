@@ -26,8 +26,8 @@ const (
 // ServerName stands in a Remedy for the name of the server.
 type ServerName struct{}
 
-// Origin says where a server is defined, which decides the commands that work on it. The zero value is the registry.
-type Origin struct {
+// Location says where a server is defined, which decides the commands that work on it. The zero value is the registry.
+type Location struct {
 	// Agent is the id of the agent in whose File the server is, under Name.
 	Agent, File, Name string
 	// Doctor is the command line that checks that entry.
@@ -59,23 +59,23 @@ func Text(fix string) Remedy {
 func (r Remedy) IsZero() bool { return r.format == "" }
 
 // String words a remedy that does not name the server.
-func (r Remedy) String() string { return r.word("", Origin{}) }
+func (r Remedy) String() string { return r.word("", Location{}) }
 
 // For words the remedy for the named server.
-func (r Remedy) For(name string, origin Origin) string {
+func (r Remedy) For(name string, location Location) string {
 	commands := r.commands()
 	needsRegistry := slices.ContainsFunc(commands, func(command Command) bool {
 		return command == SetSecret || command == Login || command == Export
 	})
 	switch {
-	case origin.IsUnsaved && len(commands) > 0 && !slices.Contains(commands, Trust):
+	case location.IsUnsaved && len(commands) > 0 && !slices.Contains(commands, Trust):
 		return "check the inputs that you gave, and the server's own instructions"
-	case origin.File == "" || !needsRegistry:
-		return r.word(name, origin)
-	case origin.IsExported:
-		return r.word(origin.Name, Origin{})
+	case location.File == "" || !needsRegistry:
+		return r.word(name, location)
+	case location.IsExported:
+		return r.word(location.Name, Location{})
 	}
-	return "take it into the registry with toolctl import " + origin.Agent + "; then " + r.word(origin.Name, Origin{})
+	return "take it into the registry with toolctl import " + location.Agent + "; then " + r.word(location.Name, Location{})
 }
 
 func (r Remedy) commands() (commands []Command) {
@@ -90,14 +90,14 @@ func (r Remedy) commands() (commands []Command) {
 	return commands
 }
 
-func (r Remedy) word(name string, origin Origin) string {
+func (r Remedy) word(name string, location Location) string {
 	args := slices.Clone(r.args)
 	for i, arg := range args {
 		switch arg := arg.(type) {
 		case Command:
-			args[i] = arg.word(name, origin)
+			args[i] = arg.word(name, location)
 		case Remedy:
-			args[i] = arg.word(name, origin)
+			args[i] = arg.word(name, location)
 		case ServerName:
 			args[i] = name
 		}
@@ -105,16 +105,16 @@ func (r Remedy) word(name string, origin Origin) string {
 	return fmt.Sprintf(r.format, args...)
 }
 
-func (c Command) word(name string, origin Origin) string {
+func (c Command) word(name string, location Location) string {
 	switch {
-	case c == RunEdit && origin.File != "":
-		return "edit " + origin.File
-	case c == WithShow && origin.File != "":
-		return "in " + origin.File
+	case c == RunEdit && location.File != "":
+		return "edit " + location.File
+	case c == WithShow && location.File != "":
+		return "in " + location.File
 	case c == Show:
-		return cmp.Or(origin.File, string(c)+" "+name)
+		return cmp.Or(location.File, string(c)+" "+name)
 	case c == Doctor:
-		return cmp.Or(origin.Doctor, string(c)+" "+name)
+		return cmp.Or(location.Doctor, string(c)+" "+name)
 	case c == WithShow, c == Login, c == Add:
 		return string(c) + " " + name
 	}

@@ -49,7 +49,9 @@ func (p *Peer) Advise(format string, args ...any) string {
 	return p.word(problem.Advise(format, args...))
 }
 
-func (p *Peer) word(remedy problem.Remedy) string { return remedy.For(p.target.Name, p.target.Origin) }
+func (p *Peer) word(remedy problem.Remedy) string {
+	return remedy.For(p.target.Name, p.target.Location)
+}
 
 func edit(change string) problem.Remedy {
 	return problem.Advise("%s and %s of %s", problem.RunEdit, change, problem.ServerName{})
