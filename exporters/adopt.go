@@ -45,7 +45,7 @@ func (x *Exporter) Adopt(found *Found, entry *registry.Entry) error {
 
 // carriedFields lists the fields of the found entry that the definition stands for, beside those that were ours already.
 func (f *Found) carriedFields(definition *registry.Entry, ours []string) []string {
-	known := f.Target.Dialect.keys()
+	known := f.Target.dialect().keys()
 	keys := slices.Concat(f.launch, known.route, known.tables, ours)
 	theirs, defined := plain(f.Entry.Table()), plain(definition.Table())
 	for setting, key := range f.settings {
@@ -79,7 +79,7 @@ func (x *Exporter) CanWiden(found *Found, definition *registry.Entry) bool {
 	}
 	// The project's own file comes before the user's scope.
 	look := x.inspect(file)
-	return !slices.ContainsFunc(target.home.candidates(x.Host, filepath.Clean(found.Project)), func(path string) bool {
+	return !slices.ContainsFunc(target.location.Files(x.Host, filepath.Clean(found.Project)), func(path string) bool {
 		return look.peek(path, target.Syntax, target.at(found.Name)...) != nil
 	})
 }

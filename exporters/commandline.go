@@ -8,9 +8,11 @@ import (
 	"strings"
 	"sync"
 
-	"toolctl/internal/cmdline"
-
 	"github.com/kballard/go-shellquote"
+
+	"toolctl/exporters/agents"
+	"toolctl/internal/cmdline"
+	"toolctl/internal/splice"
 )
 
 // READMEs also give a server as the command line with which an agent adds it. Such a line is read, never run.
@@ -20,13 +22,13 @@ var addCommand = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?m)^[ \t]*(?:[$>%] +)?[\w-]+ +(mcp +add-json|mcp +add|--add-mcp) `)
 })
 
-func scanCommandLines(name, text string, host Host) (found []*Found) {
+func scanCommandLines(name, text string, host agents.Host) (found []*Found) {
 	starts := addCommand().FindAllStringSubmatchIndex(text, -1)
 	if len(starts) == 0 || strings.Contains(text, "```") {
 		return nil
 	}
 	target := snippetTarget(name)
-	target.Dialect.(*MCPDialect).Expands.Reads = dollarNames // a shell would have expanded the line
+	target.Dialect = agents.PastedDialect(agents.DollarNames) // a shell would have expanded the line
 	for i, start := range starts {
 		end := len(text)
 		if i+1 < len(starts) {
@@ -176,14 +178,14 @@ func (l *addLine) set(key, value string) {
 	case "bearer":
 		l.setIn("headers", "Authorization", "Bearer ${"+value+"}")
 	case "includeTools", "excludeTools":
-		l.entry[key] = anyList(append(texts(l.entry[key]), strings.Split(value, ",")...))
+		l.entry[key] = anyList(append(splice.Texts(l.entry[key]), strings.Split(value, ",")...))
 	default:
 		l.entry[key] = value
 	}
 }
 
 func (l *addLine) setIn(table, name, value string) {
-	l.entry = overlay(l.entry, map[string]any{table: map[string]any{name: value}})
+	l.entry = splice.Overlay(l.entry, map[string]any{table: map[string]any{name: value}})
 }
 
 func anyList(words []string) []any {

@@ -9,63 +9,31 @@ import (
 	"slices"
 	"strings"
 
+	"toolctl/exporters/agents"
 	"toolctl/internal/splice"
 	"toolctl/registry"
 	"toolctl/secrets"
 )
 
-// MCPDialect describes how an agent spells an MCP server. A key that is empty is one that the agent
-// lacks, except where a default is named. A slash in a key nests it.
-type MCPDialect struct {
-	// Command, Args, Env, Headers and TypeKey default to command, args, env, headers and type.
-	Command, Args, Env, Headers, TypeKey string
-	// Argv means that Command holds the arguments too.
-	Argv bool
-	// NameKey repeats the entry's name inside it.
-	NameKey, Cwd string
-	// LikelyCwd, Bearer (a token for the Authorization header) and Description are read and never written.
-	LikelyCwd, Bearer, Description string
-	// HeadersHelper is a shell command that prints headers.
-	HeadersHelper string
-	// SplitsCommand means that the command may be a whole command line.
-	SplitsCommand    bool
-	Stdio, HTTP, SSE Shape
-	// Bare is the transport of a URL that has no type. The default is http.
-	Bare                        string
-	StartupTimeout, CallTimeout Timeout
-	// Off is the member that switches an entry off. LikelyOff is one that the agent's makers do not document:
-	// an import heeds it, and an export does not rely on it.
-	Off, LikelyOff splice.Member
-	// Allow and Deny are lists of exact tool names.
-	Allow, Deny    string
-	EmptyAllowsAll bool
-	Expands        Expansion
-	// Variables is set for an agent that does not hand its whole environment to a server.
-	Variables Forwarder
-	// StdioOnly and RemoteOnly are further keys that make no sense, or break the file, on the other kind of entry.
-	StdioOnly, RemoteOnly []string
-	// Private lists keys without which the server would not work, and that have no equal in the registry.
-	Private []string
-	// Own lists the agent's further settings, which stay in its file. Guards are those that limit the server.
-	Own, Guards []string
-	// DropsEnv matches the names that the agent discards from an entry's variables.
-	DropsEnv func(name string) bool
-	// Defaults are members that the agent needs, but whose values are the user's to change.
-	Defaults, StdioDefaults, RemoteDefaults splice.Object
-	// Layouts is Flatten, for an agent that has more than one.
-	Layouts func(map[string]any) map[string]any
+// dialect translates between registry entries and an agent's, by the agent's description.
+type dialect interface {
+	// Render returns nil for an entry that the agent's file should not hold.
+	Render(entry *registry.Entry, mode Mode, launcher Launcher) (*Rendered, error)
+	// read takes what it can of a flattened entry. Its error says why the entry cannot be imported.
+	read(source *reader) (*Reading, error)
+	keys() entryKeys
 }
 
-// Shape is how one transport is marked. A remote transport without a URL key is not supported.
-type Shape struct{ Type, URL string }
+type (
+	mcpDialect struct{ *agents.MCPDialect }
+	lspDialect struct{ *agents.LSPDialect }
+)
 
-// Forwarder makes an agent pass variables of its own environment on to a server.
-type Forwarder interface {
-	// Forward moves the references that the agent can express by name out of entry, which is a copy,
-	// and writes them and entry.PassEnv to fields.
-	Forward(entry *registry.Entry, fields *splice.Object)
-	// Recall is the reverse.
-	Recall(source *reader, entry *registry.Entry)
+func (t Target) dialect() dialect {
+	if lsp, isLSP := t.Dialect.(*agents.LSPDialect); isLSP {
+		return lspDialect{lsp}
+	}
+	return mcpDialect{t.Dialect.(*agents.MCPDialect)}
 }
 
 // Rendered is an entry in an agent's dialect.
@@ -79,16 +47,30 @@ type Rendered struct {
 	// Launcher is set if the entry runs toolctl. Why then gives the reason, unless the mode asked for it.
 	Launcher bool
 	Why      string
+	earlier  *agents.EarlierForm
 }
 
-func (d *MCPDialect) command() string { return cmp.Or(d.Command, "command") }
-func (d *MCPDialect) args() string    { return cmp.Or(d.Args, "args") }
-func (d *MCPDialect) env() string     { return cmp.Or(d.Env, "env") }
-func (d *MCPDialect) headers() string { return cmp.Or(d.Headers, "headers") }
-func (d *MCPDialect) typeKey() string { return cmp.Or(d.TypeKey, "type") }
+// forms lists the ways in which toolctl has written the entry, the present one first.
+func (r *Rendered) forms() []*Rendered {
+	if r.earlier == nil {
+		return []*Rendered{r}
+	}
+	older := *r
+	older.Fields = r.earlier.Fields(r.Fields)
+	if older.Fields == nil {
+		return []*Rendered{r}
+	}
+	return []*Rendered{r, &older}
+}
 
-// Render implements Dialect.
-func (d *MCPDialect) Render(entry *registry.Entry, mode Mode, launcher Launcher) (*Rendered, error) {
+func (d mcpDialect) command() string { return cmp.Or(d.Command, "command") }
+func (d mcpDialect) args() string    { return cmp.Or(d.Args, "args") }
+func (d mcpDialect) env() string     { return cmp.Or(d.Env, "env") }
+func (d mcpDialect) headers() string { return cmp.Or(d.Headers, "headers") }
+func (d mcpDialect) typeKey() string { return cmp.Or(d.TypeKey, "type") }
+
+// Render implements dialect.
+func (d mcpDialect) Render(entry *registry.Entry, mode Mode, launcher Launcher) (*Rendered, error) {
 	if !entry.IsEnabled() && d.Off.Key == "" {
 		return nil, nil
 	}
@@ -110,7 +92,7 @@ func (d *MCPDialect) Render(entry *registry.Entry, mode Mode, launcher Launcher)
 }
 
 // native writes the entry for the agent to run by itself. Its error is the reason why that would not be exact.
-func (d *MCPDialect) native(entry *registry.Entry, mode Mode, launcher Launcher) (*Rendered, error) {
+func (d mcpDialect) native(entry *registry.Entry, mode Mode, launcher Launcher) (*Rendered, error) {
 	if err := needsLauncher(entry, mode, launcher); err != nil {
 		return nil, err
 	}
@@ -165,13 +147,13 @@ func LiteralCredentials(entry *registry.Entry) map[string]string {
 }
 
 // spell writes how the server is reached, and whether it is on.
-func (d *MCPDialect) spell(entry *registry.Entry) (*Rendered, error) {
+func (d mcpDialect) spell(entry *registry.Entry) (*Rendered, error) {
 	entry = entry.Clone()
 	var forwarded splice.Object
 	if d.Variables != nil {
 		d.Variables.Forward(entry, &forwarded)
 	}
-	if err := d.Expands.translate(entry); err != nil {
+	if err := translate(d.Expands, entry); err != nil {
 		return nil, err
 	}
 	spell := d.remote
@@ -182,6 +164,7 @@ func (d *MCPDialect) spell(entry *registry.Entry) (*Rendered, error) {
 	if err != nil {
 		return nil, err
 	}
+	rendered.earlier = d.Earlier
 	if d.NameKey != "" {
 		rendered.Fields = slices.Insert(rendered.Fields, 0, splice.Member{Key: d.NameKey, Value: entry.Name})
 	}
@@ -193,7 +176,7 @@ func (d *MCPDialect) spell(entry *registry.Entry) (*Rendered, error) {
 	return rendered, nil
 }
 
-func (d *MCPDialect) local(entry *registry.Entry) (*Rendered, error) {
+func (d mcpDialect) local(entry *registry.Entry) (*Rendered, error) {
 	if entry.Cwd != "" && d.Cwd == "" {
 		return nil, errors.New("the agent has no cwd")
 	}
@@ -216,8 +199,8 @@ func (d *MCPDialect) local(entry *registry.Entry) (*Rendered, error) {
 	return &Rendered{Fields: fields, Defaults: d.StdioDefaults, Clears: clears}, nil
 }
 
-func (d *MCPDialect) remote(entry *registry.Entry) (*Rendered, error) {
-	shape := map[string]Shape{registry.TransportHTTP: d.HTTP, registry.TransportSSE: d.SSE}[entry.Driver()]
+func (d mcpDialect) remote(entry *registry.Entry) (*Rendered, error) {
+	shape := map[string]agents.Shape{registry.TransportHTTP: d.HTTP, registry.TransportSSE: d.SSE}[entry.Driver()]
 	if shape.URL == "" {
 		return nil, fmt.Errorf("the agent has no %s transport", entry.Driver())
 	}
@@ -229,7 +212,7 @@ func (d *MCPDialect) remote(entry *registry.Entry) (*Rendered, error) {
 	return &Rendered{Fields: fields, Defaults: d.RemoteDefaults, Clears: clears}, nil
 }
 
-func (d *MCPDialect) filters(entry *registry.Entry, fields *splice.Object) error {
+func (d mcpDialect) filters(entry *registry.Entry, fields *splice.Object) error {
 	switch {
 	case entry.AllowTools != nil && d.Allow == "", len(entry.DenyTools) > 0 && d.Deny == "":
 		return errors.New("the agent has no such tool filter")

@@ -2,10 +2,10 @@ package exporters
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
 	"testing"
 
+	"toolctl/exporters/agents"
 	"toolctl/internal/splice"
 	"toolctl/registry"
 )
@@ -23,11 +23,11 @@ func entryOf(t *testing.T, body string) *registry.Entry {
 
 func renderFor(t *testing.T, id, body string) *Rendered {
 	t.Helper()
-	agent, err := Builtin().Find(id)
+	agent, err := agents.Builtin().Find(id)
 	if err != nil {
 		t.Fatal(err)
 	}
-	rendered, err := agent.MCP.Dialect.Render(entryOf(t, body), ModeAuto, testLauncher)
+	rendered, err := Target{Format: agent.MCP.Format}.dialect().Render(entryOf(t, body), ModeAuto, testLauncher)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +35,8 @@ func renderFor(t *testing.T, id, body string) *Rendered {
 }
 
 func TestNativeEntries(t *testing.T) {
-	network, _ := json.Marshal(slices.Concat(networkVariables, laterVariables))
+	network, _ := json.Marshal(strings.Fields("HTTPS_PROXY HTTP_PROXY NO_PROXY https_proxy http_proxy no_proxy " +
+		"NODE_EXTRA_CA_CERTS SSL_CERT_FILE ALL_PROXY all_proxy SSL_CERT_DIR"))
 	for _, test := range []struct{ agent, entry, want string }{
 		{"claude", `command="x"; args=["$HOME", "${env:A}/b"]; call_timeout="2s"`, `{"type":"stdio","command":"x","args":["$HOME","${A}/b"],"timeout":2000}`},
 		{"claude", `url="https://h/"; transport="sse"; headers.K="${env:K}"`, `{"type":"sse","url":"https://h/","headers":{"K":"${K}"}}`},
@@ -113,7 +114,8 @@ func TestGooseGetsTheKeysThatItRequires(t *testing.T) {
 // A project's file is the same on every system, so Windows gets a note where a user's file gets the launcher.
 func TestABatchFileInAProject(t *testing.T) {
 	x := &Exporter{Setup: Setup{Launcher: testLauncher}}
-	got, err := x.render(claude().target(registry.MCP, "/p/.mcp.json", "/p"), entryOf(t, `command="shim"`), ModeAuto, []string{"claude"})
+	claude, _ := agents.Builtin().Find("claude")
+	got, err := x.render(newTarget(claude, registry.MCP, "/p/.mcp.json", "/p"), entryOf(t, `command="shim"`), ModeAuto, []string{"claude"})
 	if err != nil || got.Launcher || len(x.Notes) != 1 || !strings.Contains(x.Notes[0], "--project --mode launcher") {
 		t.Errorf("got %v, %v and the notes %q", got, err, x.Notes)
 	}

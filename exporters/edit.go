@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolctl/exporters/agents"
 	"toolctl/internal/splice"
 	"toolctl/registry"
 	"toolctl/secrets"
@@ -28,7 +29,7 @@ type entryKeys struct {
 	defaults splice.Object
 }
 
-func (d *MCPDialect) keys() entryKeys {
+func (d mcpDialect) keys() entryKeys {
 	settings := []string{"type", "name", "description", "oauth", d.StartupTimeout.Key, d.CallTimeout.Key, d.Allow, d.Deny}
 	return entryKeys{
 		route:    []string{d.command(), d.args(), d.Cwd, d.LikelyCwd, d.HTTP.URL, d.SSE.URL, "url", "httpUrl", "serverUrl"},
@@ -41,12 +42,12 @@ func (d *MCPDialect) keys() entryKeys {
 	}
 }
 
-func (d *LSPDialect) keys() entryKeys {
+func (d lspDialect) keys() entryKeys {
 	launch := d.launch()
 	return entryKeys{
 		route:    []string{launch.command(), launch.args()},
 		tables:   []string{launch.env()},
-		own:      append([]string{annexKey, d.StartupTimeout.Key, d.CallTimeout.Key}, d.Own...),
+		own:      append([]string{agents.ExtraKey, d.StartupTimeout.Key, d.CallTimeout.Key}, d.Own...),
 		defaults: d.Defaults,
 	}
 }
@@ -111,7 +112,9 @@ func (x *Exporter) IsEdited(found *Found, entryOf func(*Record) *registry.Entry)
 		return false
 	}
 	// Only an entry that changed is compared in full, which may ask git about a teammate's export.
-	quick := slot{name: record.Name, present: true, actual: found.value, record: record, keys: found.Target.Dialect.keys()}
+	quick := slot{
+		name: record.Name, present: true, actual: found.value, record: record, keys: found.Target.dialect().keys(),
+	}
 	if quick.state() != Edited {
 		return false
 	}
@@ -139,7 +142,7 @@ func isKeepable(value map[string]any, record *Record, keys entryKeys) bool {
 func (f *Found) Over(definition *registry.Entry) *registry.Entry {
 	entry, theirs := definition.Clone(), f.Entry.Clone()
 	if f.RunsToolctl() {
-		keys := f.Target.Dialect.keys()
+		keys := f.Target.dialect().keys()
 		if !isKeepable(f.value, f.Record, keys) || entry.Command == "" {
 			return nil
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolctl/exporters/agents"
 	"toolctl/internal/bom"
 	"toolctl/internal/problem"
 	"toolctl/registry"
@@ -96,7 +97,8 @@ func (e *examination) habits(in Target) {
 	features.BOM = false
 	if faults := in.Unloadable(features); faults != "" {
 		e.add(Problem{
-			Cause: "not-strict-json", Summary: "its file has " + faults, Breaks: e.managed && in.Agent.Evidence != ReadAbout,
+			Cause: "not-strict-json", Summary: "its file has " + faults, Breaks: e.managed &&
+				in.Agent.Evidence != agents.ReadAbout,
 			Detail: fmt.Sprintf("%s reads %s as strict JSON", in.Agent.Name, in.Path), Fix: "take the " + faults + " out",
 		})
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"toolctl/exporters/agents"
 	"toolctl/internal/places"
 	"toolctl/internal/splice"
 	"toolctl/internal/txn"
@@ -39,8 +40,8 @@ type Change struct {
 
 // Setup is what an Exporter needs to know of its surroundings.
 type Setup struct {
-	Agents   Agents
-	Host     Host
+	Agents   agents.List
+	Host     agents.Host
 	StateDir string
 	Places   *places.Places
 	// Workspace is the current one, whose files may hide or clash with the user's.
@@ -148,7 +149,7 @@ func (x *Exporter) exportOne(target Target, entry *registry.Entry, selection Sel
 func (x *Exporter) placeOf(target Target, name string) Target {
 	for _, path := range target.siblings {
 		if x.Ledger.get(path, name) != nil && x.Ledger.get(target.Path, name) == nil && exists(path) {
-			return target.Agent.target(target.Kind, path, target.Workspace)
+			return newTarget(target.Agent, target.Kind, path, target.Workspace)
 		}
 	}
 	return target
@@ -193,12 +194,12 @@ func (x *Exporter) Follow(old *Record, entry *registry.Entry) error {
 func (x *Exporter) targetOf(record *Record) (Target, error) {
 	agent, err := x.Agents.Find(record.Agents[0])
 	if err != nil && record.Like != "" {
-		agent, err = x.Agents.declare(record.Agents[0], &registry.Agent{Dialect: record.Like})
+		agent, err = x.Agents.Declare(record.Agents[0], &registry.Agent{Dialect: record.Like})
 	}
 	if err != nil {
 		return Target{}, fmt.Errorf("%s: the record of %q is damaged: %w", record.File, record.Name, err)
 	}
-	return agent.target(record.Kind, record.File, record.Workspace), nil
+	return newTarget(agent, record.Kind, record.File, record.Workspace), nil
 }
 
 func (x *Exporter) render(target Target, entry *registry.Entry, mode Mode, agents []string) (*Rendered, error) {
@@ -223,7 +224,7 @@ func (x *Exporter) render(target Target, entry *registry.Entry, mode Mode, agent
 	if target.Workspace != "" {
 		launcher = launcher.portable()
 	}
-	rendered, err := target.Dialect.Render(entry, mode, launcher)
+	rendered, err := target.dialect().Render(entry, mode, launcher)
 	if _, cannot := errors.AsType[inexpressible](err); cannot {
 		x.note("%s does not get %q: %v", target.Agent.Name, entry.Name, err)
 		return nil, nil
@@ -304,7 +305,7 @@ func (x *Exporter) putIn(file *agentFile, slot *slot, state State, record *Recor
 	if cleared := slot.cleared(); len(cleared) > 0 && state != InSync {
 		x.note("%s: %q no longer has %s, for which its new form has no place; toolctl rollback restores it", file.Path, slot.key(), someOf(cleared))
 	}
-	if project := file.projectOf(slot.misplaced); project != "" {
+	if project := file.ProjectOf(slot.misplaced); project != "" {
 		x.note("%s had %q only in %s, and now has it in every project", file.Agent.Name, slot.name, project)
 	}
 	action := Unchanged
@@ -420,15 +421,15 @@ func (x *Exporter) advise(file *agentFile) {
 	inspect := x.inspect(file)
 	inspect.checkLayers()
 	inspect.noteSwitchedOff()
-	if file.home.Check != nil {
-		file.home.Check(inspect)
+	if file.location.Check != nil {
+		file.location.Check(inspect.view())
 	}
 	if faults := file.Unloadable(file.text.Features()); faults != "" {
 		x.note("%s will not load %s while it has %s; take that out", file.Agent.Name, file.Path, faults)
 	}
-	next := file.home.AfterUser
+	next := file.location.AfterUser
 	if file.Workspace != "" {
-		next = file.home.AfterProject
+		next = file.location.AfterProject
 	}
 	if next != "" {
 		x.note("%s: %s", file.Agent.Name, next)

@@ -75,20 +75,6 @@ func without(value map[string]any, fields []string) map[string]any {
 	return result
 }
 
-// overlay returns a copy of base with the fields of top written over it.
-func overlay(base, top map[string]any) map[string]any {
-	result := make(map[string]any, len(base)+len(top))
-	maps.Copy(result, base)
-	for key, value := range top {
-		if inner, ok := value.(map[string]any); ok {
-			under, _ := result[key].(map[string]any)
-			value = overlay(under, inner)
-		}
-		result[key] = value
-	}
-	return result
-}
-
 // ordered lists value's members in the order of like, then the others by name.
 func ordered(value map[string]any, like splice.Object) splice.Object {
 	var object splice.Object

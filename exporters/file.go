@@ -3,8 +3,10 @@ package exporters
 import (
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
+	"toolctl/exporters/agents"
 	"toolctl/internal/splice"
 	"toolctl/internal/txn"
 	"toolctl/registry"
@@ -95,19 +97,19 @@ func (f *agentFile) Keys(container splice.Path) ([]string, error) {
 	return f.text.Keys(container)
 }
 
-// Get returns an entry together with its annex.
+// Get returns an entry together with its extra data.
 func (f *agentFile) Get(at splice.Path) (any, bool, error) {
 	value, found, err := f.text.Get(at)
-	if entry, ok := value.(map[string]any); ok && f.Annex != nil {
-		if annex := f.Annex.read(f, at[len(at)-1]); annex != nil {
-			value = overlay(entry, map[string]any{annexKey: annex})
+	if entry, ok := value.(map[string]any); ok && f.ExtraData != nil {
+		if extra := f.ExtraData.Read(f, at[len(at)-1]); extra != nil {
+			value = splice.Overlay(entry, map[string]any{agents.ExtraKey: extra})
 		}
 	}
 	return value, found, err
 }
 
 func (f *agentFile) slot(name string, want *Rendered, record *Record) (*slot, error) {
-	s := &slot{name: name, want: want, record: record, keys: f.Dialect.keys(), place: f.at(name)}
+	s := &slot{name: name, want: want, record: record, keys: f.dialect().keys(), place: f.at(name)}
 	if record != nil {
 		s.place = record.destination(f.Target)
 	}
@@ -129,7 +131,8 @@ func (f *agentFile) slot(name string, want *Rendered, record *Record) (*slot, er
 func (x *Exporter) slotFor(file *agentFile, entry *registry.Entry, record *Record) (*slot, error) {
 	old := x.Ledger.get(file.Path, record.Name)
 	if other := x.keptKeyOwner(file, record.Name); other != "" && (old == nil || old.At == nil) {
-		return &slot{name: record.Name, record: old, keys: file.Dialect.keys(), place: file.at(record.Name), takenBy: other}, nil
+		return &slot{name: record.Name, record: old, keys: file.dialect().keys(), place: file.at(record.Name),
+			takenBy: other}, nil
 	}
 	want, err := x.render(file.Target, entry, record.Mode, record.Agents)
 	if err != nil {
@@ -155,7 +158,8 @@ func (x *Exporter) keptKeyOwner(file *agentFile, name string) string {
 	if file.keptKeys == nil {
 		file.keptKeys = map[string]string{}
 		for _, record := range x.Ledger.byFile[file.Path] {
-			if record.At != nil && !record.moves(file.Target) && record.Kind == file.Kind && file.projectOf(record.At) == "" {
+			if record.At != nil && !record.moves(file.Target) && record.Kind == file.Kind &&
+				file.ProjectOf(record.At) == "" {
 				file.keptKeys[record.At[len(record.At)-1]] = record.Name
 			}
 		}
@@ -184,11 +188,11 @@ func (f *agentFile) set(slot *slot, value map[string]any) error {
 		return err
 	}
 	f.written = append(f.written, splice.Member{Key: slot.key(), Value: ordered(value, slot.want.Fields)})
-	object := ordered(without(value, []string{annexKey}), slot.want.Fields)
-	if err := f.text.Set(slot.place, object); err != nil || f.Annex == nil {
+	object := ordered(without(value, []string{agents.ExtraKey}), slot.want.Fields)
+	if err := f.text.Set(slot.place, object); err != nil || f.ExtraData == nil {
 		return err
 	}
-	return f.Annex.write(f, slot.key(), value[annexKey])
+	return f.ExtraData.Write(f, slot.key(), value[agents.ExtraKey])
 }
 
 // prepare writes what must be there before the first entry.
@@ -239,10 +243,10 @@ func (f *agentFile) removeRepeats(slot *slot) error {
 }
 
 func (f *agentFile) remove(at splice.Path) error {
-	if err := f.text.Delete(at); err != nil || f.Annex == nil {
+	if err := f.text.Delete(at); err != nil || f.ExtraData == nil {
 		return err
 	}
-	return f.Annex.write(f, at[len(at)-1], nil)
+	return f.ExtraData.Write(f, at[len(at)-1], nil)
 }
 
 // tidy takes away what was made only to hold our entries.
@@ -285,27 +289,25 @@ func (f *agentFile) conflict(slot *slot, state State) error {
 	return fmt.Errorf("%s:%d: the entry %q %s", f.Path, f.text.Line(slot.place), name, problem)
 }
 
-// Text is the content of one file.
-type Text struct{ File, Text string }
-
 // files gives the text of a file that holds only these entries, and of any other file that they need.
-func (t Target) files(entries splice.Object) ([]Text, error) {
+func (t Target) files(entries splice.Object) ([]agents.Text, error) {
 	var members splice.Object
-	var others []Text
-	if t.Annex != nil {
-		members, others = t.Annex.print(t, entries)
+	var others []agents.Text
+	if t.ExtraData != nil {
+		members, others = t.ExtraData.Print(t.Path, entries)
 	}
 	text, err := t.snippet(entries, members)
-	return append([]Text{{t.Path, text}}, others...), err
+	return append([]agents.Text{{File: t.Path, Text: text}}, others...), err
 }
 
-// snippet is the text of a file that holds only these entries, and the annex's members after them.
-func (t Target) snippet(entries, annex splice.Object) (string, error) {
+// snippet is the text of a file that holds only these entries, and the members of their extra data after them.
+func (t Target) snippet(entries, extra splice.Object) (string, error) {
 	for i, entry := range entries {
-		entries[i].Value = slices.DeleteFunc(entry.Value.(splice.Object), func(m splice.Member) bool { return m.Key == annexKey })
+		entries[i].Value = slices.DeleteFunc(entry.Value.(splice.Object),
+			func(m splice.Member) bool { return m.Key == agents.ExtraKey })
 	}
-	if len(annex) > 0 {
-		return splice.Render(t.Syntax, nil, append(splice.Object{{Key: t.Container[0], Value: entries}}, annex...))
+	if len(extra) > 0 {
+		return splice.Render(t.Syntax, nil, append(splice.Object{{Key: t.Container[0], Value: entries}}, extra...))
 	}
 	if len(t.Header) > 0 && !t.List {
 		return splice.Render(t.Syntax, nil, append(slices.Clip(t.Header), splice.Member{Key: t.Container[0], Value: entries}))
@@ -319,3 +321,37 @@ func (t Target) snippet(entries, annex splice.Object) (string, error) {
 	}
 	return splice.Render(t.Syntax, nil, append(slices.Clip(t.Header), splice.Member{Key: t.Container[0], Value: list}))
 }
+
+// keepEarlierForm lets an entry in its earlier form stay in sync, unless its user has set a variable that it lacks.
+// A project's file must be judged alike on every machine.
+func (x *Exporter) keepEarlierForm(file *agentFile, s *slot) {
+	isSet := func(name string) bool { return x.Host.Getenv(name) != "" }
+	if s.want == nil || s.want.earlier == nil ||
+		file.Workspace == "" && slices.ContainsFunc(s.want.earlier.Lacks, isSet) {
+		return
+	}
+	for _, form := range s.want.forms()[1:] {
+		trial := *s
+		trial.want = form
+		if trial.state() == InSync {
+			s.want = form
+		}
+	}
+}
+
+// Text implements agents.File.
+func (f *agentFile) Text() *txn.File { return f.text }
+
+// OpenBeside implements agents.File.
+func (f *agentFile) OpenBeside(name string) (*txn.File, error) {
+	return f.plan.Open(filepath.Join(filepath.Dir(f.Path), name), "", f.fileOptions())
+}
+
+// IsExported implements agents.File.
+func (f *agentFile) IsExported(name string) bool {
+	record := f.ledger.get(f.Path, name)
+	return record.InFile() && !record.isImported()
+}
+
+// CreatedDirs implements agents.File.
+func (f *agentFile) CreatedDirs() []string { return f.scaffold.NewDirs }

@@ -4,10 +4,11 @@ import (
 	"strings"
 	"testing"
 
+	"toolctl/exporters/agents"
 	"toolctl/registry"
 )
 
-var hostWithoutVariables = Host{OS: "linux", Home: "/home/user", Getenv: func(string) string { return "" }}
+var hostWithoutVariables = agents.Host{OS: "linux", Home: "/home/user", Getenv: func(string) string { return "" }}
 
 // FuzzScanText holds that any text gives servers, or an error that names where it came from.
 func FuzzScanText(f *testing.F) {
@@ -27,9 +28,15 @@ func FuzzScanText(f *testing.F) {
 func FuzzNotations(f *testing.F) {
 	f.Add(`${A:-b} $B ${env:C} {env:D} ${input:e f} ${{ secrets.G }} \$ ${workspaceFolder}${userHome}`)
 	f.Add("$${secret:a} ${secret:a}")
+	notations := []agents.Notation{agents.PastedNames}
+	for _, agent := range agents.Builtin() {
+		if agent.MCP != nil {
+			notations = append(notations, agent.MCP.Dialect.(*agents.MCPDialect).Expands.Reads)
+		}
+	}
 	f.Fuzz(func(t *testing.T, value string) {
-		for i, reads := range []Notation{nil, bracedNames, dollarNames, editorNames, snippetNames, opencodeNames, continueNames, crushVariables.Reads} {
-			text, err := Expansion{Reads: reads}.read("env", value, readContext{Host: hostWithoutVariables}, &registry.Entry{})
+		for i, reads := range notations {
+			text, err := readValue(agents.Expansion{Reads: reads}, "env", value, readContext{Host: hostWithoutVariables}, &registry.Entry{})
 			if err != nil {
 				continue
 			}

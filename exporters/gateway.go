@@ -57,7 +57,7 @@ func gatewayServes(entry *registry.Entry, agent string) bool {
 // exportedSlots lists our entries in the target, switched off or not.
 func (x *Exporter) exportedSlots(target Target) (slots []*slot) {
 	for _, record := range x.Records(target) {
-		file, err := x.open(target.Agent.target(target.Kind, record.File, target.Workspace))
+		file, err := x.open(newTarget(target.Agent, target.Kind, record.File, target.Workspace))
 		if err != nil || record.Theirs { // taking the entries out reports the file
 			continue
 		}

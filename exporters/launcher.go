@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolctl/internal/splice"
 	"toolctl/registry"
 )
 
@@ -139,26 +140,11 @@ func launches(actual map[string]any, name string) bool {
 func argvOf(actual map[string]any) []string {
 	var argv []string
 	for _, key := range argvKeys {
-		argv = append(argv, texts(actual[key])...)
+		argv = append(argv, splice.Texts(actual[key])...)
 	}
 	return argv
 }
 
 func isToolctl(command string) bool {
 	return strings.TrimSuffix(strings.ToLower(command[strings.LastIndexAny(command, `/\`)+1:]), ".exe") == programName
-}
-
-// texts reads a string, or the strings of a list.
-func texts(value any) []string {
-	if text, ok := value.(string); ok {
-		return []string{text}
-	}
-	items, _ := value.([]any)
-	var list []string
-	for _, item := range items {
-		if text, ok := item.(string); ok {
-			list = append(list, text)
-		}
-	}
-	return list
 }

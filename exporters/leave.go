@@ -37,7 +37,7 @@ func (x *Exporter) reasonToLeave(file *agentFile, s *slot, entry *registry.Entry
 // obstacleInUserFile says why a project must not get one of the user's own servers, or is empty.
 // A project's entry comes before the user's of that name, which may be another server, or have more limits.
 func (x *Exporter) obstacleInUserFile(file *agentFile, s *slot, entry *registry.Entry) string {
-	dialect, isMCP := file.Dialect.(*MCPDialect)
+	dialect, isMCP := file.dialect().(mcpDialect)
 	if !isMCP || file.Workspace == "" || entry.IsShared() || s.want == nil {
 		return ""
 	}
@@ -49,7 +49,7 @@ func (x *Exporter) obstacleInUserFile(file *agentFile, s *slot, entry *registry.
 	}
 	for _, own := range file.usersView.entries[entry.Name] {
 		limits := dialect.limitsBeyond(own.settings, entry)
-		if len(limits) > 0 && (!file.home.Merges || own.key != s.key()) {
+		if len(limits) > 0 && (!file.location.Merges || own.key != s.key()) {
 			return fmt.Sprintf("the agent's user file has it already, with a limit that this would lift (%s)", strings.Join(limits, ", "))
 		}
 	}
@@ -82,12 +82,12 @@ func (x *Exporter) obstacleToLauncher(file *agentFile, s *slot, entry *registry.
 // projectBuildingOn names a project's file whose entry takes its command or a credential from the user's, or changes
 // one of them. Neither would work on a launcher.
 func (x *Exporter) projectBuildingOn(file *agentFile, s *slot) string {
-	if !file.home.Merges || file.Workspace != "" {
+	if !file.location.Merges || file.Workspace != "" {
 		return ""
 	}
 	look := x.inspect(file)
 	for _, folder := range look.knownProjects() {
-		for _, path := range file.home.candidates(x.Host, folder) {
+		for _, path := range file.location.Files(x.Host, folder) {
 			if path == file.Path || !exists(path) || x.Ledger.get(path, s.name).InFile() {
 				continue
 			}
@@ -112,7 +112,7 @@ func (k entryKeys) buildsOn(project, user map[string]any) bool {
 // knownProjects lists this workspace, and the folders that the agent's user file names.
 func (in *inspection) knownProjects() []string {
 	folders := []string{in.x.Workspace}
-	if table := in.home.KnownProjects; table != "" {
+	if table := in.location.KnownProjects; table != "" {
 		known, _ := in.text.Keys(splice.Path{table}) // what is no table names none
 		folders = append(folders, known...)
 	}

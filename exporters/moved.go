@@ -6,19 +6,20 @@ import (
 	"slices"
 	"strings"
 
+	"toolctl/exporters/agents"
 	"toolctl/internal/places"
 )
 
 // PathVariables lists the variables that decide where the built-in agents keep the user's files.
-func PathVariables(host Host) []string {
+func PathVariables(host agents.Host) []string {
 	asked := map[string]bool{}
 	host.Getenv = func(variable string) string {
 		asked[variable] = true
 		return ""
 	}
-	for _, agent := range Builtin() {
-		agent.MCP.candidates(host, "")
-		agent.LSP.candidates(host, "")
+	for _, agent := range agents.Builtin() {
+		agent.MCP.Files(host, "")
+		agent.LSP.Files(host, "")
 	}
 	return slices.Sorted(maps.Keys(asked))
 }
@@ -53,12 +54,12 @@ func (x *Exporter) findMoved(record *Record) string {
 	if err != nil || record.Workspace != "" || !record.InFile() {
 		return ""
 	}
-	candidates := agent.homeOf(record.Kind).candidates(x.Host, "")
+	candidates := agent.Location(record.Kind).Files(x.Host, "")
 	if slices.Contains(candidates, record.File) {
 		return ""
 	}
 	for _, path := range candidates {
-		file, err := x.open(agent.target(record.Kind, path, ""))
+		file, err := x.open(newTarget(agent, record.Kind, path, ""))
 		if err != nil || x.Ledger.get(path, record.Name) != nil {
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolctl/exporters/agents"
 	"toolctl/internal/splice"
 	"toolctl/registry"
 )
@@ -56,7 +57,7 @@ func (x *Exporter) Refuse(objections []Objection) {
 }
 
 // Disown leaves the entry that was just adopted for the server to its agent.
-func (x *Exporter) Disown(server string, agent *Agent) error {
+func (x *Exporter) Disown(server string, agent *agents.Agent) error {
 	for _, record := range x.Ledger.Of(server) {
 		if !record.Theirs && slices.Equal(record.Agents, []string{agent.ID}) {
 			if err := x.Ledger.drop(record); err != nil {
@@ -81,7 +82,7 @@ type agentsEntry struct {
 }
 
 func (x *Exporter) objections(target Target, arriving []*registry.Entry) (objections []Objection) {
-	dialect, isMCP := target.Dialect.(*MCPDialect)
+	dialect, isMCP := target.dialect().(mcpDialect)
 	if !isMCP || len(arriving) == 0 {
 		return nil
 	}
@@ -119,7 +120,7 @@ func (x *Exporter) objections(target Target, arriving []*registry.Entry) (object
 }
 
 // viewOf reads the agent's files in the workspaces. An empty one stands for the user's scope.
-func (x *Exporter) viewOf(agent *Agent, workspaces ...string) agentsView {
+func (x *Exporter) viewOf(agent *agents.Agent, workspaces ...string) agentsView {
 	view := agentsView{entries: map[string][]agentsEntry{}, meansAnother: map[string]bool{}}
 	add := func(name, key string, settings map[string]any) {
 		view.entries[name] = append(view.entries[name], agentsEntry{key, settings})
@@ -129,7 +130,7 @@ func (x *Exporter) viewOf(agent *Agent, workspaces ...string) agentsView {
 	}
 	var targets []Target
 	for _, workspace := range workspaces {
-		targets = append(targets, agent.Targets(x.Host, workspace)...)
+		targets = append(targets, Targets(agent, x.Host, workspace)...)
 	}
 	for _, target := range targets {
 		if target.Kind != registry.MCP || !target.Exists() && !x.Manages(target) {
@@ -139,7 +140,7 @@ func (x *Exporter) viewOf(agent *Agent, workspaces ...string) agentsView {
 			add(s.name, s.key(), s.added())
 		}
 		for _, record := range x.Records(target) {
-			if record.Theirs && target.projectOf(record.At) == "" {
+			if record.Theirs && target.ProjectOf(record.At) == "" {
 				view.meansAnother[record.Name] = true
 			}
 			for name, displaced := range record.Displaced {
@@ -158,22 +159,25 @@ func (x *Exporter) viewOf(agent *Agent, workspaces ...string) agentsView {
 }
 
 // limitsBeyond lists the agent's settings that allow less than the entry does.
-func (d *MCPDialect) limitsBeyond(settings map[string]any, entry *registry.Entry) (keys []string) {
+func (d mcpDialect) limitsBeyond(settings map[string]any, entry *registry.Entry) (keys []string) {
 	if off := cmp.Or(d.Off, d.LikelyOff); off.Key != "" && splice.Equal(settings[off.Key], off.Value) && entry.IsEnabled() {
 		keys = append(keys, fmt.Sprintf("%s = %v", off.Key, off.Value))
 	}
 	if allowed := settings[d.Allow]; !d.allowsAll(allowed) {
-		isBeyond := func(pattern string) bool { return isToolPattern(pattern) || !slices.Contains(texts(allowed), pattern) }
+		isBeyond := func(pattern string) bool {
+			return isToolPattern(pattern) || !slices.Contains(splice.Texts(allowed), pattern)
+		}
 		if entry.AllowTools == nil || slices.ContainsFunc(entry.AllowTools, isBeyond) {
 			keys = append(keys, d.Allow)
 		}
 	}
-	if slices.ContainsFunc(texts(settings[d.Deny]), entry.Offers) {
+	if slices.ContainsFunc(splice.Texts(settings[d.Deny]), entry.Offers) {
 		keys = append(keys, d.Deny)
 	}
 	for _, field := range fieldsOf(settings) {
 		value := lookup(settings, field)
-		allows := isEmpty(value) || value == false || value == "auto" || value == "approve" || slices.Contains(texts(value), "*")
+		allows := isEmpty(value) || value == false || value == "auto" || value == "approve" ||
+			slices.Contains(splice.Texts(value), "*")
 		isAsked := entry.Approval == registry.ApprovalAsk && strings.HasSuffix(field, "approval_mode")
 		if isUnder(field, d.Guards) && !allows && !isAsked {
 			keys = append(keys, dotted(field))

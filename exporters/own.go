@@ -60,7 +60,7 @@ func (t Target) gateway(entry *registry.Entry, mode Mode) *registry.Entry {
 	if mode == ModeSearch {
 		entry.Args = append(entry.Args, "--search")
 	}
-	if t.Workspace == "" || t.home.ProjectFormat == nil {
+	if t.Workspace == "" || t.location.ProjectFormat == nil {
 		entry.Args = append(entry.Args, "--agent", t.Agent.ID)
 	}
 	return entry

@@ -2,7 +2,6 @@ package exporters
 
 import (
 	"os"
-	"path/filepath"
 	"slices"
 
 	"toolctl/internal/splice"
@@ -134,12 +133,7 @@ func (x *Exporter) Copies(values []string) []string {
 	if len(values) == 0 {
 		return nil
 	}
-	paths := matching(x.Host.override("CLAUDE_CONFIG_DIR", x.Host.home(".claude")), "backups/*")
-	for _, agent := range x.Agents {
-		for _, path := range slices.Concat(agent.MCP.candidates(x.Host, ""), agent.MCP.candidates(x.Host, x.Workspace)) {
-			paths = append(paths, matching(filepath.Dir(path), filepath.Base(path)+"*")...)
-		}
-	}
+	paths := x.Agents.FilesAndBackups(x.Host, x.Workspace)
 	var known secrets.Redactor
 	known.Add(values...)
 	slices.Sort(paths)

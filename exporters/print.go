@@ -3,12 +3,13 @@ package exporters
 import (
 	"cmp"
 
+	"toolctl/exporters/agents"
 	"toolctl/internal/splice"
 	"toolctl/registry"
 )
 
 // Print returns the entries as the text of the target's files, without reading or writing any.
-func (x *Exporter) Print(target Target, entries []*registry.Entry, mode Mode) ([]Text, error) {
+func (x *Exporter) Print(target Target, entries []*registry.Entry, mode Mode) ([]agents.Text, error) {
 	var members splice.Object
 	for _, entry := range entries {
 		if entry.Kind != target.Kind {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"toolctl/exporters/agents"
 	"toolctl/internal/splice"
 	"toolctl/registry"
 )
@@ -29,24 +30,13 @@ type Reading struct {
 	settings map[string]string
 }
 
-// byPath is the Bare transport of an agent that tries both: a URL that ends in /sse is taken for SSE.
-const byPath = "by path"
-
 // notAServer is the reason why something that stands among the servers is none.
 type notAServer string
 
 func (reason notAServer) Error() string { return string(reason) }
 
-// Flatten implements Dialect.
-func (d *MCPDialect) Flatten(value map[string]any) map[string]any {
-	if d.Layouts == nil || value == nil {
-		return value
-	}
-	return d.Layouts(value)
-}
-
-// read implements Dialect.
-func (d *MCPDialect) read(source *reader) (*Reading, error) {
+// read implements dialect.
+func (d mcpDialect) read(source *reader) (*Reading, error) {
 	entry, err := d.readTarget(source)
 	if err != nil {
 		return nil, err
@@ -57,7 +47,7 @@ func (d *MCPDialect) read(source *reader) (*Reading, error) {
 }
 
 // readEntry reads an entry in the dialect, and accounts for the keys that this leaves.
-func readEntry(dialect Dialect, value map[string]any, context readContext) (*Reading, error) {
+func readEntry(dialect dialect, value map[string]any, context readContext) (*Reading, error) {
 	source := &reader{readContext: context, value: value}
 	reading, err := dialect.read(source)
 	if err != nil {
@@ -89,9 +79,9 @@ func dotted(field string) string {
 }
 
 // readTarget reads what is started or dialled, and with which credentials.
-func (d *MCPDialect) readTarget(source *reader) (*registry.Entry, error) {
+func (d mcpDialect) readTarget(source *reader) (*registry.Entry, error) {
 	entry := &registry.Entry{Kind: registry.MCP}
-	kind := strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(source.text(d.typeKey())))
+	kind := strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(source.Text(d.typeKey())))
 	urlKey := source.firstKey("httpUrl", d.HTTP.URL, d.SSE.URL, "url", "serverUrl")
 	hasCommand := source.value[d.command()] != nil
 	switch {
@@ -104,7 +94,7 @@ func (d *MCPDialect) readTarget(source *reader) (*registry.Entry, error) {
 	}
 	written := entry.Clone()
 	entry.Rewrite(func(field registry.Field, value string) string {
-		text, err := d.Expands.read(field.Key, value, source.readContext, written)
+		text, err := readValue(d.Expands, field.Key, value, source.readContext, written)
 		source.fail(err)
 		return text
 	})
@@ -130,12 +120,12 @@ func whatElse(value map[string]any, kind string) notAServer {
 	return "it has neither a command nor a URL"
 }
 
-func (d *MCPDialect) readCommand(source *reader, entry *registry.Entry) {
+func (d mcpDialect) readCommand(source *reader, entry *registry.Entry) {
 	var argv []string
 	if isList(source.value[d.command()]) {
-		argv = source.list(d.command())
+		argv = source.List(d.command())
 	} else {
-		argv = append(d.splitCommand(source.text(d.command())), source.list(d.args())...)
+		argv = append(d.splitCommand(source.Text(d.command())), source.List(d.args())...)
 	}
 	// Windows users wrap batch files for their agents. The launcher needs no wrapper, on any system.
 	if len(argv) > 2 && isCmd(argv[0]) && strings.EqualFold(argv[1], "/c") &&
@@ -145,12 +135,12 @@ func (d *MCPDialect) readCommand(source *reader, entry *registry.Entry) {
 	if len(argv) > 0 {
 		entry.Command, entry.Args = argv[0], append([]string(nil), argv[1:]...)
 	}
-	entry.Env = source.table(d.env())
+	entry.Env = source.Table(d.env())
 	entry.Cwd = source.firstText(d.Cwd, d.LikelyCwd)
 }
 
 // splitCommand splits a whole command line, where the agent does. A path may hold spaces, and stays whole.
-func (d *MCPDialect) splitCommand(command string) []string {
+func (d mcpDialect) splitCommand(command string) []string {
 	program, _, _ := strings.Cut(command, " ")
 	if !d.SplitsCommand || strings.ContainsAny(program, `/\$`) || strings.Contains(command, `\`) {
 		return []string{command}
@@ -162,8 +152,8 @@ func (d *MCPDialect) splitCommand(command string) []string {
 	return words
 }
 
-func (d *MCPDialect) readAddress(source *reader, entry *registry.Entry, kind, urlKey string) {
-	entry.URL, entry.Headers = source.text(urlKey), source.table(d.headers())
+func (d mcpDialect) readAddress(source *reader, entry *registry.Entry, kind, urlKey string) {
+	entry.URL, entry.Headers = source.Text(urlKey), source.Table(d.headers())
 	if !slices.Contains([]string{"", "http", "https", "streamablehttp", "streamable", "sse", "remote", "url", "stdio", "local"}, kind) {
 		source.fail(errors.New("its transport is none that toolctl has"))
 	}
@@ -171,14 +161,14 @@ func (d *MCPDialect) readAddress(source *reader, entry *registry.Entry, kind, ur
 		entry.Transport = registry.TransportSSE
 	}
 	if !hasAuthorization(entry) {
-		if token := source.text(d.Bearer); token != "" {
+		if token := source.Text(d.Bearer); token != "" {
 			entry.Headers["Authorization"] = "Bearer " + token
 		}
 	}
 	entry.OAuth = readOAuth(source)
 }
 
-func (d *MCPDialect) transportOf(kind, urlKey, address string) string {
+func (d mcpDialect) transportOf(kind, urlKey, address string) string {
 	switch {
 	case urlKey == "httpUrl":
 		return registry.TransportHTTP
@@ -186,7 +176,7 @@ func (d *MCPDialect) transportOf(kind, urlKey, address string) string {
 		return registry.TransportSSE
 	case kind == "http" || kind == "streamablehttp":
 		return registry.TransportHTTP
-	case d.Bare == byPath || kind == "remote":
+	case d.Bare == agents.ByPath || kind == "remote":
 		if parsed, err := url.Parse(address); err == nil && strings.HasSuffix(strings.TrimSuffix(parsed.Path, "/"), "/sse") {
 			return registry.TransportSSE
 		}
@@ -195,9 +185,9 @@ func (d *MCPDialect) transportOf(kind, urlKey, address string) string {
 	return cmp.Or(d.Bare, registry.TransportHTTP)
 }
 
-func (d *MCPDialect) readSettings(source *reader, entry *registry.Entry) map[string]string {
-	entry.StartupTimeout, entry.CallTimeout = d.StartupTimeout.read(source), d.CallTimeout.read(source)
-	entry.Description = source.text(d.Description)
+func (d mcpDialect) readSettings(source *reader, entry *registry.Entry) map[string]string {
+	entry.StartupTimeout, entry.CallTimeout = readTimeout(d.StartupTimeout, source), readTimeout(d.CallTimeout, source)
+	entry.Description = source.Text(d.Description)
 	if !d.allowsAll(source.value[d.Allow]) {
 		entry.AllowTools = readToolNames(source, d.Allow)
 	}
@@ -205,7 +195,7 @@ func (d *MCPDialect) readSettings(source *reader, entry *registry.Entry) map[str
 		entry.DenyTools = readToolNames(source, d.Deny)
 	}
 	off := cmp.Or(d.Off, d.LikelyOff)
-	if _, isSwitch := source.value[off.Key].(bool); isSwitch && splice.Equal(source.take(off.Key), off.Value) {
+	if _, isSwitch := source.value[off.Key].(bool); isSwitch && splice.Equal(source.Take(off.Key), off.Value) {
 		entry.Enabled = new(false)
 	}
 	return map[string]string{
@@ -215,16 +205,16 @@ func (d *MCPDialect) readSettings(source *reader, entry *registry.Entry) map[str
 }
 
 // allowsAll reports whether a value of the allow list hides no tool.
-func (d *MCPDialect) allowsAll(list any) bool {
-	return list == nil || d.EmptyAllowsAll && isEmpty(list) || slices.Contains(texts(list), "*")
+func (d mcpDialect) allowsAll(list any) bool {
+	return list == nil || d.EmptyAllowsAll && isEmpty(list) || slices.Contains(splice.Texts(list), "*")
 }
 
 // readToolNames leaves a list with the agent, and gives nil, if the registry would read a name in it as a pattern.
 func readToolNames(source *reader, key string) []string {
-	if slices.ContainsFunc(texts(source.value[key]), isToolPattern) {
+	if slices.ContainsFunc(splice.Texts(source.value[key]), isToolPattern) {
 		return nil
 	}
-	return append([]string{}, source.list(key)...)
+	return append([]string{}, source.List(key)...)
 }
 
 func isToolPattern(name string) bool { return strings.ContainsAny(name, `*?[\(`) }

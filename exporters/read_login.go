@@ -10,6 +10,8 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"toolctl/exporters/agents"
+	"toolctl/internal/splice"
 	"toolctl/registry"
 )
 
@@ -24,7 +26,7 @@ func readOAuth(source *reader) *registry.OAuth {
 		CallbackPort: readCallbackPort(source),
 	}
 	scopesKey := source.firstKey("oauth/scopes", "oauth/scope", "oauth/oauthScopes", "auth/scopes", "scopes", "oauthScopes")
-	for _, scopes := range texts(source.take(scopesKey)) {
+	for _, scopes := range splice.Texts(source.Take(scopesKey)) {
 		oauth.Scopes = append(oauth.Scopes, strings.Fields(scopes)...)
 	}
 	if oauth.ClientID == "" && oauth.ClientSecret == "" && oauth.CallbackPort == 0 && oauth.Scopes == nil {
@@ -37,7 +39,7 @@ func readCallbackPort(source *reader) int {
 	port := source.firstText("oauth/callbackPort", "oauth/callback_port", "oauth_callback_port")
 	redirect, _ := lookup(source.value, "oauth/redirectUri").(string)
 	if address, err := url.Parse(redirect); err == nil && port == "" && address.Port() != "" {
-		source.take("oauth/redirectUri")
+		source.Take("oauth/redirectUri")
 		port = address.Port()
 	}
 	if port == "" {
@@ -72,9 +74,10 @@ func readHeadersHelper(source *reader, entry *registry.Entry, key string) {
 		return
 	}
 	for name, value := range headers {
-		headers[name], err = shellVariables.read("headers", value, source.readContext, entry)
+		headers[name], err = readValue(agents.Expansion{Reads: agents.DollarNames}, "headers", value,
+			source.readContext, entry)
 		source.fail(err)
 	}
-	source.take(key)
+	source.Take(key)
 	maps.Copy(entry.Headers, headers)
 }

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"toolctl/exporters/agents"
+	"toolctl/secrets"
 )
 
 // reader takes the fields of an agent's entry. It remembers which it took, so that none is passed over,
@@ -19,16 +22,22 @@ type reader struct {
 
 // readContext is what an entry's meaning depends on, outside the entry.
 type readContext struct {
-	Host
+	agents.Host
 	// name is the entry's key in its file.
 	name string
 	// inputs are the questions that VS Code asks for ${input:ID}, by their ids.
 	inputs map[string]map[string]any
 }
 
+// Getenv implements agents.Source.
+func (r *reader) Getenv(name string) string { return r.Host.Getenv(name) }
+
+// SecretName implements agents.Source.
+func (r *reader) SecretName(variable string) string { return secrets.SecretName(r.name, variable) }
+
 func (r *reader) fail(err error) { r.err = cmp.Or(r.err, err) }
 
-func (r *reader) take(key string) any {
+func (r *reader) Take(key string) any {
 	value := lookup(r.value, key)
 	if key == "" || value == nil {
 		return nil
@@ -51,10 +60,10 @@ func (r *reader) scalar(key string, value any) string {
 	return text
 }
 
-func (r *reader) text(key string) string { return r.scalar(key, r.take(key)) }
+func (r *reader) Text(key string) string { return r.scalar(key, r.Take(key)) }
 
 // firstText is the text under the first of the keys that the entry has.
-func (r *reader) firstText(keys ...string) string { return r.text(r.firstKey(keys...)) }
+func (r *reader) firstText(keys ...string) string { return r.Text(r.firstKey(keys...)) }
 
 func (r *reader) firstKey(keys ...string) string {
 	for _, key := range keys {
@@ -65,8 +74,8 @@ func (r *reader) firstKey(keys ...string) string {
 	return ""
 }
 
-func (r *reader) list(key string) []string {
-	value := r.take(key)
+func (r *reader) List(key string) []string {
+	value := r.Take(key)
 	items, ok := value.([]any)
 	if !ok && value != nil {
 		r.fail(fmt.Errorf("its %s is not a list", key))
@@ -78,8 +87,8 @@ func (r *reader) list(key string) []string {
 	return list
 }
 
-func (r *reader) table(key string) map[string]string {
-	value := r.take(key)
+func (r *reader) Table(key string) map[string]string {
+	value := r.Take(key)
 	members, ok := value.(map[string]any)
 	if !ok && value != nil {
 		r.fail(fmt.Errorf("its %s is not a table", key))

@@ -59,7 +59,7 @@ func (x *Exporter) RecognizeAll(target Target, definition func(name string) *reg
 func (x *Exporter) RecognizeEverywhere(former map[string]*registry.Entry, takeEqual bool) error {
 	var seen []Target
 	for _, agent := range x.Agents {
-		for _, target := range slices.Concat(agent.Targets(x.Host, ""), agent.Targets(x.Host, x.Workspace)) {
+		for _, target := range slices.Concat(Targets(agent, x.Host, ""), Targets(agent, x.Host, x.Workspace)) {
 			if slices.ContainsFunc(seen, target.SameFile) || !mentionsAny(target, former) {
 				continue
 			}
@@ -161,8 +161,9 @@ func (x *Exporter) unrecorded(target Target) (found []*Found) {
 // launchedBy names the server that an entry has this toolctl run. One with another --home is another toolctl's.
 func (x *Exporter) launchedBy(found *Found) (name string, isOurs bool) {
 	argv := argvOf(found.value)
-	home := flagValue(x.Launcher.Flags, "--home")
-	if !found.RunsToolctl() || found.Project != "" || found.Target.Workspace == "" && flagValue(argv, "--home") != home {
+	location := flagValue(x.Launcher.Flags, "--home")
+	if !found.RunsToolctl() || found.Project != "" ||
+		found.Target.Workspace == "" && flagValue(argv, "--home") != location {
 		return "", false
 	}
 	if len(argv) > 2 && argv[1] == "run" {
@@ -202,7 +203,7 @@ func (x *Exporter) exportedFields(found *Found, definition *registry.Entry) []st
 	if definition == nil || definition.Kind != found.Target.Kind {
 		return nil
 	}
-	keys := found.Target.Dialect.keys()
+	keys := found.Target.dialect().keys()
 	for _, mode := range []Mode{ModeAuto, ModeLauncher} {
 		want, err := x.render(found.Target, definition, mode, []string{found.Target.Agent.ID})
 		if want == nil || err != nil {

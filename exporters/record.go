@@ -89,7 +89,10 @@ func (r *Record) isImported() bool {
 func (r *Record) IsOnlyImported() bool { return r.isImported() && r.Before == nil }
 
 func newRecord(target Target, name string, mode Mode) *Record {
-	return &Record{File: target.Path, Name: name, Kind: target.Kind, Workspace: target.Workspace, Mode: mode, Like: target.Agent.like}
+	return &Record{
+		File: target.Path, Name: name, Kind: target.Kind, Workspace: target.Workspace, Mode: mode,
+		Like: target.Agent.Like,
+	}
 }
 
 // place is the entry's path in its file.
@@ -107,7 +110,7 @@ func (r *Record) moves(target Target) bool {
 		return false
 	}
 	isFlat := len(r.At) <= len(target.Container)
-	isWidened := target.projectOf(r.At) != "" && r.At[len(r.At)-1] == r.Name
+	isWidened := target.ProjectOf(r.At) != "" && r.At[len(r.At)-1] == r.Name
 	return r.isRenamed || isFlat || isWidened
 }
 

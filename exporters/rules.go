@@ -1,31 +1,18 @@
 package exporters
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"toolctl/exporters/agents"
 	"toolctl/internal/splice"
 )
 
 // Agents also limit a server from outside its entry, by its name: in a list of disabled servers, or in rules for tools.
 
-// rulePlace is a list or a table of such names in a JSON file.
-type rulePlace struct {
-	path string
-	at   splice.Path
-	// isSwitch means that it switches whole servers off.
-	isSwitch bool
-}
-
-func (p rulePlace) String() string { return strings.Join(p.at, ".") + " in " + p.path }
-
-func switches(path string, at ...string) rulePlace  { return rulePlace{path, at, true} }
-func toolRules(path string, at ...string) rulePlace { return rulePlace{path, at, false} }
-
 // rulesOn lists the places that limit the server.
-func (in *inspection) rulesOn(name string) (found []rulePlace) {
-	if in.home.Rules == nil {
+func (in *inspection) rulesOn(name string) (found []agents.RulePlace) {
+	if in.location.Rules == nil {
 		return nil
 	}
 	if in.rules == nil {
@@ -33,7 +20,7 @@ func (in *inspection) rulesOn(name string) (found []rulePlace) {
 	}
 	for _, rule := range in.rules {
 		if slices.ContainsFunc(rule.words, func(word string) bool { return rule.names(word, name) }) {
-			found = append(found, rule.rulePlace)
+			found = append(found, rule.RulePlace)
 		}
 	}
 	return found
@@ -41,17 +28,17 @@ func (in *inspection) rulesOn(name string) (found []rulePlace) {
 
 // rule is a place with the words in it.
 type rule struct {
-	rulePlace
+	agents.RulePlace
 	words []string
 }
 
 func (in *inspection) readRules() []rule {
 	rules := []rule{}
-	for _, place := range in.home.Rules(in) {
-		if place.path != in.Path && !exists(place.path) {
+	for _, place := range in.location.Rules(in.view()) {
+		if place.Path != in.Path && !exists(place.Path) {
 			continue
 		}
-		if words := limitingWords(in.peek(place.path, splice.JSONC, place.at...)); len(words) > 0 {
+		if words := limitingWords(in.peek(place.Path, splice.JSONC, place.At...)); len(words) > 0 {
 			rules = append(rules, rule{place, words})
 		}
 	}
@@ -62,7 +49,7 @@ func (in *inspection) readRules() []rule {
 func limitingWords(value any) []string {
 	table, isTable := value.(map[string]any)
 	if !isTable {
-		return texts(value)
+		return splice.Texts(value)
 	}
 	var words []string
 	for key, setting := range table {
@@ -75,8 +62,8 @@ func limitingWords(value any) []string {
 }
 
 // names reports whether a word of the rule is the server, or one of its tools in any agent's spelling.
-func (p rulePlace) names(word, server string) bool {
-	if p.isSwitch {
+func (p rule) names(word, server string) bool {
+	if p.IsSwitch {
 		return strings.EqualFold(word, server)
 	}
 	for _, prefix := range []string{"mcp__", "mcp_", ""} {
@@ -92,83 +79,18 @@ func (p rulePlace) names(word, server string) bool {
 func (in *inspection) noteSwitchedOff() {
 	for _, written := range in.written {
 		for _, place := range in.rulesOn(written.Key) {
-			isElsewhere := in.projectOf(place.at) != "" && in.projectOf(place.at) != in.x.Workspace
-			if place.isSwitch && !isElsewhere {
-				in.x.note("%s has %q switched off in %s (%s); switch it on there", in.Agent.Name, written.Key, place.path, place.label())
+			isElsewhere := in.ProjectOf(place.At) != "" && in.ProjectOf(place.At) != in.x.Workspace
+			if place.IsSwitch && !isElsewhere {
+				in.x.note("%s has %q switched off in %s (%s); switch it on there",
+					in.Agent.Name, written.Key, place.Path, labelOf(place))
 			}
 		}
 	}
 }
 
-func (p rulePlace) label() string {
-	if len(p.at) == 0 {
+func labelOf(p agents.RulePlace) string {
+	if len(p.At) == 0 {
 		return "enabled"
 	}
-	return p.at[len(p.at)-1]
-}
-
-// besideUserFile is a file in the folder of the agent's user file.
-func (in *inspection) besideUserFile(name string) string {
-	return filepath.Join(filepath.Dir(in.home.User(in.x.Host)[0]), name)
-}
-
-// inEveryFile gives the same place in each of the agent's files, the user's and this project's.
-func (in *inspection) inEveryFile(place func(string, ...string) rulePlace, at ...string) (places []rulePlace) {
-	for _, path := range slices.Concat(in.home.candidates(in.x.Host, ""), in.home.candidates(in.x.Host, in.x.Workspace)) {
-		places = append(places, place(path, at...))
-	}
-	return places
-}
-
-func claudeRules(in *inspection) (places []rulePlace) {
-	user := in.home.User(in.x.Host)[0]
-	folders := []string{in.x.Workspace}
-	if in.Workspace == "" {
-		known, _ := in.text.Keys(splice.Path{in.Projects})
-		folders = append(folders, known...)
-	}
-	settings := []string{under(in.x.Host.override("CLAUDE_CONFIG_DIR", in.x.Host.home(".claude")), "settings.json")}
-	for _, folder := range slices.Compact(slices.Sorted(slices.Values(folders))) {
-		if in.Workspace == "" {
-			places = append(places, switches(user, "projects", filepath.ToSlash(folder), "disabledMcpServers"))
-		}
-		settings = append(settings, under(folder, ".claude/settings.json"), under(folder, ".claude/settings.local.json"))
-	}
-	for _, path := range settings {
-		places = append(places, toolRules(path, "permissions", "deny"), toolRules(path, "permissions", "ask"))
-		if in.Workspace != "" {
-			places = append(places, switches(path, "disabledMcpjsonServers"))
-		}
-	}
-	return places
-}
-
-func qwenRules(in *inspection) []rulePlace {
-	return append(in.inEveryFile(switches, "mcp", "excluded"), in.inEveryFile(toolRules, "tools", "exclude")...)
-}
-
-func geminiRules(in *inspection) []rulePlace {
-	return append(qwenRules(in), switches(in.besideUserFile("mcp-server-enablement.json")))
-}
-
-func copilotRules(in *inspection) []rulePlace {
-	return []rulePlace{switches(in.besideUserFile("settings.json"), "disabledMcpServers")}
-}
-
-func opencodeRules(in *inspection) []rulePlace {
-	return append(in.inEveryFile(toolRules, "tools"), in.inEveryFile(toolRules, "permission")...)
-}
-
-func ampRules(in *inspection) []rulePlace { return in.inEveryFile(toolRules, "amp.tools.disable") }
-
-func crushRules(in *inspection) []rulePlace {
-	return in.inEveryFile(toolRules, "options", "disabled_tools")
-}
-
-func zedRules(in *inspection) (places []rulePlace) {
-	profiles, _ := in.text.Keys(splice.Path{"agent", "profiles"})
-	for _, profile := range profiles {
-		places = append(places, toolRules(in.Path, "agent", "profiles", profile, "context_servers"))
-	}
-	return places
+	return p.At[len(p.At)-1]
 }

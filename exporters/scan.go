@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolctl/exporters/agents"
 	"toolctl/internal/splice"
 )
 
@@ -98,7 +99,7 @@ func (x *Exporter) scanOtherProjects(file *agentFile) (found []*Found, err error
 		if folder == filepath.ToSlash(x.Workspace) {
 			continue
 		}
-		entries, err := scan(file, file.Target, file.projectContainer(folder), x.Host)
+		entries, err := scan(file, file.Target, file.ProjectContainer(folder), x.Host)
 		if err != nil {
 			entries = []*Found{{Target: file.Target, Name: file.Container[0], Project: folder, Problem: err}}
 		}
@@ -108,7 +109,7 @@ func (x *Exporter) scanOtherProjects(file *agentFile) (found []*Found, err error
 }
 
 // scanFlat reads the servers at the top of a file, among its other keys.
-func scanFlat(text readable, target Target, host Host) ([]*Found, error) {
+func scanFlat(text readable, target Target, host agents.Host) ([]*Found, error) {
 	found, err := scan(text, target, nil, host)
 	if errors.Is(err, errTooManyServers) { // a file that is no table just has none
 		return nil, err
@@ -135,18 +136,6 @@ func (x *Exporter) claim(target Target, found []*Found) {
 	}
 }
 
-func (f Format) projectContainer(folder string) splice.Path {
-	return append(splice.Path{f.Projects, folder}, f.Container...)
-}
-
-// projectOf is the folder that the entry at that path is limited to, or empty.
-func (f Format) projectOf(at splice.Path) string {
-	if f.Projects == "" || len(at) < 2 || at[0] != f.Projects {
-		return ""
-	}
-	return filepath.FromSlash(at[1])
-}
-
 // readable is what scanning needs of a file in a plan, or of a pasted snippet.
 type readable interface {
 	Get(splice.Path) (any, bool, error)
@@ -154,7 +143,7 @@ type readable interface {
 }
 
 // scan reads every entry of one container.
-func scan(text readable, target Target, container splice.Path, host Host) ([]*Found, error) {
+func scan(text readable, target Target, container splice.Path, host agents.Host) ([]*Found, error) {
 	names, err := text.Keys(container)
 	if err != nil {
 		return nil, err
@@ -176,7 +165,7 @@ func scan(text readable, target Target, container splice.Path, host Host) ([]*Fo
 		at := append(slices.Clip(container), name)
 		value, _, err := text.Get(at)
 		found := newFound(target, name, value, context)
-		found.at, found.Project = at, target.projectOf(at)
+		found.at, found.Project = at, target.ProjectOf(at)
 		if err != nil {
 			found.Reading, found.Problem = nil, err
 		}
@@ -189,7 +178,7 @@ func newFound(target Target, name string, value any, context readContext) *Found
 	table, _ := value.(map[string]any)
 	found := &Found{Target: target, Name: name, value: target.Dialect.Flatten(table)}
 	context.name = name
-	found.Reading, found.Problem = readEntry(target.Dialect, found.value, context)
+	found.Reading, found.Problem = readEntry(target.dialect(), found.value, context)
 	found.Ours = found.RunsToolctl()
 	return found
 }
@@ -203,11 +192,11 @@ func unnamedIn(text readable, target Target, container splice.Path) (found []*Fo
 	items, _ := value.([]any)
 	for i, item := range items {
 		table, _ := item.(map[string]any)
-		if len(texts(table["name"])) > 0 {
+		if len(splice.Texts(table["name"])) > 0 {
 			continue
 		}
 		name, problem := fmt.Sprintf("item %d", i+1), notAServer("it has no name")
-		if uses := texts(table["uses"]); len(uses) > 0 {
+		if uses := splice.Texts(table["uses"]); len(uses) > 0 {
 			name, problem = uses[0], whatElse(table, "")
 		}
 		found = append(found, &Found{Target: target, Name: name, Problem: problem, value: table})

@@ -3,6 +3,7 @@ package exporters
 import (
 	"slices"
 
+	"toolctl/exporters/agents"
 	"toolctl/internal/splice"
 )
 
@@ -59,8 +60,8 @@ func (s *slot) overwritesFilter() bool {
 }
 
 // ownSwitch is the key by which somebody else has switched our entry off, or is empty.
-func (s *slot) ownSwitch(dialect Dialect) string {
-	mcp, isMCP := dialect.(*MCPDialect)
+func (s *slot) ownSwitch(dialect agents.Dialect) string {
+	mcp, isMCP := dialect.(*agents.MCPDialect)
 	if !isMCP || !s.record.InFile() || mcp.Off.Key == "" || !splice.Equal(s.added()[mcp.Off.Key], mcp.Off.Value) {
 		return ""
 	}
@@ -140,5 +141,5 @@ func (s *slot) updated() map[string]any {
 	if wasLocal := len(argvOf(s.actual)) > 0; s.actual != nil && wasLocal != (len(argvOf(ours)) > 0) {
 		added = without(added, []string{"type"})
 	}
-	return overlay(overlay(plain(s.want.Defaults), added), ours)
+	return splice.Overlay(splice.Overlay(plain(s.want.Defaults), added), ours)
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolctl/exporters/agents"
 	"toolctl/internal/bom"
 	"toolctl/internal/splice"
 	"toolctl/registry"
@@ -16,7 +17,7 @@ import (
 
 // ScanText reads the servers in text of any agent's format, or in what is copied from a README: a snippet,
 // an agent's own `mcp add` line, or the whole page.
-func ScanText(name string, data []byte, host Host) ([]*Found, error) {
+func ScanText(name string, data []byte, host agents.Host) ([]*Found, error) {
 	text := string(bom.Trim(data))
 	found, failure := scanBlock(name, text, host)
 	if blocks := fencedBlocks(text); len(found) == 0 && len(blocks) > 0 {
@@ -62,7 +63,7 @@ func fencedBlocks(text string) (blocks []block) {
 }
 
 // scanBlocks reports a block that seems to define a server and does not parse, and goes on with the others.
-func scanBlocks(name string, blocks []block, host Host) (found []*Found, failure error) {
+func scanBlocks(name string, blocks []block, host agents.Host) (found []*Found, failure error) {
 	var broken []*Found
 	for _, block := range blocks {
 		entries, err := scanBlock(name, block.text, host)
@@ -85,7 +86,7 @@ func mentionsServer(text string) bool {
 	return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(text, mark) })
 }
 
-func scanBlock(name, text string, host Host) ([]*Found, error) {
+func scanBlock(name, text string, host agents.Host) ([]*Found, error) {
 	if found := scanCommandLines(name, text, host); len(found) > 0 {
 		return found, nil
 	}
@@ -124,21 +125,21 @@ func isPlainlyServers(container splice.Path) bool {
 }
 
 func snippetTarget(name string) Target {
-	return Target{Path: name, Format: Format{Dialect: &MCPDialect{
-		HTTP: typedHTTP, SSE: typedSSE, Bare: byPath, Cwd: "cwd", Off: disabledTrue, Allow: "includeTools", Deny: "excludeTools",
-		Bearer: "apiKey", Description: "description", HeadersHelper: "headersHelper", SplitsCommand: true,
-		Expands: Expansion{Reads: snippetNames}, Layouts: snippetLayouts, Private: append([]string{"envFile"}, googlePrivate...),
-	}}}
+	return Target{Path: name, Format: agents.Format{Dialect: agents.PastedDialect(agents.PastedNames)}}
 }
 
 // snippetFormats gives one format for each container that the document may have.
-func snippetFormats(document *splice.Document) []Format {
-	general := func(container ...string) Format {
-		return Format{Container: container, Dialect: snippetTarget("").Dialect}
+func snippetFormats(document *splice.Document) []agents.Format {
+	general := func(container ...string) agents.Format {
+		return agents.Format{Container: container, Dialect: snippetTarget("").Dialect}
 	}
-	formats := []Format{general("mcpServers"), general("mcp", "servers"), general("servers"), general("mcp", "mcpServers")}
+	known := agents.Builtin()
+	formats := []agents.Format{
+		general("mcpServers"), general("mcp", "servers"), general("servers"), general("mcp", "mcpServers"),
+	}
 	if servers, _, _ := document.Get(formats[0].Container); isList(servers) {
-		formats[0] = continueDev().MCP.Format
+		agent, _ := known.Find("continue")
+		formats[0] = agent.MCP.Format
 	}
 	folders, _ := document.Keys(splice.Path{"projects"})
 	for _, folder := range folders {
@@ -146,16 +147,17 @@ func snippetFormats(document *splice.Document) []Format {
 		formats[len(formats)-1].Projects = "projects"
 	}
 	// opencode and Crush have the same containers. Only opencode has a whole command line in a list.
-	agents := Builtin()
 	if hasCommandText(document, "mcp") || hasCommandText(document, "lsp") {
-		agents = append(Agents{crush()}, agents...)
+		crush, _ := known.Find("crush")
+		known = slices.Insert(known, 0, crush)
 	}
-	for _, agent := range agents {
-		for _, home := range []*Home{agent.MCP, agent.LSP} {
-			isNew := home != nil && len(home.Container) > 0 &&
-				!slices.ContainsFunc(formats, func(f Format) bool { return slices.Equal(f.Container, home.Container) })
+	for _, agent := range known {
+		for _, location := range []*agents.Location{agent.MCP, agent.LSP} {
+			isNew := location != nil && len(location.Container) > 0 &&
+				!slices.ContainsFunc(formats,
+					func(f agents.Format) bool { return slices.Equal(f.Container, location.Container) })
 			if isNew {
-				formats = append(formats, home.Format)
+				formats = append(formats, location.Format)
 			}
 		}
 	}
@@ -179,7 +181,7 @@ func (f *Found) isBareServer() bool {
 
 // nameOfBare names a server that came without a name: after its package, its program or its host.
 func nameOfBare(found *Found) string {
-	if names := texts(found.value["name"]); len(names) == 1 {
+	if names := splice.Texts(found.value["name"]); len(names) == 1 {
 		return names[0]
 	}
 	if found.Reading == nil {

@@ -3,22 +3,14 @@ package exporters
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
-	"toolctl/registry"
+	"toolctl/exporters/agents"
 )
-
-func TestTheRegistryKnowsEveryAgent(t *testing.T) {
-	ids := Builtin().IDs()
-	if !slices.Equal(ids, registry.BuiltinAgents) {
-		t.Errorf("the table has %v", ids)
-	}
-}
 
 func TestUserFiles(t *testing.T) {
 	home := t.TempDir()
-	if err := os.MkdirAll(under(home, "AppData/Local/Packages/Claude_x/LocalCache/Roaming/Claude"), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Join(home, "AppData/Local/Packages/Claude_x/LocalCache/Roaming/Claude"), 0o700); err != nil {
 		t.Fatal(err)
 	}
 	for _, test := range []struct{ agent, os, variable, want string }{
@@ -43,11 +35,11 @@ func TestUserFiles(t *testing.T) {
 		{"cline", "linux", "CLINE_DATA_DIR", "alt/settings/cline_mcp_settings.json"},
 		{"amp", "linux", "AMP_SETTINGS_FILE", "alt"},
 	} {
-		host := Host{OS: test.os, Home: home, Getenv: func(name string) string {
+		host := agents.Host{OS: test.os, Home: home, Getenv: func(name string) string {
 			return map[string]string{test.variable: filepath.Join(home, "alt")}[name]
 		}}
-		agent, _ := Builtin().Find(test.agent)
-		if targets := agent.Targets(host, ""); targets[0].Path != under(home, test.want) {
+		agent, _ := agents.Builtin().Find(test.agent)
+		if targets := Targets(agent, host, ""); targets[0].Path != filepath.Join(home, test.want) {
 			t.Errorf("%+v: got %v", test, targets[0].Path)
 		}
 	}
@@ -55,8 +47,8 @@ func TestUserFiles(t *testing.T) {
 
 // Whatever is written natively must read back as what it was written from.
 func TestReadingUndoesRendering(t *testing.T) {
-	host := Host{Getenv: func(string) string { return "" }}
-	for _, agent := range Builtin() {
+	host := agents.Host{Getenv: func(string) string { return "" }}
+	for _, agent := range agents.Builtin() {
 		if agent.MCP == nil {
 			continue
 		}
@@ -73,7 +65,7 @@ func TestReadingUndoesRendering(t *testing.T) {
 			}
 			natives++
 			fresh := slot{want: rendered}
-			reading, err := readEntry(agent.MCP.Dialect, fresh.updated(), readContext{Host: host})
+			reading, err := readEntry(Target{Format: agent.MCP.Format}.dialect(), fresh.updated(), readContext{Host: host})
 			if err != nil || !reading.Entry.Equal(entryOf(t, body)) {
 				t.Errorf("%s: %s was written as %v and read as %+v, %v", agent.ID, body, rendered.Fields, reading, err)
 			}
@@ -85,7 +77,7 @@ func TestReadingUndoesRendering(t *testing.T) {
 }
 
 func TestReadingAgentsOwnSpellings(t *testing.T) {
-	host := Host{Home: "/h", Getenv: func(string) string { return "" }}
+	host := agents.Host{Home: "/h", Getenv: func(string) string { return "" }}
 	type m = map[string]any
 	for _, test := range []struct {
 		agent string
@@ -107,8 +99,8 @@ func TestReadingAgentsOwnSpellings(t *testing.T) {
 		{"goose", m{"type": "builtin", "name": "developer"}, ""},
 		{"claude", m{"command": "x", "args": "a b"}, ""},
 	} {
-		agent, _ := Builtin().Find(test.agent)
-		reading, err := readEntry(agent.MCP.Dialect, agent.MCP.Dialect.Flatten(test.value), readContext{Host: host})
+		agent, _ := agents.Builtin().Find(test.agent)
+		reading, err := readEntry(Target{Format: agent.MCP.Format}.dialect(), agent.MCP.Dialect.Flatten(test.value), readContext{Host: host})
 		if test.want == "" && err == nil || test.want != "" && (err != nil || !reading.Entry.Equal(entryOf(t, test.want))) {
 			t.Errorf("%s: %v was read as %+v, %v", test.agent, test.value, reading, err)
 		}

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -212,7 +213,7 @@ func (x *Exporter) isUnplaced(target Target, name string, actual map[string]any)
 // committedVersions lists the workspace's file as git has it, the newest first. They are only compared with, never run.
 // There are none without git or a repository.
 func committedVersions(workspace string) (versions []*registry.File) {
-	path := under(workspace, registry.WorkspaceFile)
+	path := filepath.Join(workspace, registry.WorkspaceFile)
 	if !exists(path) {
 		return nil
 	}

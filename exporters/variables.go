@@ -9,50 +9,29 @@ import (
 	"strings"
 	"sync"
 
+	"toolctl/exporters/agents"
 	"toolctl/registry"
 	"toolctl/secrets"
 )
 
-// Notation finds an agent's references in a value. Its groups are named: variable, bare (a variable with
-// no braces), fallback, secret, workspace, home, escaped (a literal), text (what the agent leaves as it is)
-// and foreign (what cannot be imported).
-type Notation func() *regexp.Regexp
+// notations caches the compiled form of each agents.Notation.
+var notations sync.Map
 
-func notation(alternatives ...string) Notation {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(strings.Join(alternatives, "|")) })
+func compile(notation agents.Notation) *regexp.Regexp {
+	pattern, isKnown := notations.Load(notation)
+	if !isKnown {
+		pattern = regexp.MustCompile(string(notation))
+		notations.Store(notation, pattern)
+	}
+	return pattern.(*regexp.Regexp)
 }
 
-const (
-	bracedName   = `\$\{(?P<variable>[A-Za-z_]\w*)(?P<fallback>:-[^${}]*)?\}`
-	bareName     = `\$(?P<bare>[A-Za-z_]\w*)`
-	editorName   = `\$\{(?:env:(?P<variable>[A-Za-z_]\w*)|input:(?P<secret>[^}]+)|(?P<workspace>workspaceFolder|workspaceRoot)|(?P<home>userHome))\}`
-	plainName    = `(?P<text>\$\{[A-Z][A-Z0-9_]*(?::-[^${}]*)?\})`
-	continueName = `\$\{\{\s*secrets\.(?P<secret>\w+)\s*\}\}`
-	otherName    = `(?P<foreign>\$\{[A-Za-z]+)`
-)
-
-var (
-	bracedNames   = notation(bracedName)
-	dollarNames   = notation(bracedName, bareName)
-	editorNames   = notation(editorName, plainName, otherName)
-	snippetNames  = notation(editorName, bracedName, continueName)
-	opencodeNames = notation(`\{env:(?P<variable>[A-Za-z_]\w*)\}`, `(?P<foreign>\{file:)`)
-	continueNames = notation(continueName, `(?P<foreign>\$\{\{)`)
-
-	// Crush reads values as a shell reads a here-document, commands included. Older versions leave
-	// all but variables and headers alone, and take a backslash as it stands.
-	crushVariables = Expansion{
-		Variable: "${%s}", In: []string{"env", "headers"}, Fallbacks: true, Triggers: []string{"$", "`"}, DoublesBackslash: true,
-		Reads: notation("\\\\(?P<escaped>[\\\\$`])", bracedName, bareName, "(?P<foreign>\\$[({]|`)"),
-	}
-)
-
-// read rewrites a value of the entry in the registry's syntax. Its error names what has no equal there.
-func (x Expansion) read(key, value string, context readContext, entry *registry.Entry) (string, error) {
-	if x.Reads == nil || x.OnlyIn && !slices.Contains(x.In, key) {
+// readValue rewrites a value of the entry in the registry's syntax. Its error names what has no equal there.
+func readValue(x agents.Expansion, key, value string, context readContext, entry *registry.Entry) (string, error) {
+	if x.Reads == "" || x.OnlyIn && !slices.Contains(x.In, key) {
 		return registry.Escape(value), nil
 	}
-	pattern := x.Reads()
+	pattern := compile(x.Reads)
 	var text, literal strings.Builder
 	done := 0
 	for _, match := range pattern.FindAllStringSubmatchIndex(value, -1) {
@@ -122,11 +101,54 @@ func inputOf(id string, context readContext) (registry.Part, error) {
 
 // isLeftToProgram reports whether an argument's ${NAME} means a variable of the entry's own env. The agent does not
 // look there, so it passes the text on, and a program such as mcp-remote or a shell expands it.
-func isLeftToProgram(reference registry.Part, written string, entry *registry.Entry, host Host) bool {
+func isLeftToProgram(reference registry.Part, written string, entry *registry.Entry, host agents.Host) bool {
 	own, isOwn := entry.Env[reference.Text]
 	if reference.Kind != registry.EnvRef || !isOwn || strings.Contains(written, "env:") || own == written {
 		return false
 	}
 	_, isBridge := secrets.BridgedURL(entry)
 	return isBridge || host.Getenv(reference.Text) == ""
+}
+
+// translate rewrites the entry's values in the agent's syntax. Its error is the reason why one cannot be.
+func translate(x agents.Expansion, entry *registry.Entry) (failure error) {
+	entry.Rewrite(func(field registry.Field, value string) string {
+		text, err := spellValue(x, field.Key, value)
+		failure = cmp.Or(failure, err)
+		return text
+	})
+	return failure
+}
+
+func spellValue(x agents.Expansion, key, value string) (string, error) {
+	parts, err := registry.ParseTemplate(value)
+	if err != nil {
+		return "", err
+	}
+	expands := x.In == nil || slices.Contains(x.In, key)
+	var text strings.Builder
+	for _, part := range parts {
+		switch {
+		case part.Kind == registry.Literal:
+			if i := slices.IndexFunc(x.Triggers,
+				func(t string) bool { return strings.Contains(part.Text, t) }); i >= 0 && (expands || !x.OnlyIn) {
+				return "", fmt.Errorf("the agent would expand the literal %s in %s", x.Triggers[i], key)
+			}
+			if x.DoublesBackslash {
+				part.Text = strings.ReplaceAll(part.Text, `\`, `\\`)
+			}
+			text.WriteString(part.Text)
+		case part.Fallback != "" && (!x.Fallbacks || strings.ContainsAny(part.Fallback, "$`\\\"'")):
+			return "", errors.New("the agent has no such fallback for a variable")
+		case part.Kind == registry.EnvRef && expands && x.Variable != "":
+			fmt.Fprintf(&text, x.Variable, part.Text+part.Fallback)
+		case part.Kind == registry.WorkspaceRef && expands && x.Workspace != "":
+			text.WriteString(x.Workspace)
+		case part.Kind == registry.WorkspaceRef:
+			return "", errors.New("the agent cannot name the workspace")
+		default:
+			return "", fmt.Errorf("the agent expands no variables in %s", key)
+		}
+	}
+	return text.String(), nil
 }

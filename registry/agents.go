@@ -11,14 +11,16 @@ import (
 	"toolctl/internal/suggest"
 )
 
-// BuiltinAgents are the agents that need no declaration. The last two take only LSP profiles.
-var BuiltinAgents = []string{
-	"claude", "claude-desktop", "codex", "gemini", "qwen", "copilot", "opencode", "cline", "amp", "crush", "vscode",
-	"cursor", "windsurf", "devin", "zed", "goose", "kiro", "junie", "continue", "eonyx", "indusagi", "helix", "neovim",
-}
-
-// dialects are the built-in agents that take MCP servers.
-func dialects() []string { return BuiltinAgents[:len(BuiltinAgents)-2] }
+// The ids of the agents that need no declaration. A test holds them to exporters/agents, which imports this package.
+var (
+	// MCPAgents take MCP servers, so a declared agent can share their dialects.
+	MCPAgents = []string{
+		"claude", "claude-desktop", "codex", "gemini", "qwen", "copilot", "opencode", "cline", "amp", "crush", "vscode",
+		"cursor", "windsurf", "devin", "zed", "goose", "kiro", "junie", "continue", "eonyx", "indusagi",
+	}
+	// BuiltinAgents adds the editors that take only language servers.
+	BuiltinAgents = slices.Concat(MCPAgents, []string{"helix", "neovim"})
+)
 
 // Agent declares one more agent, which reads the same dialect as a built-in one.
 type Agent struct {
@@ -81,8 +83,8 @@ func (c *checker) agents(file *File) []string {
 		switch {
 		case CheckName(id) != nil || id != strings.ToLower(id) || slices.Contains(BuiltinAgents, id):
 			c.report(at("")[:2], "agent %q needs a name of its own, in lower-case letters, digits and -", id)
-		case !slices.Contains(dialects(), agent.Dialect):
-			c.report(at("dialect"), "agent %q: dialect: %v", id, UnknownAgent(agent.Dialect, dialects()))
+		case !slices.Contains(MCPAgents, agent.Dialect):
+			c.report(at("dialect"), "agent %q: dialect: %v", id, UnknownAgent(agent.Dialect, MCPAgents))
 		case !filepath.IsAbs(agent.Path) && !strings.HasPrefix(filepath.ToSlash(agent.Path), "~/"):
 			c.report(at("path"), "agent %q needs the path of its file; write an absolute one, or one that starts with ~/", id)
 		case agent.ProjectPath != "" && !filepath.IsLocal(agent.ProjectPath):

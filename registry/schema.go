@@ -83,7 +83,7 @@ func choicesSchema(field string) schema {
 	case "File.SyncAgents":
 		return schema{"type": "array", "items": oneOf(BuiltinAgents...)}
 	case "Agent.Dialect":
-		return oneOf(dialects()...)
+		return oneOf(MCPAgents...)
 	case "Entry.Transport":
 		return hinted("^"+name, TransportStdio, TransportHTTP, TransportSSE)
 	case "Entry.Approval":

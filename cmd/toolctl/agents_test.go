@@ -18,7 +18,7 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"toolctl/exporters"
+	"toolctl/exporters/agents"
 	"toolctl/internal/testkit"
 )
 
@@ -162,7 +162,7 @@ func wantTree(t *testing.T, when string, got, want tree) {
 }
 
 func TestAgentFixtures(t *testing.T) {
-	for _, agent := range exporters.Builtin() {
+	for _, agent := range agents.Builtin() {
 		if agent.MCP == nil {
 			continue
 		}

@@ -11,7 +11,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"toolctl/exporters"
+	"toolctl/exporters/agents"
 	"toolctl/internal/app"
 	"toolctl/internal/suggest"
 	"toolctl/registry"
@@ -228,7 +228,7 @@ func (l *typedLine) file() *registry.File {
 	return &registry.File{}
 }
 
-func (l *typedLine) agents() []string { return exporters.WithDeclared(l.file().Agents).IDs() }
+func (l *typedLine) agents() []string { return agents.WithDeclared(l.file().Agents).IDs() }
 
 func (l *typedLine) toolsets() []string { return slices.Collect(maps.Keys(l.file().Toolsets)) }
 

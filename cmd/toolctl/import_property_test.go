@@ -22,7 +22,7 @@ import (
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 
-	"toolctl/exporters"
+	"toolctl/exporters/agents"
 )
 
 // agentModel says how an agent reads its file. It shares nothing with the exporters, so that it can judge them.
@@ -308,7 +308,7 @@ func TestImportThenExportKeepsEveryMeaning(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(probeHandler))
 	t.Cleanup(server.Close)
 	ids := slices.Sorted(maps.Keys(agentModels))
-	for seed, agent := range exporters.Builtin() {
+	for seed, agent := range agents.Builtin() {
 		if agent.MCP == nil {
 			continue
 		}

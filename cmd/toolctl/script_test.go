@@ -17,7 +17,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/tidwall/gjson"
 
-	"toolctl/exporters"
+	"toolctl/exporters/agents"
 	"toolctl/internal/stub"
 )
 
@@ -61,7 +61,7 @@ func barePath(t *testing.T) string {
 	}
 	basics := t.TempDir()
 	hidden := []string{"gopls", "clangd", "rust-analyzer", "pyright-langserver", "typescript-language-server", "biome", "vscode-eslint-language-server", "toolctl"}
-	for _, agent := range exporters.Builtin() {
+	for _, agent := range agents.Builtin() {
 		hidden = append(hidden, agent.Program)
 	}
 	for _, dir := range []string{"/usr/bin", "/bin"} {

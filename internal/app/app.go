@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"toolctl/exporters"
+	"toolctl/exporters/agents"
 	"toolctl/internal/launch"
 	"toolctl/internal/places"
 	"toolctl/internal/suggest"
@@ -26,7 +26,7 @@ type App struct {
 	Workspace string
 	// NamedRoot says that the user chose the workspace with --root. That allows its programs, but not its toolctl.toml.
 	NamedRoot bool
-	Host      exporters.Host
+	Host      agents.Host
 	// Secrets is opened only by the operations that need a secret.
 	Secrets *secrets.Store
 	Journal *txn.Journal
@@ -52,7 +52,7 @@ func New(home, root string, notify func(message string)) (*App, error) {
 	store := secrets.NewStore(dirs.State, notify)
 	a := &App{
 		Dirs: dirs, Workspace: workspace, NamedRoot: root != "", Secrets: store, notify: notify,
-		Host:    exporters.Host{OS: runtime.GOOS, Home: userHome, Getenv: os.Getenv},
+		Host:    agents.Host{OS: runtime.GOOS, Home: userHome, Getenv: os.Getenv},
 		Journal: &txn.Journal{Dir: dirs.State, Vault: vault{store}, Now: time.Now, Notify: notify},
 	}
 	a.Journal.OnCommit = a.recordCommit

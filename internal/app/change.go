@@ -9,6 +9,7 @@ import (
 
 	"toolctl/doctor"
 	"toolctl/exporters"
+	"toolctl/exporters/agents"
 	"toolctl/internal/audit"
 	"toolctl/internal/txn"
 	"toolctl/registry"
@@ -226,7 +227,8 @@ func (c *change) exports() (*exporters.Exporter, error) {
 	}
 	c.exporter, err = exporters.New(c.plan, exporters.Setup{
 		Places: c.Places,
-		Agents: exporters.WithDeclared(declared), Host: c.Host, StateDir: c.Dirs.State, Workspace: c.Workspace, Launcher: launcher, Force: c.Force,
+		Agents: agents.WithDeclared(declared), Host: c.Host, StateDir: c.Dirs.State, Workspace: c.Workspace,
+		Launcher: launcher, Force: c.Force,
 		Lacks: c.lacks,
 	})
 	return c.exporter, err

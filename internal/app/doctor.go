@@ -10,6 +10,7 @@ import (
 
 	"toolctl/doctor"
 	"toolctl/exporters"
+	"toolctl/exporters/agents"
 	"toolctl/internal/lsp/discover"
 	"toolctl/internal/problem"
 	"toolctl/registry"
@@ -36,7 +37,7 @@ type Checkup struct {
 	// whole adds the rest of the set-up.
 	whole bool
 	// as is the agent whose files the entries come from. Each then carries its whole environment.
-	as *exporters.Agent
+	as *agents.Agent
 	// sources has the place of each of those entries, by its name here.
 	sources map[string]*exporters.Found
 	// locations has, by name, the entries that are not in the registry.
@@ -109,10 +110,10 @@ func (a *App) Examine(ctx context.Context, checkup *Checkup, report func(doctor.
 		Accept: checkup.Accept && !checkup.DryRun, Trial: checkup.isTrial || checkup.DryRun, Locations: checkup.locations,
 	}
 	checker.Trusted, checker.Discovered = a.trustsPrograms(), checkup.discovered
-	agentsOf := func(*registry.Entry) exporters.Agents { return exporters.Agents{checkup.as} }
+	agentsOf := func(*registry.Entry) agents.List { return agents.List{checkup.as} }
 	if checkup.as == nil {
 		exportedTo := a.exportedTo()
-		agentsOf = func(entry *registry.Entry) exporters.Agents {
+		agentsOf = func(entry *registry.Entry) agents.List {
 			return exportedTo(entry, (*exporters.Record).InFile)
 		}
 		checker.CacheDir, checker.StateDir = a.Dirs.Cache, a.Dirs.State
@@ -170,10 +171,10 @@ func (a *App) problemsOf(ctx context.Context, checkup *Checkup) []problem.Proble
 }
 
 // exportedTo returns a function that lists the built-in agents whose record of an entry matches.
-func (a *App) exportedTo() func(*registry.Entry, func(*exporters.Record) bool) exporters.Agents {
-	all := exporters.Builtin()
+func (a *App) exportedTo() func(*registry.Entry, func(*exporters.Record) bool) agents.List {
+	all := agents.Builtin()
 	ledger, err := exporters.LoadLedger(a.Dirs.State, a.Places)
-	return func(entry *registry.Entry, matches func(*exporters.Record) bool) (agents exporters.Agents) {
+	return func(entry *registry.Entry, matches func(*exporters.Record) bool) (agents agents.List) {
 		if err != nil {
 			return nil // the set-up's problems include it
 		}

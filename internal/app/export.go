@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"toolctl/exporters"
+	"toolctl/exporters/agents"
 	"toolctl/registry"
 )
 
@@ -57,7 +58,7 @@ func (c *change) targets(request ExportRequest) ([]exporters.Target, error) {
 		return nil, errors.New("the agents' files are in your home folder, but HOME is not set; set it")
 	}
 	var targets []exporters.Target
-	chosen := map[*exporters.Agent]bool{}
+	chosen := map[*agents.Agent]bool{}
 	for _, id := range request.Agents {
 		agent, err := exporter.Agents.Find(id)
 		if err != nil {
@@ -66,7 +67,7 @@ func (c *change) targets(request ExportRequest) ([]exporters.Target, error) {
 			}
 			return nil, err
 		}
-		found := agent.Targets(c.Host, workspace)
+		found := exporters.Targets(agent, c.Host, workspace)
 		if len(found) == 0 {
 			return nil, fmt.Errorf("%s has no project file; leave it out, or leave out --project", agent.Name)
 		}
@@ -81,7 +82,8 @@ func (c *change) targets(request ExportRequest) ([]exporters.Target, error) {
 		if chosen[agent] {
 			continue
 		}
-		if found := agent.Targets(c.Host, workspace); slices.ContainsFunc(found, exporter.Manages) || agent.Installed(c.Host) {
+		if found := exporters.Targets(agent, c.Host, workspace); slices.ContainsFunc(found, exporter.Manages) ||
+			agent.Installed(c.Host) {
 			targets = append(targets, found...)
 		}
 	}

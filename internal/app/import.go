@@ -169,7 +169,7 @@ func (c *change) noteProjectFiles(request ImportRequest, read []exporters.Target
 		if len(request.Agents) > 0 && !slices.ContainsFunc(read, func(t exporters.Target) bool { return t.Agent == agent }) {
 			continue
 		}
-		for _, target := range agent.Targets(c.Host, c.Workspace) {
+		for _, target := range exporters.Targets(agent, c.Host, c.Workspace) {
 			if slices.ContainsFunc(read, target.SameFile) {
 				continue
 			}
@@ -197,14 +197,15 @@ func (c *change) importTargets(request ImportRequest) ([]exporters.Target, error
 	default: // a project has files for teammates' agents too
 		var targets []exporters.Target
 		for _, agent := range c.exporter.Agents {
-			targets = append(targets, agent.Targets(c.Host, c.Workspace)...)
+			targets = append(targets, exporters.Targets(agent, c.Host, c.Workspace)...)
 		}
 		return targets, nil
 	}
 	path, _ := filepath.Abs(request.FileName)
 	var targets []exporters.Target
 	for _, agent := range c.exporter.Agents {
-		targets = slices.Concat(targets, agent.Targets(c.Host, ""), agent.Targets(c.Host, c.Workspace))
+		targets = slices.Concat(targets, exporters.Targets(agent, c.Host, ""),
+			exporters.Targets(agent, c.Host, c.Workspace))
 	}
 	return slices.DeleteFunc(targets, func(t exporters.Target) bool { return t.Path != path }), nil
 }

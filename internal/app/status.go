@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"toolctl/exporters"
+	"toolctl/exporters/agents"
 	"toolctl/registry"
 )
 
@@ -35,7 +36,7 @@ func (c *change) watched(agents []string) ([]exporters.Target, error) {
 	}
 	for _, agent := range c.exporter.Agents {
 		isListed := slices.ContainsFunc(targets, func(t exporters.Target) bool { return t.Agent == agent })
-		for _, target := range agent.Targets(c.Host, c.Workspace) {
+		for _, target := range exporters.Targets(agent, c.Host, c.Workspace) {
 			isUsersToo := slices.ContainsFunc(targets, func(t exporters.Target) bool { return t.Agent == agent && t.SameFile(target) })
 			// A team's files are checked in CI too, where no agent is installed.
 			isTeams := slices.Contains(named, agent.ID) || isShared && named == nil && target.Exists() &&
@@ -151,10 +152,10 @@ func (c *change) expectedIn(target exporters.Target) ([]*registry.Entry, error) 
 
 // AgentListing describes one agent.
 type AgentListing struct {
-	ID        string             `json:"id"`
-	Name      string             `json:"name"`
-	Installed bool               `json:"installed"`
-	Checked   exporters.Evidence `json:"checked"`
+	ID        string          `json:"id"`
+	Name      string          `json:"name"`
+	Installed bool            `json:"installed"`
+	Checked   agents.Evidence `json:"checked"`
 	// UserFiles and ProjectFiles are where an export would write.
 	UserFiles    []string `json:"userFiles"`
 	ProjectFiles []string `json:"projectFiles"`
@@ -176,10 +177,11 @@ func (a *App) Agents() ([]AgentListing, error) {
 		return paths
 	}
 	var listings []AgentListing
-	for _, agent := range exporters.WithDeclared(file.Agents) {
+	for _, agent := range agents.WithDeclared(file.Agents) {
 		listings = append(listings, AgentListing{
 			ID: agent.ID, Name: agent.Name, Installed: agent.Installed(a.Host), Checked: agent.Evidence,
-			UserFiles: paths(agent.Targets(a.Host, "")), ProjectFiles: paths(agent.Targets(a.Host, a.Workspace)),
+			UserFiles:    paths(exporters.Targets(agent, a.Host, "")),
+			ProjectFiles: paths(exporters.Targets(agent, a.Host, a.Workspace)),
 		})
 	}
 	return listings, nil

@@ -17,16 +17,16 @@ import (
 // LockKind is the way in which an agent locks its own file.
 type LockKind string
 
-// The locks that agents are known to take.
+// The locks that agents are known to take. exporters/agents says which takes which.
 const (
 	NoLock LockKind = ""
-	// LockMkdir is Claude Code's: an empty folder FILE.lock.
+	// LockMkdir is an empty folder FILE.lock.
 	LockMkdir LockKind = "mkdir"
-	// LockSiblingFlock is Copilot CLI's: flock on .mcp-writer.lock beside the file.
+	// LockSiblingFlock is flock on .mcp-writer.lock beside the file.
 	LockSiblingFlock LockKind = "sibling-flock"
-	// LockOwnerFolder is Cline's: a folder FILE.lock that holds an owner.* file.
+	// LockOwnerFolder is a folder FILE.lock that holds an owner.* file.
 	LockOwnerFolder LockKind = "owner-folder"
-	// LockFileFlock is Crush's: flock on FILE.lock.
+	// LockFileFlock is flock on FILE.lock.
 	LockFileFlock LockKind = "file-flock"
 )
 

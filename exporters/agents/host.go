@@ -1,4 +1,4 @@
-package exporters
+package agents
 
 import (
 	"io/fs"

@@ -1,0 +1,89 @@
+package agents
+
+import (
+	"path/filepath"
+	"slices"
+	"time"
+
+	"toolctl/internal/splice"
+	"toolctl/internal/txn"
+)
+
+func claude() *Agent {
+	format := jsonFormat("mcpServers", splice.Features{BOM: true}, &MCPDialect{
+		Stdio: typedStdio, HTTP: typedHTTP, SSE: typedSSE,
+		CallTimeout:   Timeout{Key: "timeout", Unit: time.Millisecond, Least: time.Second},
+		Expands:       bracedVariables,
+		HeadersHelper: "headersHelper", Private: loginEndpoints, Own: []string{"alwaysLoad"},
+	})
+	format.Projects = "projects"
+	format.Elsewhere = func(workspace string) []splice.Path {
+		return []splice.Path{format.ProjectContainer(filepath.ToSlash(workspace))}
+	}
+	mcp := &Location{
+		Format: format, User: inFolder("CLAUDE_CONFIG_DIR", "", ".claude.json"), UserLock: txn.LockMkdir,
+		ProjectFormat: sharedProjectFormat(), Project: []string{".mcp.json"},
+		AfterProject: "trust the folder and approve each server when it asks",
+		Check:        checkSharedFile, Rules: claudeRules, Backups: claudeBackups,
+	}
+	return &Agent{
+		ID: "claude", Name: "Claude Code", Evidence: Connected, Program: "claude", Folder: ".claude",
+		MCP: mcp, LSP: claudeLSP(),
+		ClientNames: []string{"claude-code"},
+		Runtime:     Runtime{StartLimit: 30 * time.Second},
+	}
+}
+
+// claudeLSP is a plugin of our own, since only plugins bring language servers.
+func claudeLSP() *Location {
+	format := func(name string) *Format {
+		format := lspFormat(splice.Path{"lspServers"}, splice.Features{}, &LSPDialect{
+			Files: extensionMap("extensionToLanguage"), Options: "initializationOptions", Settings: "settings",
+			Expands: bracedVariables,
+			Own: []string{
+				"transport", "workspaceFolder", "shutdownTimeout", "restartOnCrash", "maxRestarts", "diagnostics",
+			},
+			StartupTimeout: Timeout{Key: "startupTimeout", Unit: time.Millisecond},
+			CallTimeout:    Timeout{Key: "requestTimeout", Unit: time.Millisecond},
+		})
+		format.Header = splice.Object{
+			{Key: "name", Value: name}, {Key: "version", Value: "1.0.0"},
+			{Key: "description", Value: "Language servers exported by toolctl"},
+		}
+		return &format
+	}
+	const manifest, projectPlugin = "/.claude-plugin/plugin.json", "toolctl-project-lsp"
+	return &Location{
+		Format: *format(lspPlugin), User: inFolder("CLAUDE_CONFIG_DIR", ".claude", "skills/"+lspPlugin+manifest),
+		ProjectFormat: format(projectPlugin), Project: []string{".claude/skills/" + projectPlugin + manifest},
+		AfterProject: "it finds the project's language servers only when started in the trusted root",
+	}
+}
+
+func claudeRules(in Inspection) (places []RulePlace) {
+	user := in.Location.User(in.Host)[0]
+	folders := []string{in.Current}
+	if in.Workspace == "" {
+		folders = append(folders, in.Keys(in.Path, "projects")...)
+	}
+	settings := []string{under(claudeFolder(in.Host), "settings.json")}
+	for _, folder := range slices.Compact(slices.Sorted(slices.Values(folders))) {
+		if in.Workspace == "" {
+			places = append(places, switches(user, "projects", filepath.ToSlash(folder), "disabledMcpServers"))
+		}
+		settings = append(settings, under(folder, ".claude/settings.json"),
+			under(folder, ".claude/settings.local.json"))
+	}
+	for _, path := range settings {
+		places = append(places, toolRules(path, "permissions", "deny"), toolRules(path, "permissions", "ask"))
+		if in.Workspace != "" {
+			places = append(places, switches(path, "disabledMcpjsonServers"))
+		}
+	}
+	return places
+}
+
+// claudeBackups are the copies that it makes of the user's file.
+func claudeBackups(h Host) []string { return matching(claudeFolder(h), "backups/*") }
+
+func claudeFolder(h Host) string { return h.override("CLAUDE_CONFIG_DIR", h.home(".claude")) }

@@ -1,0 +1,181 @@
+package agents
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"toolctl/internal/splice"
+	"toolctl/registry"
+)
+
+func codex() *Agent {
+	mcp := &Location{
+		Format: Format{Syntax: splice.TOML, Container: splice.Path{"mcp_servers"}, Accepts: anyQuirk,
+			Dialect: &MCPDialect{
+				HTTP: bareURL, Headers: "http_headers", Cwd: "cwd",
+				StartupTimeout: Timeout{Key: "startup_timeout_sec", Unit: time.Second, Fractions: true},
+				CallTimeout:    Timeout{Key: "tool_timeout_sec", Unit: time.Second, Fractions: true},
+				Off:            enabledFalse, Allow: "enabled_tools", Deny: "disabled_tools",
+				Variables: codexVariables{}, Layouts: codexLayouts,
+				Earlier:   &EarlierForm{Fields: withoutLaterVariables, Lacks: laterVariables},
+				StdioOnly: []string{"env_vars"},
+				RemoteOnly: []string{
+					"bearer_token_env_var", "env_http_headers", "http_headers_helper_env_vars", "oauth_resource",
+				},
+				Bearer: "bearer_token", HeadersHelper: "http_headers_helper",
+				Private: append([]string{"experimental_environment", "environment_id"}, loginEndpoints...),
+				Own:     []string{"required", "supports_parallel_tool_calls", "http_headers_helper_env_vars"},
+				Guards:  []string{"default_tools_approval_mode", "tools"},
+			}},
+		User: inFolder("CODEX_HOME", ".codex", "config.toml"), Project: []string{".codex/config.toml"},
+		AfterProject: "trust the folder when it asks; until then it ignores the file",
+		Check:        checkCodex, Merges: true, KnownProjects: "projects",
+	}
+	return &Agent{
+		ID: "codex", Name: "Codex", Evidence: Connected, Program: "codex", MCP: mcp,
+		ClientNames: []string{"codex-mcp-client", "codex"},
+		Runtime: Runtime{
+			StartLimit: 10 * time.Second, Passes: codexPasses, NoFallback: anyEntry,
+			ListsOnce: true, LegacyListLimit: 10 * time.Second,
+		},
+	}
+}
+
+func checkCodex(in Inspection) {
+	for _, pair := range in.Pairs() {
+		merged := splice.Overlay(pair.User, pair.Project)
+		harm := ""
+		switch {
+		case merged["url"] != nil && merged["command"] != nil:
+			harm = "a url with a command stops it from starting"
+		case pair.User["args"] != nil && pair.Project["args"] == nil:
+			harm = "run one's command with the other's args"
+		default:
+			continue
+		}
+		in.Refuse("Codex would merge %q with the entry in %s, and %s; rename or remove one",
+			pair.Name, pair.OtherFile, harm)
+	}
+}
+
+func codexLayouts(value map[string]any) map[string]any {
+	return renamed(value, "startup_timeout_ms", "startup_timeout_sec", func(milliseconds any) any {
+		count, _ := milliseconds.(int64)
+		return float64(count) / 1000
+	})
+}
+
+func codexPasses(name string, entry map[string]any) bool {
+	basics := []string{
+		"HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "TZ", "USER",
+		"CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE",
+		"APPDATA", "COMSPEC", "LOCALAPPDATA", "PATHEXT", "SYSTEMROOT", "TEMP", "TMP", "USERPROFILE",
+	}
+	return slices.Contains(basics, strings.ToUpper(name)) || slices.Contains(codexForwarded(entry["env_vars"]), name)
+}
+
+// networkVariables are what a server behind a proxy needs, and Codex withholds unless they are named.
+var networkVariables = []string{
+	"HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy", "NODE_EXTRA_CA_CERTS",
+	"SSL_CERT_FILE",
+}
+
+// laterVariables are more of that kind, which earlier versions did not write. They come last in an entry.
+var laterVariables = []string{"ALL_PROXY", "all_proxy", "SSL_CERT_DIR"}
+
+func isNetworkVariable(name string) bool {
+	return slices.Contains(networkVariables, name) || slices.Contains(laterVariables, name)
+}
+
+// withoutLaterVariables cuts env_vars off after the last of networkVariables.
+func withoutLaterVariables(fields splice.Object) splice.Object {
+	at := slices.IndexFunc(fields, func(member splice.Member) bool { return member.Key == "env_vars" })
+	if at < 0 {
+		return nil
+	}
+	names, _ := fields[at].Value.([]string)
+	last := slices.Index(names, networkVariables[len(networkVariables)-1])
+	earlier := slices.Clone(fields)
+	earlier[at].Value = names[:last+1]
+	return earlier
+}
+
+// codexVariables names variables in keys of their own, since Codex expands nothing.
+type codexVariables struct{}
+
+func (codexVariables) Forward(entry *registry.Entry, fields *splice.Object) {
+	if entry.Driver() == registry.TransportStdio {
+		names := entry.InheritedVariables()
+		for name, value := range entry.Env {
+			if variable, ok := soleVariable(value, ""); ok && variable == name {
+				names = append(names, name)
+				delete(entry.Env, name)
+			}
+		}
+		slices.Sort(names)
+		names = slices.DeleteFunc(slices.Compact(names),
+			func(name string) bool { return slices.Contains(networkVariables, name) })
+		names = append(names, networkVariables...)
+		for _, name := range laterVariables {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+		}
+		*fields = append(*fields, splice.Member{Key: "env_vars", Value: names})
+		return
+	}
+	byVariable := map[string]string{}
+	for name, value := range entry.Headers {
+		if variable, ok := soleVariable(value, "Bearer "); ok && strings.EqualFold(name, "Authorization") {
+			*fields = append(*fields, splice.Member{Key: "bearer_token_env_var", Value: variable})
+			delete(entry.Headers, name)
+		} else if variable, ok := soleVariable(value, ""); ok {
+			byVariable[name] = variable
+			delete(entry.Headers, name)
+		}
+	}
+	if len(byVariable) > 0 {
+		*fields = append(*fields, splice.Member{Key: "env_http_headers", Value: byVariable})
+	}
+}
+
+func (codexVariables) Recall(source Source, entry *registry.Entry) {
+	if entry.URL == "" {
+		entry.PassEnv = slices.DeleteFunc(codexForwarded(source.Take("env_vars")), isNetworkVariable)
+		if len(entry.PassEnv) == 0 {
+			entry.PassEnv = nil
+		}
+		return
+	}
+	if variable := source.Text("bearer_token_env_var"); variable != "" {
+		entry.Headers["Authorization"] = "Bearer ${env:" + variable + "}"
+	}
+	for name, variable := range source.Table("env_http_headers") {
+		entry.Headers[name] = "${env:" + variable + "}"
+	}
+}
+
+// codexForwarded reads env_vars, whose items are names or tables with a name.
+func codexForwarded(value any) (names []string) {
+	items, _ := value.([]any)
+	for _, item := range items {
+		if table, ok := item.(map[string]any); ok {
+			item = table["name"]
+		}
+		if name, _ := item.(string); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// soleVariable returns X if value is exactly prefix + ${env:X}.
+func soleVariable(value, prefix string) (string, bool) {
+	rest, found := strings.CutPrefix(value, prefix)
+	parts, _ := registry.ParseTemplate(rest)
+	if !found || len(parts) != 1 || parts[0].Kind != registry.EnvRef || parts[0].Fallback != "" {
+		return "", false
+	}
+	return parts[0].Text, true
+}

@@ -1,0 +1,43 @@
+package agents
+
+import (
+	"time"
+
+	"toolctl/internal/splice"
+	"toolctl/internal/txn"
+)
+
+func copilot() *Agent {
+	format := jsonFormat("mcpServers", splice.Features{BOM: true, Comments: true, TrailingCommas: true}, &MCPDialect{
+		Stdio: Shape{Type: "local"}, HTTP: typedHTTP, SSE: typedSSE, Cwd: "cwd", CallTimeout: timeoutInMilliseconds,
+		Off: disabledTrue, Allow: "tools", Expands: shellVariables,
+		Defaults: splice.Object{{Key: "tools", Value: []any{"*"}}}, StdioDefaults: noArgs,
+	})
+	format.NeedsContainer = true
+	mcp := &Location{
+		Format: format, User: inFolder("COPILOT_HOME", ".copilot", "mcp-config.json"), UserLock: txn.LockSiblingFlock,
+		ProjectFormat: sharedProjectFormat(), Project: []string{".mcp.json", ".github/mcp.json"},
+		AfterProject: "trust the folder when it asks; until then it ignores the file",
+		Check:        checkSharedFile, Rules: copilotRules,
+	}
+	return &Agent{
+		ID: "copilot", Name: "Copilot CLI", Evidence: Connected, Program: "copilot", MCP: mcp, LSP: copilotLSP(),
+		ClientNames: []string{"github-copilot-developer", "copilot-cli", "github-copilot-cli", "github copilot cli"},
+		Runtime:     Runtime{ListsOnce: true},
+	}
+}
+
+func copilotLSP() *Location {
+	return &Location{
+		Format: lspFormat(splice.Path{"lspServers"}, splice.Features{}, &LSPDialect{
+			Files: extensionMap("fileExtensions"), Options: "initializationOptions", Defaults: noArgs,
+			CallTimeout: Timeout{Key: "requestTimeoutMs", Unit: time.Millisecond},
+			Expands:     Expansion{Variable: "${%s}", In: []string{"env"}, Triggers: []string{"$"}, Reads: DollarNames},
+		}),
+		User: inFolder("COPILOT_HOME", ".copilot", "lsp-config.json"), Project: []string{".github/lsp.json"},
+	}
+}
+
+func copilotRules(in Inspection) []RulePlace {
+	return []RulePlace{switches(in.besideUserFile("settings.json"), "disabledMcpServers")}
+}

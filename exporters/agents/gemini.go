@@ -1,0 +1,63 @@
+package agents
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"toolctl/internal/splice"
+	"toolctl/registry"
+)
+
+func gemini() *Agent {
+	const trust = "it starts servers only in a folder that you have trusted"
+	mcp := &Location{
+		Format: jsonFormat("mcpServers", splice.Features{Comments: true}, &MCPDialect{
+			HTTP: typedHTTP, SSE: typedSSE, Cwd: "cwd", CallTimeout: callsAndStart("timeout", 10*time.Minute),
+			Allow: "includeTools", Deny: "excludeTools", Expands: shellVariables,
+			Variables: geminiVariables{}, DropsEnv: loaderVariables, RemoteOnly: []string{"httpUrl"},
+			Private: googlePrivate(), Own: []string{"trust"},
+		}),
+		User: inFolder("GEMINI_CLI_HOME", "", ".gemini/settings.json"), Project: []string{".gemini/settings.json"},
+		AfterUser: trust, AfterProject: trust + ", and reads the project's file only when started in its root",
+		Rules: geminiRules,
+	}
+	return &Agent{
+		ID: "gemini", Name: "Gemini CLI", Evidence: Connected, Program: "gemini", MCP: mcp,
+		ClientNames: []string{"gemini-cli-mcp-client"},
+		Runtime:     Runtime{Passes: geminiPasses, NoFallback: namesTransport},
+	}
+}
+
+func geminiRules(in Inspection) []RulePlace {
+	return append(qwenRules(in), switches(in.besideUserFile("mcp-server-enablement.json")))
+}
+
+// namesTransport is for Gemini CLI, which tries both transports only for a bare url.
+func namesTransport(entry map[string]any) bool {
+	return entry["type"] != nil || entry["httpUrl"] != nil
+}
+
+func geminiPasses(name string, _ map[string]any) bool { return !geminiWithholds(name) }
+
+func geminiWithholds(name string) bool {
+	words := []string{"TOKEN", "KEY", "SECRET", "PASSWORD", "PASSWD", "AUTH", "CREDENTIAL", "CREDS", "PRIVATE", "CERT"}
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(strings.ToUpper(name), word) })
+}
+
+// geminiVariables names in env the variables that Gemini CLI withholds for looking like secrets.
+type geminiVariables struct{}
+
+func (geminiVariables) Forward(entry *registry.Entry, _ *splice.Object) {
+	for _, name := range entry.InheritedVariables() {
+		_, isSet := entry.Env[name]
+		if !isSet && geminiWithholds(name) {
+			if entry.Env == nil {
+				entry.Env = map[string]string{}
+			}
+			entry.Env[name] = "${env:" + name + "}"
+		}
+	}
+}
+
+func (geminiVariables) Recall(Source, *registry.Entry) {}

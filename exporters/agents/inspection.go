@@ -1,0 +1,71 @@
+package agents
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"toolctl/internal/splice"
+)
+
+// Inspection is the view that Check and Rules have of one file, after the edits of an export.
+type Inspection struct {
+	Inspector
+	Host      Host
+	Location  *Location
+	Path      string
+	Container splice.Path
+	// IsNew means that the export creates the file.
+	IsNew bool
+	// Written names the entries that it writes there.
+	Written []string
+	// Workspace is the project that the file belongs to, and empty for the user's file. Current is where the user is.
+	Workspace, Current string
+}
+
+// Inspector reads files in the inspected one's syntax, and takes the findings. A missing or broken file holds nothing.
+type Inspector interface {
+	Value(path string, at ...string) any
+	Keys(path string, at ...string) []string
+	// Pairs lists the written entries that meet one of their name in the agent's other scope.
+	Pairs() []Pair
+	// Refuse stops the export, unless it is forced.
+	Refuse(format string, args ...any)
+	Note(format string, args ...any)
+}
+
+// Pair is an entry that has the same name in the user's file and in the project's.
+type Pair struct {
+	Name, OtherFile string
+	User, Project   map[string]any
+}
+
+// RulePlace is a list or a table in a JSON file that limits servers by their names: it disables them, or their tools.
+type RulePlace struct {
+	Path string
+	At   splice.Path
+	// IsSwitch means that it switches whole servers off.
+	IsSwitch bool
+}
+
+func (p RulePlace) String() string { return strings.Join(p.At, ".") + " in " + p.Path }
+
+func switches(path string, at ...string) RulePlace  { return RulePlace{path, at, true} }
+func toolRules(path string, at ...string) RulePlace { return RulePlace{path, at, false} }
+
+// names lists the entries of a file in the same format.
+func (in Inspection) names(path string) []string { return in.Keys(path, in.Container...) }
+
+func (in Inspection) beside(name string) string { return filepath.Join(filepath.Dir(in.Path), name) }
+
+func (in Inspection) besideUserFile(name string) string {
+	return filepath.Join(filepath.Dir(in.Location.User(in.Host)[0]), name)
+}
+
+// inEveryFile gives the same place in each of the agent's files, the user's and this project's.
+func (in Inspection) inEveryFile(place func(string, ...string) RulePlace, at ...string) (places []RulePlace) {
+	for _, path := range slices.Concat(in.Location.Files(in.Host, ""), in.Location.Files(in.Host, in.Current)) {
+		places = append(places, place(path, at...))
+	}
+	return places
+}

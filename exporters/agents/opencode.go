@@ -1,0 +1,67 @@
+package agents
+
+import (
+	"slices"
+	"time"
+
+	"toolctl/internal/splice"
+)
+
+var opencodeVariables = Expansion{
+	Variable: "{env:%s}", Triggers: []string{"{env:", "{file:"},
+	Reads: `\{env:(?P<variable>[A-Za-z_]\w*)\}|(?P<foreign>\{file:)`,
+}
+
+func opencode() *Agent {
+	remote := Shape{Type: "remote", URL: "url"}
+	format := jsonFormat("mcp", anyQuirk, &MCPDialect{
+		Argv: true, Env: "environment", Cwd: "cwd", Stdio: Shape{Type: "local"}, HTTP: remote, SSE: remote,
+		CallTimeout: callsAndStart("timeout", 30*time.Second), Off: enabledFalse, Layouts: opencodeLayouts,
+		Expands: opencodeVariables,
+	})
+	format.Elsewhere = func(string) []splice.Path { return []splice.Path{{"mcp", "servers"}} }
+	mcp := &Location{
+		Format: format,
+		User: func(h Host) []string {
+			paths := []string{
+				h.xdg("opencode/opencode.json"), h.xdg("opencode/opencode.jsonc"), h.xdg("opencode/config.json"),
+			}
+			if extra := h.override("OPENCODE_CONFIG", ""); extra != "" && !slices.Contains(paths, extra) {
+				return append([]string{extra}, paths...)
+			}
+			return paths
+		},
+		Project: []string{"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"},
+		Check:   checkOpencode, Rules: opencodeRules, Merges: true,
+	}
+	return &Agent{
+		ID: "opencode", Name: "opencode", Evidence: Connected, Program: "opencode", MCP: mcp, LSP: opencodeLSP(mcp),
+		ClientNames: []string{"opencode"},
+	}
+}
+
+func opencodeLSP(mcp *Location) *Location {
+	lsp := mcp.beside("lsp", &LSPDialect{
+		Argv: true, Files: extensionList("extensions", "."), Options: "initialization", Settings: "initialization",
+		Off: disabledTrue, Expands: opencodeVariables,
+	})
+	lsp.MayBeSwitch = true
+	return lsp
+}
+
+func opencodeLayouts(value map[string]any) map[string]any {
+	return renamed(value, "disabled", "enabled", func(disabled any) any { return disabled != true })
+}
+
+func checkOpencode(in Inspection) {
+	for _, pair := range in.Pairs() {
+		if pair.User["type"] != nil && pair.Project["type"] != nil && pair.User["type"] != pair.Project["type"] {
+			in.Refuse("opencode would merge %q with an entry of another type in %s; rename or remove one",
+				pair.Name, pair.OtherFile)
+		}
+	}
+}
+
+func opencodeRules(in Inspection) []RulePlace {
+	return append(in.inEveryFile(toolRules, "tools"), in.inEveryFile(toolRules, "permission")...)
+}

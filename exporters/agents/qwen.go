@@ -1,0 +1,42 @@
+package agents
+
+import (
+	"time"
+
+	"toolctl/internal/splice"
+)
+
+func qwen() *Agent {
+	mcp := &Location{
+		Format: jsonFormat("mcpServers", splice.Features{BOM: true, Comments: true}, &MCPDialect{
+			HTTP: Shape{URL: "httpUrl"}, SSE: bareURL, Cwd: "cwd",
+			StartupTimeout: Timeout{Key: "discoveryTimeoutMs", Unit: time.Millisecond},
+			CallTimeout:    timeoutInMilliseconds,
+			Allow:          "includeTools", Deny: "excludeTools", Expands: shellVariables, Private: googlePrivate(),
+			Own: []string{"trust"},
+		}),
+		User: inFolder("QWEN_HOME", ".qwen", "settings.json"), Project: []string{".qwen/settings.json"},
+		AfterProject: "run qwen mcp approve NAME for each server that was added or changed",
+		Rules:        qwenRules,
+	}
+	return &Agent{
+		ID: "qwen", Name: "Qwen Code", Evidence: Connected, Program: "qwen", MCP: mcp, LSP: qwenLSP(),
+		ClientNames: []string{"qwen-code", "qwen-cli-mcp-client*"},
+		Runtime:     Runtime{NoFallback: anyEntry, ListsOnce: true},
+	}
+}
+
+// qwenLSP has no user's file. Its keys are meant as language ids, but any name works beside extensionToLanguage.
+func qwenLSP() *Location {
+	return &Location{
+		Format: lspFormat(nil, splice.Features{}, &LSPDialect{
+			Files: extensionMap("extensionToLanguage"), Options: "initializationOptions", Settings: "settings",
+			StartupTimeout: Timeout{Key: "startupTimeout", Unit: time.Millisecond}, Expands: unknownExpansion,
+		}),
+		Project: []string{".lsp.json"}, AfterProject: "start it with --experimental-lsp, in a trusted folder",
+	}
+}
+
+func qwenRules(in Inspection) []RulePlace {
+	return append(in.inEveryFile(switches, "mcp", "excluded"), in.inEveryFile(toolRules, "tools", "exclude")...)
+}
