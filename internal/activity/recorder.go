@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"toolctl/exporters/agents"
 	"toolctl/registry"
 )
 
@@ -118,7 +119,7 @@ func (r *Recorder) Client(agent string) {
 	if r == nil || agent == "" {
 		return
 	}
-	agent = AgentID(r.clean(agent, maxNameBytes))
+	agent = agents.IDOfClient(r.clean(agent, maxNameBytes))
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if p := &r.process; !slices.Contains(p.Agents, agent) { // Over HTTP, each stateless call is a client.
@@ -294,7 +295,8 @@ func (r *Recorder) records(calls []Call) []Record {
 	records := make([]Record, len(calls))
 	for i, call := range calls {
 		records[i] = Record{
-			Version: formatVersion, Time: call.Start.UTC(), Agent: AgentID(name(call.Agent)), Server: name(call.Server), Tool: name(call.Tool),
+			Version: formatVersion, Time: call.Start.UTC(), Agent: agents.IDOfClient(name(call.Agent)),
+			Server: name(call.Server), Tool: name(call.Tool),
 			Kind: call.Kind, DurationMS: float64(call.Duration.Microseconds()) / 1000, Outcome: call.Outcome,
 		}
 	}

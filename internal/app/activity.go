@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"toolctl/exporters/agents"
 	"toolctl/internal/activity"
 )
 
@@ -138,7 +139,7 @@ type ActivityFilter struct {
 
 // Activity returns the recorded calls, oldest first.
 func (a *App) Activity(filter ActivityFilter) ([]activity.Record, error) {
-	agent := activity.AgentID(filter.Agent)
+	agent := agents.IDOfClient(filter.Agent)
 	calls, err := a.recorded().Calls(filter.Limit, func(call activity.Record) bool {
 		return (filter.Server == "" || call.Server == filter.Server) &&
 			(agent == "" || strings.EqualFold(call.Agent, agent)) && !call.Time.Before(filter.Since)

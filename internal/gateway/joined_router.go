@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"toolctl/exporters/agents"
 	"toolctl/internal/mcp"
 	"toolctl/internal/rpc"
 	"toolctl/internal/toolcache"
@@ -161,7 +162,7 @@ func (r *sharedRouter) relist(ctx context.Context) error {
 		}
 	}
 	r.learn(func(lists *toolcache.Lists) {
-		if isFirst && m.joined.isListed() && m.joined.latest != nil && m.joined.latest.listsOnce() {
+		if isFirst && m.joined.isListed() && m.joined.latest != nil && agents.ListsOnce(m.joined.latest.agent) {
 			m.runtime.warn(m.name, errLate)
 		}
 		lists.SetGreeting(compact(r.greeting), r.version)

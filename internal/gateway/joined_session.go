@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"toolctl/internal/activity"
+	"toolctl/exporters/agents"
 	"toolctl/internal/lsp/tools"
 	"toolctl/internal/mcp"
 	"toolctl/internal/rpc"
@@ -93,7 +93,7 @@ func (s *joinedSession) meet(c *call) {
 	// A server can neither give the agent a task, nor answer with one unasked.
 	s.capabilities = mcp.WithoutTasks(rpc.Get(handshake, "capabilities"))
 	name := fmt.Sprintf("%.64s", rpc.String(handshake, "clientInfo", "name"))
-	s.agent = cmp.Or(j.options.Agent, activity.AgentID(name), "unknown")
+	s.agent = cmp.Or(j.options.Agent, agents.IDOfClient(name), "unknown")
 	s.runtime.options.Recorder.Client(s.agent)
 	isFirst := j.latest == nil
 	j.latest = s

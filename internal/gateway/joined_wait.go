@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"toolctl/exporters/agents"
 	"toolctl/internal/rpc"
 )
 
@@ -14,25 +15,21 @@ const (
 	greetingWait = time.Second
 	listWait     = 3 * time.Second
 	// An agent that lists only once never gets a latecomer's tools, so it waits for most of what its own limit allows.
-	// That is 30 s or more, but was 10 s in Codex before the modern era.
-	onlyListWait   = 25 * time.Second
-	olderCodexWait = 8 * time.Second
+	// That is 30 s or more, unless its Runtime names a shorter one.
+	onlyListWait = 25 * time.Second
+	listMargin   = 2 * time.Second
 )
 
 var errLate = errors.New("its tools came after the first list, and this agent may not list again; restart it if it lacks them")
 
-// listsOnce reports whether the agent was seen to ignore the notice of a changed list.
-func (s *joinedSession) listsOnce() bool {
-	return s.agent == "codex" || s.agent == "copilot" || s.agent == "qwen"
-}
-
 // patience is how long the first list waits if this session is the first.
 func (s *joinedSession) patience() time.Duration {
+	agent := agents.RuntimeOf(s.agent)
 	switch {
-	case !s.listsOnce():
+	case !agent.ListsOnce:
 		return listWait
-	case s.agent == "codex" && !s.isStateless:
-		return olderCodexWait
+	case agent.LegacyListLimit > 0 && !s.isStateless:
+		return agent.LegacyListLimit - listMargin
 	}
 	return onlyListWait
 }
