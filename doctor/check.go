@@ -13,7 +13,7 @@ import (
 	"toolctl/internal/launch"
 	"toolctl/internal/lsp/discover"
 	"toolctl/internal/mcp"
-	"toolctl/internal/mcpclient"
+	"toolctl/internal/mcp/client"
 	"toolctl/internal/problem"
 	"toolctl/internal/toolcache"
 	"toolctl/plugins"
@@ -38,11 +38,11 @@ type check struct {
 
 	turn       *turn
 	admittedAt time.Time
-	session    *mcpclient.Session
+	session    *client.Session
 	// openedAt is the turn's time at the latest start, and startTook the time from then to the handshake's end.
 	openedAt, startTook time.Duration
 	lists               toolcache.Lists
-	evidence            mcpclient.Evidence
+	evidence            client.Evidence
 	result              Result
 	// remedy is the next step after a failure, until finish words it.
 	remedy problem.Remedy
@@ -202,10 +202,10 @@ func (d timedDriver) Open(ctx context.Context, target plugins.Target, sink plugi
 }
 
 func (c *check) connect(ctx context.Context, driver plugins.Driver) (Stage, *plugins.Fault) {
-	session, err := mcpclient.Connect(ctx, driver, c.prepared.Target, mcpclient.Options{Timeout: c.limit, Version: c.Version, WithTimeout: c.turn.withTimeout})
+	session, err := client.Connect(ctx, driver, c.prepared.Target, client.Options{Timeout: c.limit, Version: c.Version, WithTimeout: c.turn.withTimeout})
 	if err != nil {
 		stage := StageStart
-		if failure, ok := errors.AsType[*mcpclient.Error](err); ok {
+		if failure, ok := errors.AsType[*client.Error](err); ok {
 			if c.evidence = failure.Evidence; failure.Opened {
 				stage = StageHandshake
 			}
@@ -243,7 +243,7 @@ func (c *check) list(ctx context.Context) *plugins.Fault {
 			if timed.Err() != nil {
 				err = c.session.Explain(context.Cause(timed))
 			}
-			fault := *plugins.AsFault(err, mcpclient.CauseProtocol)
+			fault := *plugins.AsFault(err, client.CauseProtocol)
 			fault.Detail = list.Method() + " failed: " + fault.Detail
 			return &fault
 		}

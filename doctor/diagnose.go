@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"toolctl/internal/mcpclient"
+	"toolctl/internal/mcp/client"
 	"toolctl/internal/problem"
 	"toolctl/internal/suggest"
 	"toolctl/plugins"
@@ -31,9 +31,9 @@ func (c *check) fail(stage Stage, fault *plugins.Fault) {
 	switch {
 	case fault.Cause == plugins.CauseExited:
 		r.ExitCode = &fault.ExitCode
-	case fault.Cause == mcpclient.CauseTimeout:
+	case fault.Cause == client.CauseTimeout:
 		r.Summary += " within " + c.limit.String()
-	case stage == StageHandshake && (fault.Cause == mcpclient.CauseRejected || fault.Cause == mcpclient.CauseProtocol):
+	case stage == StageHandshake && (fault.Cause == client.CauseRejected || fault.Cause == client.CauseProtocol):
 		r.Summary = "the handshake failed: " + r.Summary
 	}
 	r.Detail = c.progress(stage, fault)
@@ -64,7 +64,7 @@ func (c *check) progress(stage Stage, fault *plugins.Fault) string {
 }
 
 func (c *check) nextStep(stage Stage, cause plugins.Cause) problem.Remedy {
-	isTimeout, isRemote := cause == mcpclient.CauseTimeout, c.entry.Command == ""
+	isTimeout, isRemote := cause == client.CauseTimeout, c.entry.Command == ""
 	waitLonger := problem.Advise("run %s --timeout %s", problem.Doctor, 4*c.limit)
 	ifSlow := problem.Advise("if it is only slow, %s and set its startup_timeout", waitLonger)
 	switch {
@@ -77,9 +77,9 @@ func (c *check) nextStep(stage Stage, cause plugins.Cause) problem.Remedy {
 		return problem.Advise("check that its arguments start an MCP server on %s; %s", c.entry.Driver(), ifSlow)
 	case isTimeout:
 		return problem.Advise("check what it is waiting for; if it is only slow, %s", waitLonger)
-	case cause == mcpclient.CauseRejected && isRemote:
+	case cause == client.CauseRejected && isRemote:
 		return problem.Advise("read the server's log or status page, and check the entry %s", problem.WithShow)
-	case cause == mcpclient.CauseProtocol:
+	case cause == client.CauseProtocol:
 		return problem.Text("update the server, or report this to its authors")
 	}
 	return problem.Advise("check its settings %s", problem.WithShow)

@@ -12,7 +12,7 @@ import (
 
 	"toolctl/internal/lsp"
 	"toolctl/internal/lsp/discover"
-	"toolctl/internal/mcpclient"
+	"toolctl/internal/mcp/client"
 	"toolctl/internal/problem"
 	"toolctl/plugins"
 	"toolctl/registry"
@@ -73,13 +73,13 @@ func (c *check) initialize(ctx context.Context, driver plugins.Driver) (Stage, *
 	switch {
 	case err != nil && timed.Err() != nil:
 		return StageHandshake, &plugins.Fault{
-			Cause: mcpclient.CauseTimeout, Detail: "no answer to initialize",
+			Cause: client.CauseTimeout, Detail: "no answer to initialize",
 			Fix: "check that its arguments start a language server on stdio; if it is only slow, pass --timeout and set its startup_timeout",
 		}
 	case err != nil && !witness.opened:
 		return StageStart, plugins.AsFault(err, plugins.CauseDriver)
 	case err != nil:
-		return StageHandshake, plugins.AsFault(err, mcpclient.CauseRejected)
+		return StageHandshake, plugins.AsFault(err, client.CauseRejected)
 	}
 	r := &c.result
 	r.Server = strings.TrimSpace(cmp.Or(info.Name, entry.Name) + " " + cmp.Or(info.Version, discover.PackageVersion(c.language.Path)))
@@ -114,7 +114,7 @@ type witness struct {
 	opened bool
 
 	mu       sync.Mutex
-	evidence mcpclient.Evidence
+	evidence client.Evidence
 }
 
 func (w *witness) Open(ctx context.Context, target plugins.Target, sink plugins.Sink) (plugins.Conn, error) {
@@ -128,7 +128,7 @@ func (w *witness) Open(ctx context.Context, target plugins.Target, sink plugins.
 	return conn, err
 }
 
-func (w *witness) seen() mcpclient.Evidence {
+func (w *witness) seen() client.Evidence {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.evidence

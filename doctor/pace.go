@@ -39,6 +39,9 @@ type load struct {
 
 // pacer lets servers start as fast as the machine can run them, and keeps a clock for each that stands
 // still while the server waits for a processor. Servers that merely wait keep no other from starting.
+//
+// A semaphore with a retry cannot do both: a narrow one makes hung servers cost a timeout for each batch,
+// and a wide one lets servers that compute starve each other until all of them time out.
 type pacer struct {
 	slots, room int
 	// look returns the load of each mark that a process carries.

@@ -11,7 +11,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"toolctl/internal/app"
-	"toolctl/internal/mcpclient"
+	"toolctl/internal/mcp/client"
 	"toolctl/plugins"
 )
 
@@ -40,7 +40,7 @@ func (p *program) call(ctx context.Context, command *cli.Command) error {
 		if err != nil {
 			return err
 		}
-		if object, err = completeArguments(mcpclient.InputSchema(tool), object, pairs); err != nil {
+		if object, err = completeArguments(client.InputSchema(tool), object, pairs); err != nil {
 			return fmt.Errorf("server %q: tool %q: %w\nRun toolctl tools %s %s to see its arguments.", server.Entry.Name, name, err, server.Entry.Name, name) //nolint:revive,staticcheck // a sentence for the user
 		}
 		if err := p.approveCall(ctx, command, server, name, object); err != nil {
@@ -59,9 +59,9 @@ func (p *program) call(ctx context.Context, command *cli.Command) error {
 }
 
 // callArguments returns a JSON object, or else pairs that wait for the tool's schema.
-func (p *program) callArguments(ctx context.Context, words []string) (object []byte, pairs []mcpclient.Pair, err error) {
+func (p *program) callArguments(ctx context.Context, words []string) (object []byte, pairs []client.Pair, err error) {
 	if len(words) == 0 || words[0] != "-" && !strings.HasPrefix(strings.TrimSpace(words[0]), "{") && !gjson.Valid(words[0]) {
-		pairs, err = mcpclient.ParsePairs(words)
+		pairs, err = client.ParsePairs(words)
 		return nil, pairs, err
 	}
 	if len(words) > 1 {
@@ -77,12 +77,12 @@ func (p *program) callArguments(ctx context.Context, words []string) (object []b
 			return nil, nil, fmt.Errorf("the arguments are over the limit of %d MiB", plugins.MaxMessageSize>>20)
 		}
 	}
-	object, err = mcpclient.ParseObject(text)
+	object, err = client.ParseObject(text)
 	return object, nil, err
 }
 
 // completeArguments builds the object from the pairs if there is none, and checks that it lacks nothing.
-func completeArguments(schema mcpclient.Schema, object []byte, pairs []mcpclient.Pair) (_ []byte, err error) {
+func completeArguments(schema client.Schema, object []byte, pairs []client.Pair) (_ []byte, err error) {
 	if object == nil {
 		if object, err = schema.Object(pairs); err != nil {
 			return nil, err

@@ -8,7 +8,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"toolctl/internal/app"
-	"toolctl/internal/mcpclient"
+	"toolctl/internal/mcp/client"
 )
 
 func (p *program) promptsCommand() *cli.Command {
@@ -34,12 +34,12 @@ func (p *program) listPrompts(ctx context.Context, command *cli.Command, server 
 	if err != nil {
 		return err
 	}
-	return p.printDefinitions(command, "prompt", prompts, mcpclient.PromptSchema)
+	return p.printDefinitions(command, "prompt", prompts, client.PromptSchema)
 }
 
 func (p *program) fillPrompt(ctx context.Context, command *cli.Command) error {
 	name := command.Args().Get(1)
-	pairs, err := mcpclient.ParsePairs(command.Args().Slice()[2:])
+	pairs, err := client.ParsePairs(command.Args().Slice()[2:])
 	if err != nil {
 		return usagef(command, "%v", err)
 	}
@@ -48,7 +48,7 @@ func (p *program) fillPrompt(ctx context.Context, command *cli.Command) error {
 		if err != nil {
 			return err
 		}
-		schema := mcpclient.PromptSchema(prompt)
+		schema := client.PromptSchema(prompt)
 		arguments, err := completeArguments(schema, nil, pairs)
 		if err != nil {
 			return fmt.Errorf("server %q: prompt %q: %w\nRun toolctl prompts %s to see its arguments.", server.Entry.Name, name, err, server.Entry.Name) //nolint:revive,staticcheck // a sentence for the user

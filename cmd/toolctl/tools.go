@@ -11,7 +11,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"toolctl/internal/app"
-	"toolctl/internal/mcpclient"
+	"toolctl/internal/mcp/client"
 	"toolctl/registry"
 )
 
@@ -75,11 +75,11 @@ func (p *program) listTools(ctx context.Context, command *cli.Command, server *a
 	if hidden > 0 {
 		defer p.notef("%s hidden by allow_tools or deny_tools", counted(hidden, "tool"))
 	}
-	return p.printDefinitions(command, "tool", tools, mcpclient.InputSchema)
+	return p.printDefinitions(command, "tool", tools, client.InputSchema)
 }
 
 // printDefinitions lists tools or prompts.
-func (p *program) printDefinitions(command *cli.Command, kind string, definitions []json.RawMessage, schemaOf func([]byte) mcpclient.Schema) error {
+func (p *program) printDefinitions(command *cli.Command, kind string, definitions []json.RawMessage, schemaOf func([]byte) client.Schema) error {
 	if command.Bool("json") {
 		return p.printServerJSON(definitions)
 	}
@@ -122,7 +122,7 @@ func (p *program) describeTool(ctx context.Context, command *cli.Command, server
 		return err
 	}
 	rows := [][]string{{}, {"ARGUMENT", "TYPE", "REQUIRED", "DESCRIPTION"}}
-	parameters := mcpclient.InputSchema(definition).Parameters()
+	parameters := client.InputSchema(definition).Parameters()
 	if len(parameters) == 0 {
 		return p.printServerText("\nIt declares no arguments.")
 	}
@@ -136,7 +136,7 @@ func (p *program) describeTool(ctx context.Context, command *cli.Command, server
 	return p.printServerTable(rows)
 }
 
-func explainParameter(schema mcpclient.Schema) string {
+func explainParameter(schema client.Schema) string {
 	var parts, choices []string
 	if descriptions := schema.All("description"); descriptions != nil {
 		parts = append(parts, descriptions[0].Str)

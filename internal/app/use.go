@@ -14,7 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"toolctl/internal/mcp"
-	"toolctl/internal/mcpclient"
+	"toolctl/internal/mcp/client"
 	"toolctl/internal/rpc"
 	"toolctl/internal/suggest"
 	"toolctl/plugins"
@@ -31,7 +31,7 @@ const (
 // Server is a connection to a registered MCP server, for use from the shell. Results are the server's own JSON.
 type Server struct {
 	Entry    *registry.Entry
-	session  *mcpclient.Session
+	session  *client.Session
 	stop     func()
 	redactor *secrets.Redactor
 	// timeout overrides the entry's limits unless it is zero.
@@ -63,15 +63,15 @@ func (a *App) Use(ctx context.Context, entry *registry.Entry, timeout time.Durat
 		return nil, fmt.Errorf("server %q: %w", entry.Name, err)
 	}
 	limit := cmp.Or(timeout, entry.StartupLimit())
-	if s.session, err = mcpclient.Connect(ctx, driver, prepared.Target, mcpclient.Options{Timeout: limit, Version: version}); err == nil {
+	if s.session, err = client.Connect(ctx, driver, prepared.Target, client.Options{Timeout: limit, Version: version}); err == nil {
 		return s, nil
 	}
 	s.stop()
-	failure, ok := errors.AsType[*mcpclient.Error](err)
+	failure, ok := errors.AsType[*client.Error](err)
 	if !ok {
 		return nil, err
 	}
-	if failure.Fault.Cause == mcpclient.CauseTimeout {
+	if failure.Fault.Cause == client.CauseTimeout {
 		err = fmt.Errorf("%s within %s; pass a longer --timeout", failure.Fault.Detail, limit)
 	}
 	err = prepared.Explain(err)
@@ -134,7 +134,7 @@ func (s *Server) Resources(ctx context.Context) (resources, templates []json.Raw
 // Read reads a resource.
 func (s *Server) Read(ctx context.Context, uri string) (json.RawMessage, error) {
 	result, err := s.request(ctx, "resources/read", rpc.Object("uri", rpc.Quote(uri)))
-	if _, rejected := errors.AsType[*mcpclient.Rejection](err); rejected {
+	if _, rejected := errors.AsType[*client.Rejection](err); rejected {
 		err = fmt.Errorf("%w; run toolctl resources %s to see the URIs", err, s.Entry.Name)
 	}
 	return result, err
@@ -184,7 +184,7 @@ func (s *Server) list(ctx context.Context, list mcp.List, advertised bool) ([]js
 	}
 	return within(ctx, s, list.Method(), cmp.Or(s.timeout, s.Entry.StartupLimit()), func(ctx context.Context) ([]json.RawMessage, error) {
 		items, err := s.session.List(ctx, list)
-		if answer, ok := errors.AsType[*mcpclient.Rejection](err); ok && answer.Code == jsonrpc.CodeMethodNotFound && list.Capability() == "resources" {
+		if answer, ok := errors.AsType[*client.Rejection](err); ok && answer.Code == jsonrpc.CodeMethodNotFound && list.Capability() == "resources" {
 			return items, nil
 		}
 		return items, err
@@ -205,7 +205,7 @@ func within[T any](ctx context.Context, s *Server, method string, limit time.Dur
 		defer cancel()
 	}
 	result, err := ask(ctx)
-	switch _, rejected := errors.AsType[*mcpclient.Rejection](err); {
+	switch _, rejected := errors.AsType[*client.Rejection](err); {
 	case err == nil:
 		return result, nil
 	case rejected:
@@ -217,7 +217,7 @@ func within[T any](ctx context.Context, s *Server, method string, limit time.Dur
 }
 
 // logTail quotes the end of the server's log. It redacts before it shortens, so that no secret is cut in two.
-func (s *Server) logTail(evidence mcpclient.Evidence) string {
+func (s *Server) logTail(evidence client.Evidence) string {
 	if len(evidence.Stderr) == 0 {
 		return ""
 	}

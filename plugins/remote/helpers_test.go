@@ -13,7 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
-	"toolctl/internal/mcpclient"
+	"toolctl/internal/mcp/client"
 	"toolctl/plugins"
 	"toolctl/plugins/builtin"
 )
@@ -100,9 +100,9 @@ func await[T any](t *testing.T, from <-chan T) T {
 	}
 }
 
-func connect(t *testing.T, target plugins.Target) (*mcpclient.Session, error) {
+func connect(t *testing.T, target plugins.Target) (*client.Session, error) {
 	target.Name = "notes"
-	session, err := mcpclient.Connect(t.Context(), builtin.Drivers()[target.Transport], target, mcpclient.Options{Timeout: patience})
+	session, err := client.Connect(t.Context(), builtin.Drivers()[target.Transport], target, client.Options{Timeout: patience})
 	if err == nil {
 		t.Cleanup(func() { _ = session.Close() })
 	}

@@ -1,10 +1,10 @@
-package mcpclient_test
+package client_test
 
 import (
 	"strings"
 	"testing"
 
-	"toolctl/internal/mcpclient"
+	"toolctl/internal/mcp/client"
 )
 
 func TestValuesGetTheSchemasTypes(t *testing.T) {
@@ -28,8 +28,8 @@ func TestValuesGetTheSchemasTypes(t *testing.T) {
 		{`{}`, `k=1`, `{"k":1}`},
 		{`{}`, `k=007`, `{"k":"007"}`},
 	} {
-		schema := mcpclient.InputSchema([]byte(`{"inputSchema":{"$defs":{"a.b":{"type":"string"}},"properties":{"k":` + c.schema + `}}}`))
-		pairs, err := mcpclient.ParsePairs(strings.Fields(c.words))
+		schema := client.InputSchema([]byte(`{"inputSchema":{"$defs":{"a.b":{"type":"string"}},"properties":{"k":` + c.schema + `}}}`))
+		pairs, err := client.ParsePairs(strings.Fields(c.words))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -40,11 +40,11 @@ func TestValuesGetTheSchemasTypes(t *testing.T) {
 }
 
 func TestObjectSurvivesHowFilesAreSaved(t *testing.T) {
-	if got, err := mcpclient.ParseObject([]byte("\ufeff{\r\n\t\"a\": 1.0\r\n}\r\n")); err != nil || string(got) != `{"a":1.0}` {
+	if got, err := client.ParseObject([]byte("\ufeff{\r\n\t\"a\": 1.0\r\n}\r\n")); err != nil || string(got) != `{"a":1.0}` {
 		t.Errorf("got %s, %v", got, err)
 	}
 	for _, text := range []string{"", "[]", "{} {}", "\xff\xfe{\x00}\x00"} {
-		if _, err := mcpclient.ParseObject([]byte(text)); err == nil {
+		if _, err := client.ParseObject([]byte(text)); err == nil {
 			t.Errorf("%q was accepted", text)
 		}
 	}

@@ -1,4 +1,4 @@
-package mcpclient
+package client
 
 import (
 	"context"
@@ -48,7 +48,7 @@ func (t *transport) Read(ctx context.Context) (jsonrpc.Message, error) {
 	var message jsonrpc.Message
 	select {
 	case message = <-t.link.incoming:
-	case <-t.link.ended:
+	case <-t.link.peer.Done():
 		select {
 		case message = <-t.link.incoming: // a server may answer and then exit
 		default:

@@ -1,6 +1,7 @@
-package mcpclient
+package client
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -76,34 +77,39 @@ func (r *Rejection) Error() string { return fmt.Sprintf("error %d: %s", r.Code, 
 
 func (r *Rejection) Unwrap() error { return &plugins.Fault{Cause: CauseRejected, Detail: r.Error()} }
 
+// call is an open request. Unlike rpc.Peer.Call it keeps the whole response, so that a malformed one can be named.
+type call struct {
+	id       []byte
+	response chan []byte
+	failure  chan error
+}
+
+func (c *call) Answer(response []byte) { c.response <- bytes.Clone(response) }
+func (c *call) Fail(err error)         { c.failure <- err }
+
 func (s *Session) exchange(ctx context.Context, method string, params []byte) (json.RawMessage, error) {
 	s.lastID++
-	id := []byte(strconv.Itoa(firstRawID + s.lastID))
-	answers := s.link.expect(id)
-	var answer plugins.Event
-	if err := s.link.conn.Send(ctx, rpc.Request(id, method, params)); err != nil {
-		answer.Fault = plugins.AsFault(err, plugins.CauseUndelivered)
-	} else {
+	id, peer := []byte(strconv.Itoa(firstRawID+s.lastID)), s.link.peer
+	open := &call{id: id, response: make(chan []byte, 1), failure: make(chan error, 1)}
+	err := peer.Expect(id, open, rpc.Deadline{})
+	if err == nil {
+		err = peer.Post(rpc.Request(id, method, params), id)
+	}
+	if err == nil {
 		select {
-		case answer = <-answers:
-		case <-s.link.ended:
-			if len(answers) > 0 { // a server may answer and then exit
-				answer = <-answers
-			}
+		case response := <-open.response:
+			return resultOf(response)
+		case err = <-open.failure:
 		case <-ctx.Done():
 			// Closing the connection alone would leave a remote server at work.
+			peer.Cancel(id, "toolctl stopped waiting")
 			leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewell)
 			defer cancel()
-			_ = s.link.conn.Send(leaving, rpc.Cancellation(id, "toolctl stopped waiting"))
+			peer.Flush(leaving)
+			return nil, ctx.Err()
 		}
 	}
-	if answer.Kind == plugins.Message {
-		return resultOf(answer.Data)
-	}
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
-	return nil, s.link.cause(answer.Fault)
+	return nil, s.link.cause(plugins.AsFault(err, plugins.CauseUndelivered))
 }
 
 func resultOf(response []byte) (json.RawMessage, error) {

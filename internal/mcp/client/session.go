@@ -1,6 +1,6 @@
-// Package mcpclient runs the MCP Go SDK's client over any driver. It owns the handshake in either
+// Package client runs the MCP Go SDK's client over any driver. It owns the handshake in either
 // protocol era, paging, and the evidence that a failing server leaves.
-package mcpclient
+package client
 
 import (
 	"cmp"
@@ -123,6 +123,11 @@ func withCause(ctx context.Context, err error) error {
 // Silence may mean a server that ignores the probe or one that is still starting. Both get initialize on the
 // same connection, so a slow start is never interrupted. If the server then wakes up and rejects initialize,
 // it may speak only the newer era, and is probed again.
+//
+// mcp.Bridge also finds a server's era, but in order to hide it, and would cost doctor three diagnoses.
+// It translates for a modern server that was slow to wake, so the reported version would be the bridge's.
+// It waits 20 s for a server that ignores all but initialize, which would count as a slow start.
+// It restarts a server within one connection, so a crash would show two logs and get only one time limit.
 func handshake(ctx context.Context, l *link, options Options, protocol string) (*sdk.ClientSession, error) {
 	// The default capabilities advertise roots, which some servers then wait for.
 	client := sdk.NewClient(&sdk.Implementation{Name: "toolctl", Version: options.Version},

@@ -1,10 +1,10 @@
-package mcpclient_test
+package client_test
 
 import (
 	"encoding/json"
 	"testing"
 
-	"toolctl/internal/mcpclient"
+	"toolctl/internal/mcp/client"
 )
 
 // FuzzPairs holds that under any schema one word sets one argument, and that text arrives as it was typed.
@@ -12,11 +12,11 @@ func FuzzPairs(f *testing.F) {
 	f.Add(`{"properties":{"a":{"type":"array","items":{"$ref":"#/properties/a"}}}}`, `a=1,"b":2`)
 	f.Add(`{"anyOf":[{"additionalProperties":{"enum":[1,null]}}]}`, `a:={"b": 1}`)
 	f.Fuzz(func(t *testing.T, schema, word string) {
-		pairs, err := mcpclient.ParsePairs([]string{word})
+		pairs, err := client.ParsePairs([]string{word})
 		if err != nil {
 			return
 		}
-		object, err := mcpclient.InputSchema([]byte(`{"inputSchema":` + schema + `}`)).Object(pairs)
+		object, err := client.InputSchema([]byte(`{"inputSchema":` + schema + `}`)).Object(pairs)
 		if err != nil {
 			return
 		}

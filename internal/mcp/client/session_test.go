@@ -1,4 +1,4 @@
-package mcpclient_test
+package client_test
 
 import (
 	"bytes"
@@ -19,7 +19,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	protocol "toolctl/internal/mcp"
-	"toolctl/internal/mcpclient"
+	"toolctl/internal/mcp/client"
 	"toolctl/internal/stub"
 	"toolctl/plugins"
 	"toolctl/plugins/builtin"
@@ -48,7 +48,7 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func connect(t *testing.T, timeout time.Duration, args ...string) (*mcpclient.Session, error) {
+func connect(t *testing.T, timeout time.Duration, args ...string) (*client.Session, error) {
 	t.Helper()
 	self, err := os.Executable()
 	if err != nil {
@@ -56,7 +56,7 @@ func connect(t *testing.T, timeout time.Duration, args ...string) (*mcpclient.Se
 	}
 	target := plugins.Target{Command: self, Args: args, Env: []string{"GORACE=atexit_sleep_ms=0"}}
 	target.Env = append(target.Env, "GOCOVERDIR="+os.Getenv("GOCOVERDIR")) // Without it, a stub that counts coverage warns.
-	session, err := mcpclient.Connect(t.Context(), stdio.Driver{}, target, mcpclient.Options{Timeout: timeout})
+	session, err := client.Connect(t.Context(), stdio.Driver{}, target, client.Options{Timeout: timeout})
 	if err == nil {
 		t.Cleanup(func() { _ = session.Close() })
 	}
@@ -64,7 +64,7 @@ func connect(t *testing.T, timeout time.Duration, args ...string) (*mcpclient.Se
 }
 
 // connectStub also reports how many times the server was run.
-func connectStub(t *testing.T, flags string) (session *mcpclient.Session, runs int, err error) {
+func connectStub(t *testing.T, flags string) (session *client.Session, runs int, err error) {
 	t.Helper()
 	pids := filepath.Join(t.TempDir(), "pids")
 	session, err = connect(t, time.Minute, append([]string{"stub", "--pid-file", pids}, strings.Fields(flags)...)...)
@@ -120,7 +120,7 @@ func TestServerThatSpeaksBothEras(t *testing.T) {
 
 func TestCrashKeepsItsEvidence(t *testing.T) {
 	_, runs, err := connectStub(t, "--exit 4 --flood 300000 --stderr last --banner usage")
-	failure, ok := errors.AsType[*mcpclient.Error](err)
+	failure, ok := errors.AsType[*client.Error](err)
 	if !ok || !failure.Opened || failure.Fault.Cause != plugins.CauseExited || failure.Fault.ExitCode != 4 || runs != 2 {
 		t.Fatalf("got %#v after %d runs", err, runs)
 	}
@@ -131,7 +131,7 @@ func TestCrashKeepsItsEvidence(t *testing.T) {
 
 func TestHangIsATimeout(t *testing.T) {
 	_, err := connect(t, 300*time.Millisecond, "stub", "--hang")
-	if fault, ok := errors.AsType[*plugins.Fault](err); !ok || fault.Cause != mcpclient.CauseTimeout {
+	if fault, ok := errors.AsType[*plugins.Fault](err); !ok || fault.Cause != client.CauseTimeout {
 		t.Errorf("got %v", err)
 	}
 }
@@ -143,10 +143,10 @@ func TestPaging(t *testing.T) {
 	}{
 		"--tools 25 --page-size 10":   {tools: 25},
 		"--tools 0":                   {},
-		"--repeat-cursor":             {cause: mcpclient.CauseProtocol},
-		"--tools 20000 --page-size 1": {cause: mcpclient.CauseProtocol},
-		"--tools 100001":              {cause: mcpclient.CauseProtocol},
-		"--fail-list":                 {cause: mcpclient.CauseRejected},
+		"--repeat-cursor":             {cause: client.CauseProtocol},
+		"--tools 20000 --page-size 1": {cause: client.CauseProtocol},
+		"--tools 100001":              {cause: client.CauseProtocol},
+		"--fail-list":                 {cause: client.CauseRejected},
 	} {
 		t.Run(flags, func(t *testing.T) {
 			t.Parallel()
@@ -181,7 +181,7 @@ func TestEndlessListOfLargePagesIsRefused(t *testing.T) {
 		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":{"nextCursor":"%d","tools":[{"name":"%s"}]}}`, gjson.GetBytes(body, "id").Raw, pages, large)
 	}))
 	defer endpoint.Close()
-	session, err := mcpclient.Connect(t.Context(), builtin.Drivers()["http"], plugins.Target{URL: endpoint.URL}, mcpclient.Options{Timeout: time.Minute})
+	session, err := client.Connect(t.Context(), builtin.Drivers()["http"], plugins.Target{URL: endpoint.URL}, client.Options{Timeout: time.Minute})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,4 +1,4 @@
-package mcpclient
+package client
 
 import (
 	"bytes"
@@ -19,6 +19,7 @@ import (
 const (
 	// tailLines and maxLineLength bound the evidence. Both are well above what is worth showing,
 	// so that the caller can redact first and shorten afterwards without cutting a secret in two.
+	// An rpc.Tail is too short for that, and for the clues that doctor finds above a stack trace.
 	tailLines     = 100
 	maxLineLength = 32 << 10
 	// exitGrace is how long a failed write waits for the exit that explains it.
@@ -43,7 +44,8 @@ func (e *Evidence) Note(event plugins.Event) {
 	case plugins.Stderr:
 		e.Stderr = append(e.Stderr[max(0, len(e.Stderr)+1-tailLines):], string(line))
 	case plugins.Noise:
-		if e.NoiseLines++; e.NoiseLines == 1 {
+		e.NoiseLines++
+		if e.NoiseLines == 1 {
 			e.FirstNoise = string(line)
 		}
 	default:
@@ -54,9 +56,10 @@ func (e *Evidence) Note(event plugins.Event) {
 type link struct {
 	conn     plugins.Conn
 	incoming chan jsonrpc.Message
-	// ended is closed when nothing more will be read: by the Closed event, or by close.
-	ended   chan struct{}
-	endOnce sync.Once
+	// peer has the requests that go past the SDK. It is closed when nothing more will be read.
+	peer *rpc.Peer
+	// stopSending ends a write that the server does not read.
+	stopSending context.CancelFunc
 	// questions counts the server's requests that are not yet answered.
 	questions atomic.Int32
 
@@ -66,54 +69,41 @@ type link struct {
 	fatal, failure *plugins.Fault
 	// greeting is the result of the latest initialize or server/discover.
 	greeting []byte
-	// awaited is the id of the latest request that went past the SDK, and answers gets its answer or its failure.
-	awaited string
-	answers chan plugins.Event
 }
 
 func dial(ctx context.Context, driver plugins.Driver, target plugins.Target) (*link, error) {
 	// The queue lets a server speak before Open returns, and before the SDK reads.
-	l := &link{incoming: make(chan jsonrpc.Message, 64), ended: make(chan struct{})}
+	l := &link{incoming: make(chan jsonrpc.Message, 64)}
+	sending, stop := context.WithCancel(context.WithoutCancel(ctx))
+	l.stopSending = stop
+	l.peer = rpc.NewPeer(rpc.PeerOptions{
+		Send:         func(message []byte) error { return l.conn.Send(sending, message) },
+		Cancellation: rpc.Cancellation,
+	})
 	conn, err := driver.Open(ctx, target, l.receive)
 	l.conn = conn
 	return l, err
 }
 
-func (l *link) expect(id []byte) <-chan plugins.Event {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.awaited, l.answers = rpc.Key(id), make(chan plugins.Event, 1)
-	return l.answers
-}
-
-// claim reports whether the event settles the awaited request, which then gets it.
-func (l *link) claim(event plugins.Event) bool {
-	var id []byte
-	switch event.Kind {
-	case plugins.Message:
-		if fields, _ := rpc.Fields(event.Data, "id", "method"); fields[1] == nil {
-			id = fields[0]
-		}
-	case plugins.Failed:
-		id = event.Data
-	default:
+// settle hands the event to the peer's request that it is about, and reports whether there was one.
+func (l *link) settle(event plugins.Event) bool {
+	switch {
+	case event.Kind == plugins.Message:
+		fields, _ := rpc.Fields(event.Data, "id", "method")
+		return fields[0] != nil && fields[1] == nil && l.peer.Answer(fields[0], event.Data)
+	case event.Kind != plugins.Failed || event.Fault == nil:
 		return false
+	case len(event.Data) == 0 && event.Fault.Cause == plugins.CauseTooLarge:
+		// An answer that was too large to read has no id to tell it by, and only one request is open.
+		open := l.peer.Sent()
+		return len(open) == 1 && l.peer.Fail(open[0].(*call).id, event.Fault)
 	}
-	// An answer that was too large to read has no id to tell it by, and only one request is open.
-	isUnread := len(id) == 0 && event.Fault != nil && event.Fault.Cause == plugins.CauseTooLarge
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.answers == nil || !isUnread && (len(id) == 0 || rpc.Key(id) != l.awaited) {
-		return false
-	}
-	if len(l.answers) == 0 {
-		l.answers <- plugins.Event{Kind: event.Kind, Data: bytes.Clone(event.Data), Fault: event.Fault}
-	}
-	return true
+	return l.peer.Fail(event.Data, event.Fault)
 }
 
 func (l *link) receive(event plugins.Event) {
-	if l.claim(event) {
+	isSettled := l.settle(event)
+	if isSettled {
 		return
 	}
 	if event.Kind == plugins.Message {
@@ -169,33 +159,33 @@ func (l *link) fail(rawID []byte, fault *plugins.Fault) {
 	}
 }
 
-// cause prefers the end of the connection to a failed write, which only follows from it. The fault may be nil.
+// cause prefers the end of the connection to a failed write, which only follows from it.
 func (l *link) cause(fault *plugins.Fault) *plugins.Fault {
-	if fault != nil && fault.Cause != plugins.CauseUndelivered && fault.Cause != plugins.CauseExited {
+	if fault.Cause != plugins.CauseUndelivered && fault.Cause != plugins.CauseExited {
 		return fault
 	}
 	select {
-	case <-l.ended:
+	case <-l.peer.Done():
 	case <-time.After(exitGrace):
 	}
 	fatal, _ := l.faults()
-	return cmp.Or(fatal, fault, &plugins.Fault{Cause: plugins.CauseUndelivered, Detail: "the connection closed"})
+	return cmp.Or(fatal, fault)
 }
 
 func (l *link) push(message jsonrpc.Message) {
 	select {
 	case l.incoming <- message:
-	case <-l.ended:
+	case <-l.peer.Done():
 	}
 }
 
-func (l *link) end() { l.endOnce.Do(func() { close(l.ended) }) }
+func (l *link) end() {
+	l.peer.Close(&plugins.Fault{Cause: plugins.CauseUndelivered, Detail: "the connection closed"})
+	l.stopSending()
+}
 
 func (l *link) close() error {
 	l.end()
-	if l.conn == nil {
-		return nil
-	}
 	return l.conn.Close()
 }
 
