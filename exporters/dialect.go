@@ -123,10 +123,8 @@ func needsLauncher(entry *registry.Entry, mode Mode, launcher Launcher) error {
 		return errors.New("its definition holds a credential")
 	case launcher.isPortable && !entry.IsShared() && looksRandom(entry):
 		return errors.New("it has text that looks like a credential, and this file gets committed")
-	case entry.OAuth != nil:
-		return errors.New("toolctl holds its login")
-	case entry.Approval == registry.ApprovalAsk:
-		return errors.New("toolctl asks before its tools run")
+	case entry.LauncherReason() != "":
+		return errors.New(entry.LauncherReason())
 	case entry.Cwd != "" && isRelative(entry.Cwd), strings.ContainsAny(entry.Command, `/\`) && isRelative(entry.Command):
 		return errors.New("it has a relative path")
 	case entry.Command != "" && launcher.IsShim != nil && launcher.IsShim(entry.Command):

@@ -26,7 +26,7 @@ const (
 )
 
 // Entry is one MCP server or LSP profile as it is written in the file: references are not resolved.
-// The `for` tag limits a key to one kind, and `doc` describes it to editors.
+// The `for` tag limits a key to one kind, and `doc` describes it to editors. Each key has a row in keyRules.
 type Entry struct {
 	Name   string `toml:"-" json:"-"`
 	Kind   Kind   `toml:"-" json:"-"`
@@ -93,19 +93,6 @@ func (e *Entry) IdleLimit() time.Duration {
 
 // DefaultIdleTimeout applies to an entry that sets none.
 const DefaultIdleTimeout = 10 * time.Minute
-
-// Target returns the keys that decide which server is reached. References are not resolved.
-func (e *Entry) Target() *Entry {
-	return &Entry{
-		Transport: e.Driver(), Command: e.Command, Args: e.Args, Env: e.Env, PassEnv: e.PassEnv, Cwd: e.Cwd,
-		URL: e.URL, Headers: e.Headers, OAuth: e.OAuth,
-	}
-}
-
-// SameCopy reports whether one running copy can serve both definitions.
-func (e *Entry) SameCopy(other *Entry) bool {
-	return e == other || e.Layer == other.Layer && e.Target().Equal(other.Target())
-}
 
 // Driver names the transport that reaches the entry, with defaults applied.
 func (e *Entry) Driver() string {

@@ -1,10 +1,7 @@
 package registry
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -38,15 +35,12 @@ var Programs = TrustItem{Key: ".", Digest: "programs"}
 
 // TrustItem returns what trusting the entry means. Its description, timeouts and off switch are no part of that.
 func (e *Entry) TrustItem() TrustItem {
-	terms := *e
-	terms.Description, terms.Source, terms.StartupTimeout, terms.CallTimeout = "", nil, 0, 0
-	terms.IdleTimeout, terms.Lazy = 0, nil
-	if !e.IsSwitch() {
-		terms.Enabled = nil
+	terms := e.pick(func(rule keyRule) bool { return rule.trust })
+	terms.Name, terms.Kind, terms.Origin = e.Name, e.Kind, e.Origin
+	if e.IsSwitch() {
+		terms.Enabled = e.Enabled
 	}
-	// %#v is exact for every value that TOML can hold, and sorts maps.
-	digest := sha256.Sum256(fmt.Appendf(nil, "%s %#v", e.Kind, splice.Plain(terms.Table())))
-	return TrustItem{Key: e.Name, Digest: hex.EncodeToString(digest[:]), Entry: &terms}
+	return TrustItem{Key: e.Name, Digest: trustDigest(terms), Entry: terms}
 }
 
 // TrustItems lists all that a workspace's file asks to be trusted with.
@@ -63,8 +57,8 @@ func (f *File) TrustItems() []TrustItem {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.Catalogs)) {
-		digest := sha256.Sum256([]byte(f.Catalogs[name].URL))
-		items = append(items, TrustItem{Key: CatalogItem + name, Digest: hex.EncodeToString(digest[:]), URL: f.Catalogs[name].URL})
+		url := f.Catalogs[name].URL
+		items = append(items, TrustItem{Key: CatalogItem + name, Digest: sha256Hex(url), URL: url})
 	}
 	return items
 }

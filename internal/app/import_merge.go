@@ -59,10 +59,10 @@ func identity(entry *registry.Entry, secretValues map[string]registry.Part) stri
 	if login := entry.OAuth; login != nil && login.ClientID == "" && login.ClientSecret == "" && login.Scopes == nil {
 		entry.OAuth = nil
 	}
-	key, _ := json.Marshal(registry.Entry{
-		Transport: entry.Driver(), Command: entry.Command, Args: entry.Args, Env: entry.Env, Cwd: entry.Cwd,
-		URL: entry.URL, Headers: headers, OAuth: entry.OAuth,
-	})
+	target := entry.Target()
+	target.Headers = headers
+	target.PassEnv = nil // Agents differ on which variables they must be told to pass on.
+	key, _ := json.Marshal(target)
 	return string(key)
 }
 

@@ -100,13 +100,6 @@ type healthFile map[string]healthRecord
 
 func (s State) healthPath() string { return filepath.Join(s.Dir, "health.json") }
 
-// checkedFields identifies all that bears on a check's result.
-func checkedFields(entry *registry.Entry) string {
-	fields := entry.Target()
-	fields.AllowTools, fields.DenyTools, fields.StartupTimeout = entry.AllowTools, entry.DenyTools, entry.StartupTimeout
-	return digest(fields)
-}
-
 // Health returns the last result of each entry that has one.
 func (s State) Health(entries []*registry.Entry) (map[*registry.Entry]*Health, error) {
 	file, err := load[healthFile](s.healthPath())
@@ -117,7 +110,7 @@ func (s State) Health(entries []*registry.Entry) (map[*registry.Entry]*Health, e
 	for _, entry := range entries {
 		for _, key := range s.keys(entry) {
 			if record, ok := (*file)[key]; ok {
-				record.Stale = record.Definition != checkedFields(entry)
+				record.Stale = record.Definition != digest(entry.CheckedKeys())
 				found[entry] = &record.Health
 				break
 			}
@@ -142,7 +135,7 @@ func (s State) RecordHealth(results map[*registry.Entry]Health) error {
 	}
 	maps.DeleteFunc(*file, func(_ string, record healthRecord) bool { return time.Since(record.CheckedAt) > healthLifetime })
 	for entry, health := range results {
-		(*file)[s.keys(entry)[0]] = healthRecord{health, checkedFields(entry)}
+		(*file)[s.keys(entry)[0]] = healthRecord{health, digest(entry.CheckedKeys())}
 	}
 	return save(s.healthPath(), file)
 }

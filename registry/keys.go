@@ -1,0 +1,128 @@
+package registry
+
+import (
+	"reflect"
+	"sync"
+)
+
+// exportRule says what becomes of a key when an agent is to run the server by itself.
+type exportRule int
+
+const (
+	// native keys go into the agent's own entry. An exporter uses the launcher if its agent cannot express the value.
+	native exportRule = iota + 1
+	// launcherOnly keys force the launcher for every agent.
+	launcherOnly
+	// ignored keys are left out of the agent's own entry, and force nothing.
+	ignored
+)
+
+// keyRule classifies one key of an entry.
+type keyRule struct {
+	key    string
+	export exportRule
+	// reason tells the user why a launcherOnly key forces the launcher. The value in unless does not force it.
+	reason, unless string
+	// trust is set if a workspace must be trusted again when the key changes.
+	trust bool
+	// copy is set if the key decides which server is reached, so that another value needs another running copy.
+	copy bool
+	// check is set for a key, other than those with copy, whose change makes doctor's last result stale.
+	check bool
+}
+
+// keyRules has a row for every key of Entry. Stored digests follow from trust, copy and check, so changing them
+// for a key that has been released makes users trust their workspaces again, or drops what toolctl has cached.
+var keyRules = []keyRule{
+	{key: "description", export: ignored},
+	{key: "transport", export: native, trust: true, copy: true},
+	{key: "command", export: native, trust: true, copy: true},
+	{key: "args", export: native, trust: true, copy: true},
+	{key: "url", export: native, trust: true, copy: true},
+	{key: "headers", export: native, trust: true, copy: true},
+	{key: "env", export: native, trust: true, copy: true},
+	{key: "pass_env", export: native, trust: true, copy: true},
+	{key: "cwd", export: native, trust: true, copy: true},
+	{key: "oauth", export: launcherOnly, reason: "toolctl holds its login", trust: true, copy: true},
+
+	{key: "languages", export: native, trust: true},
+	{key: "extensions", export: native, trust: true},
+	{key: "root_strategy", export: native, trust: true},
+	{key: "root_markers", export: native, trust: true},
+	{key: "initialization_options", export: native, trust: true},
+	{key: "settings", export: native, trust: true},
+
+	{key: "startup_timeout", export: native, check: true},
+	{key: "call_timeout", export: native},
+	{key: "idle_timeout", export: ignored},
+	{key: "lazy", export: ignored},
+
+	{key: "allow_tools", export: native, trust: true, check: true},
+	{key: "deny_tools", export: native, trust: true, check: true},
+	{
+		key: "approval", export: launcherOnly, trust: true,
+		reason: "toolctl asks before its tools run", unless: ApprovalAgent,
+	},
+	{key: "approved_tools", export: ignored, trust: true},
+
+	{key: "source", export: ignored},
+	{key: "agents", export: ignored, trust: true},
+	{key: "enabled", export: native},
+}
+
+// entryFields gives the index of each key's field in Entry.
+var entryFields = sync.OnceValue(func() map[string]int {
+	fields := map[string]int{}
+	for _, k := range keysOf(reflect.TypeFor[Entry]()) {
+		fields[k.name] = k.index
+	}
+	return fields
+})
+
+func (r keyRule) fieldOf(entry *Entry) reflect.Value {
+	return reflect.ValueOf(entry).Elem().Field(entryFields()[r.key])
+}
+
+// pick returns an entry with only the wanted keys, and no name, kind or origin.
+func (e *Entry) pick(wanted func(keyRule) bool) *Entry {
+	picked := &Entry{}
+	for _, rule := range keyRules {
+		if wanted(rule) {
+			rule.fieldOf(picked).Set(rule.fieldOf(e))
+		}
+	}
+	return picked
+}
+
+// Target returns the keys that decide which server is reached. References are not resolved.
+func (e *Entry) Target() *Entry {
+	target := e.pick(func(rule keyRule) bool { return rule.copy })
+	target.Transport = e.Driver()
+	return target
+}
+
+// SameCopy reports whether one running copy can serve both definitions.
+func (e *Entry) SameCopy(other *Entry) bool {
+	return e == other || e.Layer == other.Layer && e.Target().Equal(other.Target())
+}
+
+// CheckedKeys returns the keys that bear on the result of doctor's check.
+func (e *Entry) CheckedKeys() *Entry {
+	checked := e.pick(func(rule keyRule) bool { return rule.copy || rule.check })
+	checked.Transport = e.Driver()
+	return checked
+}
+
+// LauncherReason says why one of the entry's keys needs the launcher in every agent. It is empty if none does.
+func (e *Entry) LauncherReason() string {
+	for _, rule := range keyRules {
+		if rule.export != launcherOnly {
+			continue
+		}
+		value := rule.fieldOf(e)
+		if !value.IsZero() && value.Interface() != rule.unless {
+			return rule.reason
+		}
+	}
+	return ""
+}
