@@ -2,21 +2,14 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
-	"os"
-	"path/filepath"
-	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/urfave/cli/v3"
 
 	"toolctl/internal/gateway/front"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
-
-const gatewayTokenName = "gateway-token"
 
 func httpFlag() cli.Flag {
 	return &cli.StringFlag{
@@ -42,7 +35,7 @@ func (httpListener) Refuse(_ context.Context, reason error, _ string) error { re
 
 func (l httpListener) Serve(ctx context.Context, view plugins.Driver) error {
 	p := l.program
-	token, err := p.gatewayToken(ctx)
+	token, err := p.GatewayToken(ctx)
 	if err != nil {
 		return err
 	}
@@ -60,35 +53,10 @@ func (l httpListener) Serve(ctx context.Context, view plugins.Driver) error {
 }
 
 func (p *program) printGatewayToken(ctx context.Context) error {
-	token, err := p.gatewayToken(ctx)
+	token, err := p.GatewayToken(ctx)
 	if err != nil {
 		return err
 	}
 	_, err = fmt.Fprintln(p.stdout, token) // printf would redact it.
 	return err
-}
-
-// gatewayToken makes the token on first use. The lock has a gateway and an agent that start together agree on it.
-func (p *program) gatewayToken(ctx context.Context) (string, error) {
-	if err := os.MkdirAll(p.Dirs.State, 0o700); err != nil {
-		return "", err
-	}
-	lock := flock.New(filepath.Join(p.Dirs.State, gatewayTokenName+".lock"))
-	defer lock.Close()
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return "", fmt.Errorf("locking %s: %w", lock.Path(), err)
-	}
-	stored, err := p.Secrets.Get(ctx, gatewayTokenName)
-	if err != nil {
-		return "", err
-	}
-	token, isStored := stored[gatewayTokenName]
-	if !isStored {
-		token = rand.Text()
-		return token, p.SetSecrets(ctx, map[string]string{gatewayTokenName: token})
-	}
-	if err := front.CheckToken(token); err != nil {
-		return "", fmt.Errorf("secret %s: %w; run toolctl secret remove %[1]s to get a new one", gatewayTokenName, err)
-	}
-	return token, nil
 }

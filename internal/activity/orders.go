@@ -97,7 +97,7 @@ func (f *statusFolder) acknowledge(file string) {
 func (s Store) Order(ctx context.Context, process Process, order Order) (Server, error) {
 	dir := filepath.Join(s.processes(), process.id)
 	file := filepath.Join(dir, fmt.Sprintf("%020d-%s%s", time.Now().UnixNano(), rand.Text()[:8], orderSuffix))
-	if err := unlessMissing(replaceFile(file, storedOrder{formatVersion, order})); err != nil {
+	if err := replaceFile(file, storedOrder{formatVersion, order}); err != nil {
 		return process.Server(order.Server), err
 	}
 	defer os.Remove(file)

@@ -117,16 +117,13 @@ func unlessMissing(err error) error {
 	return err
 }
 
-// replaceFile lets readers see the old value or the new one. A path has one writer at a time.
+// replaceFile lets readers see the old value or the new one.
 func replaceFile(path string, value any) error {
 	data, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(path+".new", append(data, '\n'), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
+	return statefile.Replace(path, append(data, '\n'))
 }
 
 // readValue reads what replaceFile wrote, and reports whether it was there.

@@ -7,8 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"toolctl/internal/statefile"
 	"toolctl/registry"
 )
 
@@ -119,13 +118,11 @@ func (s Store) addCalls(records []Record) error {
 	if err := appendTo(s.calls(), records); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
-	defer cancel()
-	lock := flock.New(s.path("used.lock"))
-	defer lock.Close()
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+	unlock, err := statefile.Lock(context.Background(), s.path("used.lock"), time.Second)
+	if err != nil {
 		return err
 	}
+	defer unlock()
 	used, err := s.LastUsed()
 	changed := false
 	for _, record := range records {
