@@ -69,6 +69,10 @@ func (c *caller) Resolve(name string) (*registry.Entry, error) {
 	if why, fix := entry.Unavailable(); why != "" {
 		return nil, errors.New(why + "; " + fix)
 	}
+	if c.app.Preparer().Unasked { // doctor has started this launcher, and must hear the server itself
+		entry = entry.Clone()
+		entry.Lazy = new(false)
+	}
 	return entry, c.app.refuseForeignProgram(entry)
 }
 

@@ -147,7 +147,7 @@ func (s *server) copyFor(
 		},
 	})
 	if err != nil {
-		s.retryLater()
+		s.retryLaterLocked()
 		return nil, false, err
 	}
 	s.copy, s.key = acquired, key

@@ -119,8 +119,8 @@ func (r *sharedRouter) setLogLevelLocked() {
 
 // keepListed reads the lists now and whenever they change, until the copy ends. release is called after the first time.
 func (r *sharedRouter) keepListed(ctx context.Context, release func()) {
-	for {
-		if err := r.relist(ctx); err != nil {
+	for isAtStart := true; ; isAtStart = false {
+		if err := r.relist(ctx, isAtStart); err != nil {
 			r.crash(err)
 		}
 		r.copy.Used()
@@ -135,7 +135,7 @@ func (r *sharedRouter) keepListed(ctx context.Context, release func()) {
 }
 
 // relist fails only if that leaves the server without any lists. A busy server may be slow to list, and still work.
-func (r *sharedRouter) relist(ctx context.Context) error {
+func (r *sharedRouter) relist(ctx context.Context, isAtStart bool) error {
 	m, limit := r.member, r.entry.StartupLimit()
 	tooSlow := fmt.Errorf("did not list what it offers within %v; run toolctl doctor %s", limit, m.name)
 	timed, cancel := context.WithTimeoutCause(ctx, limit, tooSlow)
@@ -161,7 +161,7 @@ func (r *sharedRouter) relist(ctx context.Context) error {
 			m.runtime.warn(m.name, err)
 		}
 	}
-	r.learn(func(lists *toolcache.Lists) {
+	r.learn(isAtStart, func(lists *toolcache.Lists) {
 		if isFirst && m.joined.isListed() && m.joined.latest != nil && agents.ListsOnce(m.joined.latest.agent) {
 			m.runtime.warn(m.name, errLate)
 		}

@@ -69,8 +69,9 @@ func keepsSession(entry *registry.Entry) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(line, word) })
 }
 
-// learn changes the server's lists by what a copy has said, and caches them. It returns the lists whose items differ.
-func (in *instance) learn(change func(*toolcache.Lists)) (changed []mcp.List) {
+// learn changes the server's lists by what a copy has said, and returns those whose items differ. It caches them too,
+// unless they come from a copy that calls have changed since its start, and so are of no use to the next.
+func (in *instance) learn(isAtStart bool, change func(*toolcache.Lists)) (changed []mcp.List) {
 	s := in.server
 	s.runtime.mu.Lock()
 	before := s.lists
@@ -100,8 +101,8 @@ func (in *instance) learn(change func(*toolcache.Lists)) (changed []mcp.List) {
 	if !isNews {
 		return nil
 	}
-	// What a copy lists after it was written to may be of its own making, and no use to the next.
-	if !in.isPinned.Load() || before == nil || before.Program != in.program || len(before.Unread) > 0 {
+	isFirst := before == nil || !before.Knows(mcp.Tools)
+	if (isAtStart || isFirst || !in.isPinned.Load()) && !in.prepared.Isolated {
 		if err := s.caller.SaveLists(in.entry, after); err != nil {
 			s.runtime.warn(s.name, fmt.Errorf("its lists are not cached: %w", err))
 		}

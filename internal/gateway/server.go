@@ -3,7 +3,6 @@ package gateway
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"toolctl/internal/rpc"
@@ -49,6 +48,7 @@ type server struct {
 	isVerified bool
 	// attempt is nil unless messages have to wait for a copy.
 	attempt *attempt
+	retry   *time.Timer
 	// calls has those that are open, wherever they wait.
 	calls map[*call]bool
 	// failure is the latest, until a call is answered. isHealthKnown says that this was recorded.
@@ -96,6 +96,7 @@ func (s *server) defineLocked(entry *registry.Entry) {
 	s.runtime.supervisor.Offer(s.name, nil)
 	if !isSame {
 		s.dropLocked(errRedefined)
+		s.runtime.supervisor.ForgetFailures(s.name)
 		s.failure, s.isHealthKnown = nil, false
 		s.loadListsLocked()
 	}
@@ -191,11 +192,17 @@ func (s *server) failed(entry *registry.Entry, err error) {
 	}
 	s.noteHealth(entry, err)
 	s.owner.failed(err)
-	s.retryLater()
+	s.runtime.mu.Lock()
+	defer s.runtime.mu.Unlock()
+	s.retryLaterLocked()
 }
 
-func (s *server) retryLater() {
-	time.AfterFunc(s.runtime.supervisor.RetryIn(s.name), func() {
+// retryLaterLocked starts the server again after its wait, if it is needed then.
+func (s *server) retryLaterLocked() {
+	if s.retry != nil {
+		s.retry.Stop()
+	}
+	s.retry = time.AfterFunc(s.runtime.supervisor.RetryIn(s.name), func() {
 		s.runtime.mu.Lock()
 		defer s.runtime.mu.Unlock()
 		s.startIfNeededLocked()
@@ -245,5 +252,5 @@ func callsIn(messages []outgoing) (calls []*call) {
 	for _, out := range messages {
 		calls = append(calls, out.calls...)
 	}
-	return slices.Clip(calls)
+	return calls
 }

@@ -111,7 +111,7 @@ func (r *ownRouter) reread(ctx context.Context, read []*call) {
 		if err != nil { // the agent's own request would say why
 			continue
 		}
-		changed := r.learn(func(lists *toolcache.Lists) { lists.SetItems(list, items) })
+		changed := r.learn(true, func(lists *toolcache.Lists) { lists.SetItems(list, items) })
 		if slices.Contains(changed, list) {
 			r.view.announce(list)
 		}
@@ -119,7 +119,7 @@ func (r *ownRouter) reread(ctx context.Context, read []*call) {
 }
 
 func (r *ownRouter) learnGreeting(c *call, result []byte) {
-	r.learn(func(lists *toolcache.Lists) {
+	r.learn(true, func(lists *toolcache.Lists) {
 		lists.SetGreeting(compact(result), rpc.String(c.param("protocolVersion")))
 		if r.view.hasProbed && lists.Discovery == nil {
 			lists.IsLegacyOnly = true
@@ -205,7 +205,7 @@ func (r *ownRouter) show(c *call, response []byte) []byte {
 	case c.method == "initialize":
 		r.learnGreeting(c, result)
 	case c.isProbe():
-		r.learn(func(lists *toolcache.Lists) { lists.SetDiscovery(compact(result)) })
+		r.learn(false, func(lists *toolcache.Lists) { lists.SetDiscovery(compact(result)) })
 	}
 	return v.filtered(c, response, entry)
 }
@@ -226,7 +226,7 @@ func (r *ownRouter) learnPage(c *call, list mcp.List, response []byte) {
 	}
 	gathered.nextCursor = mcp.NextCursor(page)
 	if gathered.nextCursor == "" {
-		r.learn(func(lists *toolcache.Lists) { lists.SetItems(list, gathered.items) })
+		r.learn(false, func(lists *toolcache.Lists) { lists.SetItems(list, gathered.items) })
 	}
 }
 

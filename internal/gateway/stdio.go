@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -76,6 +77,8 @@ type stdioConn struct {
 	mu sync.Mutex
 	// awaited has the open requests, but for subscriptions.
 	awaited rpc.Table[*awaitedRequest]
+	// writing counts the messages that the agent has yet to take.
+	writing int
 	// hasAnswered is set by the answer to a request that was more than a probe.
 	hasAnswered bool
 }
@@ -108,7 +111,7 @@ func (s Stdio) serve(ctx context.Context, view plugins.Driver, failed <-chan str
 		c.await(input, stragglerWait, func() bool { return false })
 	}
 	replyWait := cmp.Or(s.ReplyWait, defaultReplyWait)
-	c.await(c.ctx, replyWait, func() bool { return c.awaited.Len() == 0 })
+	c.await(c.ctx, replyWait, func() bool { return c.awaited.Len() == 0 && c.writing == 0 })
 	// An agent that has stopped reading can block the last writes for good.
 	within(closeWait, func() { _ = conn.Close() })
 	if c.ctx.Err() != nil {
@@ -195,7 +198,7 @@ func (c *stdioConn) send(conn plugins.Conn, batch []byte) {
 			c.awaited.Take(rpc.CancelledID(message))
 		}
 		if envelope.IsRequest() && !envelope.Calls("subscriptions/listen") {
-			id := append([]byte(nil), envelope.ID...)
+			id := bytes.Clone(envelope.ID)
 			ids = append(ids, id)
 			c.awaited.Add(id, &awaitedRequest{id: id, isProbe: envelope.Calls("server/discover")})
 		}
@@ -216,16 +219,20 @@ func (c *stdioConn) receive(event plugins.Event) {
 	} else if event.Kind != plugins.Message {
 		return
 	}
-	// The agent may use an id again as soon as it has read the answer.
+	// The agent may use an id again as soon as it has read the answer, so that is freed first.
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.write(batch)
 	for message := range rpc.Messages(batch) {
 		if envelope := rpc.Peek(message); envelope.IsResponse() {
 			request := c.awaited.Take(envelope.ID)
 			c.hasAnswered = c.hasAnswered || request != nil && !request.isProbe
 		}
 	}
+	c.writing++
+	c.mu.Unlock()
+	c.write(batch)
+	c.mu.Lock()
+	c.writing--
+	c.mu.Unlock()
 	select {
 	case c.answered <- struct{}{}:
 	default:

@@ -139,9 +139,11 @@ func (s *Supervisor) Acquire(spec Spec) (acquired *Copy, err error) {
 			}
 		}
 		err = named.backoffs[spec.Key].refusal()
-		if err == nil {
-			acquired = s.startLocked(named, spec)
+		if err != nil {
+			named.lastFailure = named.backoffs[spec.Key]
+			return
 		}
+		acquired = s.startLocked(named, spec)
 	})
 	return acquired, err
 }
@@ -222,10 +224,16 @@ func (s *Supervisor) End(name string, reason error) {
 	}
 }
 
-// Resume undoes Stop, and forgets the server's failures.
+// Resume undoes Stop, and lets the server start at once.
 func (s *Supervisor) Resume(name string) {
+	s.ForgetFailures(name)
+	s.update(name, func(named *server) { named.isStopped = false })
+}
+
+// ForgetFailures is for a server whose definition has changed.
+func (s *Supervisor) ForgetFailures(name string) {
 	s.update(name, func(named *server) {
-		named.isStopped, named.lastFailure = false, nil
+		named.lastFailure = nil
 		clear(named.backoffs)
 	})
 }

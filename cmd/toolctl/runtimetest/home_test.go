@@ -90,7 +90,7 @@ func anotherHome(t *testing.T) *home {
 	kit, err := testkit.NewHome(t.TempDir(), filepath.Dir(binary))
 	must(t, err)
 	// With no PATH, no language server of this machine is discovered.
-	kit.Env = append(kit.Env, "PATH=", "TOOLCTL_STORE=file", "GORACE=atexit_sleep_ms=0")
+	kit.Env = append(kit.Env, "PATH=", "TOOLCTL_STORE=file", "GORACE=atexit_sleep_ms=0 halt_on_error=1")
 	return &home{Home: kit, t: t}
 }
 

@@ -33,9 +33,9 @@ type client struct {
 	state []byte
 
 	mu sync.Mutex
-	// calls has the unanswered requests, by the key of their id.
-	calls  map[string]*call
-	serial int
+	// calls has the unanswered requests, and hasCalled says that there has been one.
+	calls     rpc.Table[*call]
+	hasCalled bool
 	// listening is the GET stream, if one is open.
 	listening    *stream
 	backlog      [][]byte
@@ -50,7 +50,6 @@ type call struct {
 	token string
 	// runs says that it makes a server work, so that it may cause logs and questions.
 	runs   bool
-	serial int
 	stream *stream
 }
 
@@ -89,19 +88,18 @@ func (c *client) expect(requests []*call, s *stream) *refusal {
 	if c.ended {
 		return refuseEnded()
 	}
-	if len(c.calls)+len(requests) > maxPendingCalls {
+	if c.calls.Len()+len(requests) > maxPendingCalls {
 		return refuse(http.StatusTooManyRequests, fmt.Sprintf("a session may have %d unanswered requests; wait for some, or cancel them", maxPendingCalls))
 	}
 	for i, request := range requests {
-		if c.calls[rpc.Key(request.id)] != nil {
+		request.stream = s
+		if !c.calls.Add(request.id, request) {
 			for _, added := range requests[:i] {
-				delete(c.calls, rpc.Key(added.id))
+				c.calls.Take(added.id)
 			}
 			return badRequest(rpc.CodeInvalidRequest, "an unanswered request of this session has the same id")
 		}
-		c.serial++
-		request.serial, request.stream = c.serial, s
-		c.calls[rpc.Key(request.id)] = request
+		c.hasCalled = true
 	}
 	s.owed = len(requests)
 	return nil
@@ -131,7 +129,7 @@ func (c *client) deliver(message []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if envelope.IsResponse() {
-		c.settle(envelope.ID, message)
+		c.answerLocked(envelope.ID, message)
 		return
 	}
 	if s := c.streamFor(message, envelope); s != nil {
@@ -155,23 +153,19 @@ func (c *client) streamFor(message []byte, envelope rpc.Envelope) *stream {
 	default:
 		return c.listening
 	}
-	var newest *call
-	for _, other := range c.calls {
-		if belongs(other) && other.stream.isOpen() && (newest == nil || other.serial > newest.serial) {
-			newest = other
+	for _, other := range slices.Backward(c.calls.Values()) {
+		if belongs(other) && other.stream.isOpen() {
+			return other.stream
 		}
 	}
-	if newest == nil {
-		return c.listening
-	}
-	return newest.stream
+	return c.listening
 }
 
 // postpone keeps the newest messages for the GET stream. A request that is pushed out is refused, so that its server goes on.
 func (c *client) postpone(message []byte) {
 	c.backlog, c.backlogBytes = append(c.backlog, message), c.backlogBytes+len(message)
 	for len(c.backlog) > maxBacklog || c.backlogBytes > maxBacklogBytes {
-		if oldest := rpc.Peek(c.backlog[0]); oldest.IsRequest() && c.serial > 0 {
+		if oldest := rpc.Peek(c.backlog[0]); oldest.IsRequest() && c.hasCalled {
 			answer := rpc.ErrorResponse(oldest.ID, rpc.CodeInternalError, "toolctl: the client has no stream open")
 			go func() { _ = c.conn.Send(c.ctx, answer) }()
 		}
@@ -180,11 +174,9 @@ func (c *client) postpone(message []byte) {
 	}
 }
 
-// settle needs the lock. It drops an answer that nobody asked for.
-func (c *client) settle(id, answer []byte) {
-	key := rpc.Key(id)
-	if answered := c.calls[key]; answered != nil {
-		delete(c.calls, key)
+// answerLocked drops an answer that nobody asked for.
+func (c *client) answerLocked(id, answer []byte) {
+	if answered := c.calls.Take(id); answered != nil {
 		answered.stream.push(answer, true)
 	}
 }
@@ -192,15 +184,15 @@ func (c *client) settle(id, answer []byte) {
 func (c *client) fail(id []byte, reason string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.settle(id, rpc.ErrorResponse(id, rpc.CodeInternalError, "toolctl: "+reason))
+	c.answerLocked(id, rpc.ErrorResponse(id, rpc.CodeInternalError, "toolctl: "+reason))
 }
 
 func (c *client) failAll(reason string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.ended = true
-	for _, pending := range c.calls {
-		c.settle(pending.id, rpc.ErrorResponse(pending.id, rpc.CodeInternalError, "toolctl: "+reason))
+	for _, pending := range c.calls.Values() {
+		c.answerLocked(pending.id, rpc.ErrorResponse(pending.id, rpc.CodeInternalError, "toolctl: "+reason))
 	}
 	if c.listening != nil {
 		c.listening.close()

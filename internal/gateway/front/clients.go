@@ -22,7 +22,7 @@ type lease struct {
 
 // open connects a new client, which the caller holds until it calls release.
 func (f *front) open(ctx context.Context, isSession bool) (*client, *refusal) {
-	c := &client{front: f, isSession: isSession, calls: map[string]*call{}}
+	c := &client{front: f, isSession: isSession}
 	c.users = 1
 	c.ctx, c.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	if refused := f.enrol(c); refused != nil {
