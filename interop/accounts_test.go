@@ -35,6 +35,7 @@ func TestEachFolderKeepsItsAccount(t *testing.T) {
 	wantAccount := func(folder *testkit.Home, agent, want string) {
 		t.Helper()
 		_ = os.Remove(home.Path("account-github"))
+		check(t, os.RemoveAll(home.Path(".cache/toolctl"))) // so that a launcher starts the server without a call
 		if connected := Connected(t, folder, agent); !slices.Contains(connected, "github") {
 			t.Fatalf("%s connects to %q", agent, connected)
 		}

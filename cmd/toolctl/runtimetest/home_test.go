@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -48,12 +50,21 @@ func TestMain(m *testing.M) {
 			log.Fatal(err)
 		}
 		defer os.RemoveAll(bin)
-		if err := testkit.Build(bin, "toolctl/cmd/toolctl"); err != nil {
+		if err := testkit.Build(bin, append(raceFlag(), "toolctl/cmd/toolctl")...); err != nil {
 			panic(err)
 		}
 		binary = testkit.Executable(bin, "toolctl")
 	}
 	m.Run()
+}
+
+// raceFlag has toolctl built with the race detector if the tests are.
+func raceFlag() []string {
+	info, _ := debug.ReadBuildInfo()
+	if info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return []string{"-race"}
+	}
+	return nil
 }
 
 // declareInputs keeps go test from reusing a result after toolctl has changed.

@@ -1,0 +1,85 @@
+//go:build interop
+
+package interop
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"toolctl/internal/testkit"
+)
+
+// scriptedModel stands in for the API of Claude Code's model. It asks for one tool again and again.
+type scriptedModel struct {
+	tool string
+	// before has a step for each call, which runs before the model asks for it.
+	before []func()
+
+	mu sync.Mutex
+	// results has what the agent reported of each call.
+	results []string
+	asked   int
+}
+
+// runClaude has the real Claude Code work through the script, and returns the calls' results.
+func (m *scriptedModel) runClaude(t *testing.T, home *testkit.Home) []string {
+	t.Helper()
+	api := httptest.NewServer(m)
+	defer api.Close()
+	session := *home
+	session.Env = append(session.Env[:len(session.Env):len(session.Env)],
+		"ANTHROPIC_BASE_URL="+api.URL, "ANTHROPIC_API_KEY=made-up", "ENABLE_TOOL_SEARCH=false")
+	runAgent(t, &session, "claude", "--print", "follow the script", "--allowedTools", m.tool)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.results
+}
+
+func (m *scriptedModel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !strings.HasSuffix(r.URL.Path, "/v1/messages") {
+		http.NotFound(w, r)
+		return
+	}
+	body, _ := io.ReadAll(r.Body)
+	block, stop := m.next(gjson.ParseBytes(body))
+	w.Header().Set("Content-Type", "text/event-stream")
+	usage := map[string]int{"input_tokens": 1, "output_tokens": 1}
+	for _, event := range []map[string]any{
+		{"type": "message_start", "message": map[string]any{
+			"id": fmt.Sprint("msg_", len(body)), "type": "message", "role": "assistant", "model": "scripted", "content": []any{}, "usage": usage,
+		}},
+		{"type": "content_block_start", "index": 0, "content_block": block},
+		{"type": "content_block_stop", "index": 0},
+		{"type": "message_delta", "delta": map[string]any{"stop_reason": stop}, "usage": usage},
+		{"type": "message_stop"},
+	} {
+		data, _ := json.Marshal(event)
+		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event["type"], data)
+	}
+}
+
+// next takes the result of the last call, and returns the model's next words.
+func (m *scriptedModel) next(request gjson.Result) (block map[string]any, stopReason string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	last := request.Get(fmt.Sprintf(`messages.#.content|@flatten|#(tool_use_id=="call_%d")`, m.asked))
+	if last.Exists() && len(m.results) < m.asked {
+		m.results = append(m.results, last.Raw)
+	}
+	// The agent also asks for titles and summaries, without tools.
+	isTheConversation := request.Get("tools.#").Int() > 0 && len(m.results) == m.asked
+	if !isTheConversation || m.asked == len(m.before) {
+		return map[string]any{"type": "text", "text": "done"}, "end_turn"
+	}
+	m.before[m.asked]()
+	m.asked++
+	return map[string]any{"type": "tool_use", "id": fmt.Sprint("call_", m.asked), "name": m.tool, "input": map[string]any{}}, "tool_use"
+}
