@@ -8,14 +8,14 @@ import (
 	"toolctl/registry"
 )
 
-// Adopt makes a found entry ours as it stands, so that the next export replaces it with entry, under the key that
+// adopt makes a found entry ours as it stands, so that the next export replaces it with entry, under the key that
 // it has. A setting in which the two differ stays the agent's own.
-func (x *Exporter) Adopt(found *Found, entry *registry.Entry) error {
+func (x *Exporter) adopt(found *Found, entry *registry.Entry) error {
 	target := found.Target
 	if target.Agent == nil || entry.IsShared() && target.Workspace == "" {
 		return nil
 	}
-	if found.Project != "" && !x.CanWiden(found, entry) {
+	if found.Project != "" && !x.canWiden(found, entry) {
 		return nil
 	}
 	if held := x.Ledger.get(target.Path, entry.Name); held.InFile() && found.Record == nil {
@@ -34,7 +34,7 @@ func (x *Exporter) Adopt(found *Found, entry *registry.Entry) error {
 	}
 	record.Fields = found.carriedFields(entry, record.Fields)
 	record.Shared, record.Digest = entry.IsShared(), digest(found.value, record.Fields)
-	record.settleAt(target, found.at)
+	record.setPlace(target, found.at)
 	if left := x.Ledger.get(target.Path, found.Name); left != nil && left.Kind == target.Kind {
 		if err := x.dropIfTheirs(left); err != nil {
 			return err
@@ -56,9 +56,9 @@ func (f *Found) carriedFields(definition *registry.Entry, ours []string) []strin
 	return slices.DeleteFunc(fieldsOf(f.value), func(field string) bool { return !isUnder(field, keys) })
 }
 
-// CanWiden reports whether one project's entry can give way to the user's export of the definition, and its name
+// canWiden reports whether one project's entry can give way to the user's export of the definition, and its name
 // still mean that server in the project. Otherwise it has to stay where it is.
-func (x *Exporter) CanWiden(found *Found, definition *registry.Entry) bool {
+func (x *Exporter) canWiden(found *Found, definition *registry.Entry) bool {
 	target := found.Target
 	if target.Agent == nil {
 		return true
@@ -84,9 +84,9 @@ func (x *Exporter) CanWiden(found *Found, definition *registry.Entry) bool {
 	})
 }
 
-// Leave records that the agent keeps a server of its own under a name that the registry has too.
+// leave records that the agent keeps a server of its own under a name that the registry has too.
 // An export then passes over it, where it would otherwise be refused.
-func (x *Exporter) Leave(found *Found, entry *registry.Entry) error {
+func (x *Exporter) leave(found *Found, entry *registry.Entry) error {
 	target := found.Target
 	isInTheWay := target.Agent != nil && found.Project == "" && found.Name == entry.Name && target.Kind == entry.Kind
 	if !isInTheWay || found.Ours || x.Ledger.get(target.Path, entry.Name).InFile() {
@@ -94,7 +94,7 @@ func (x *Exporter) Leave(found *Found, entry *registry.Entry) error {
 	}
 	record := newRecord(target, entry.Name, ModeAuto)
 	record.Agents, record.Shared, record.Theirs = []string{target.Agent.ID}, entry.IsShared(), true
-	record.settleAt(target, found.at)
+	record.setPlace(target, found.at)
 	return x.Ledger.put(record)
 }
 
@@ -106,8 +106,8 @@ func (x *Exporter) dropIfTheirs(record *Record) error {
 	return x.Ledger.drop(record)
 }
 
-// Adopted reports whether the next export of the named server replaces the found entry.
-func (x *Exporter) Adopted(found *Found, name string) bool {
+// adopted reports whether the next export of the named server replaces the found entry.
+func (x *Exporter) adopted(found *Found, name string) bool {
 	record := x.Ledger.get(found.Target.Path, name)
 	if !record.InFile() {
 		return false
@@ -116,7 +116,7 @@ func (x *Exporter) Adopted(found *Found, name string) bool {
 	return slices.Equal(record.place(found.Target), found.at) || slices.ContainsFunc(record.Repeats, isHere)
 }
 
-// Holds reports whether the target's file has an entry of ours for that name.
-func (x *Exporter) Holds(target Target, name string) bool {
+// holds reports whether the target's file has an entry of ours for that name.
+func (x *Exporter) holds(target Target, name string) bool {
 	return x.Ledger.get(target.Path, name).InFile()
 }

@@ -1,5 +1,5 @@
 // Package exporters owns the policy of export, import and status: desired, actual and recorded entries
-// become edits in a plan. It never sees a value from the keyring.
+// become edits in a plan. It never opens the keyring.
 package exporters
 
 import (

@@ -105,8 +105,8 @@ func spellsCredential(value map[string]any) bool {
 	return len(secrets.FindCredentials(string(text))) > 0
 }
 
-// IsEdited reports whether a found entry of ours was edited by hand. entryOf gives a record's definition, or nil.
-func (x *Exporter) IsEdited(found *Found, entryOf func(*Record) *registry.Entry) bool {
+// isEdited reports whether a found entry of ours was edited by hand. entryOf gives a record's definition, or nil.
+func (x *Exporter) isEdited(found *Found, entryOf func(*Record) *registry.Entry) bool {
 	record := found.Record
 	if record == nil {
 		return false

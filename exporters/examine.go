@@ -28,8 +28,8 @@ type examination struct {
 // Examine looks at a target's files. entryOf gives the definition that a record stands for, or nil;
 // entryOf is itself nil while the registry is broken, and drift is then not looked for.
 func (x *Exporter) Examine(target Target, entryOf func(*Record) *registry.Entry) []Problem {
-	e := &examination{Exporter: x, target: target, managed: x.Manages(target)}
-	found, unreadable := x.ScanEverywhere(target)
+	e := &examination{Exporter: x, target: target, managed: x.manages(target)}
+	found, unreadable := x.scanEverywhere(target)
 	for _, err := range unreadable {
 		e.add(Problem{Cause: "file-unreadable", Summary: "its file cannot be read", Detail: err.Error(), Fix: "correct the file", Breaks: e.managed})
 	}
@@ -149,7 +149,7 @@ func (e *examination) drift(in Target, found []*Found, entryOf func(*Record) *re
 
 func (x *Exporter) followEach(records []*Record, entryOf func(*Record) *registry.Entry) error {
 	for _, record := range records {
-		if err := x.Follow(record, entryOf(record)); err != nil {
+		if err := x.follow(record, entryOf(record)); err != nil {
 			return err
 		}
 	}
@@ -169,7 +169,7 @@ func (e *examination) entries(found []*Found, entryOf func(*Record) *registry.En
 			}
 			if !canRun[argv[0]] {
 				dead, deadPath = append(dead, entry.Name), argv[0]
-				isRepairable = isRepairable && e.Holds(entry.Target, entry.Name)
+				isRepairable = isRepairable && e.holds(entry.Target, entry.Name)
 				isStray = isStray || !e.isExported(entry, entryOf)
 			}
 		}

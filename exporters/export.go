@@ -46,9 +46,19 @@ type Setup struct {
 	Places   *places.Places
 	// Workspace is the current one, whose files may hide or clash with the user's.
 	Workspace string
-	Launcher  Launcher
+	// Toolset, if set, narrows what is exported.
+	Toolset  string
+	Launcher Launcher
 	// Force lets entries that are not ours, or were edited by hand, be replaced.
 	Force bool
+	// View gives the plan's registry as seen from a workspace, or with "" the user's alone.
+	View func(workspace string) (*registry.View, error)
+	// IsProven reports whether doctor reached the server as it is defined now.
+	IsProven func(*registry.Entry) bool
+	// Advise takes a note on the command as a whole. Those on single files collect in Notes.
+	Advise func(format string, args ...any)
+	// Short writes a path for such a note.
+	Short func(path string) string
 	// Lacks says what the launcher would miss to start the entry, as the step that provides it. It may be nil.
 	Lacks func(*registry.Entry) string
 }
@@ -94,8 +104,8 @@ type Selection struct {
 	IsPartial bool
 }
 
-// Export brings the entries up to date in the target.
-func (x *Exporter) Export(target Target, entries []*registry.Entry, selection Selection) error {
+// exportEntries brings the entries up to date in the target.
+func (x *Exporter) exportEntries(target Target, entries []*registry.Entry, selection Selection) error {
 	if selection.Mode != "" {
 		if err := x.recognizeTeammates(target, entries); err != nil {
 			return err
@@ -155,8 +165,8 @@ func (x *Exporter) placeOf(target Target, name string) Target {
 	return target
 }
 
-// Carry is Follow, unless the change makes no difference to what was written. The file is then not even read.
-func (x *Exporter) Carry(old *Record, entry *registry.Entry) error {
+// carry is like follow, unless the change makes no difference to what was written. The file is then not even read.
+func (x *Exporter) carry(old *Record, entry *registry.Entry) error {
 	if old.Theirs {
 		if entry == nil {
 			return x.Ledger.drop(old)
@@ -171,11 +181,11 @@ func (x *Exporter) Carry(old *Record, entry *registry.Entry) error {
 			}
 		}
 	}
-	return x.Follow(old, entry)
+	return x.follow(old, entry)
 }
 
-// Follow brings one exported entry in line with its definition. A nil entry was removed.
-func (x *Exporter) Follow(old *Record, entry *registry.Entry) error {
+// follow brings one exported entry in line with its definition. A nil entry was removed.
+func (x *Exporter) follow(old *Record, entry *registry.Entry) error {
 	target, err := x.targetOf(old)
 	if err != nil {
 		return err
@@ -301,7 +311,7 @@ func (x *Exporter) putIn(file *agentFile, slot *slot, state State, record *Recor
 		record.Fields = slices.DeleteFunc(record.Fields, func(field string) bool { return field == off })
 	}
 	record.Digest, record.Repeats, record.Theirs = digest(value, record.Fields), nil, false
-	record.settleAt(file.Target, slot.place)
+	record.setPlace(file.Target, slot.place)
 	if cleared := slot.cleared(); len(cleared) > 0 && state != InSync {
 		x.note("%s: %q no longer has %s, for which its new form has no place; toolctl rollback restores it", file.Path, slot.key(), someOf(cleared))
 	}
@@ -346,7 +356,7 @@ func (x *Exporter) takeOut(file *agentFile, slot *slot, entry *registry.Entry, r
 		return x.Ledger.drop(slot.record)
 	}
 	record.Fields, record.Digest, record.Repeats, record.Before, record.Parked = nil, "", nil, nil, nil
-	record.settleAt(file.Target, slot.place)
+	record.setPlace(file.Target, slot.place)
 	if slot.record != nil {
 		record.Parked = x.park(file, slot)
 	}
@@ -356,7 +366,7 @@ func (x *Exporter) takeOut(file *agentFile, slot *slot, entry *registry.Entry, r
 // noteAdded names what somebody else put into an entry that is gone for good. The file is then theirs too.
 func (x *Exporter) noteAdded(file *agentFile, slot *slot) {
 	added := slot.keys.chosen(slot.added())
-	if len(added) > 0 && !x.HasGateway(file.Target) { // the gateway's record keeps them
+	if len(added) > 0 && !x.hasGateway(file.Target) { // the gateway's record keeps them
 		x.note("%s: what was added to %q left with the entry (%s); toolctl rollback restores it", file.Path, slot.name, someOf(added))
 	}
 	file.isLivedIn = file.isLivedIn || len(added) > 0 || slot.state() == Edited

@@ -10,14 +10,14 @@ import (
 // The gateway takes the place of an agent's single entries. What the agent allowed must not grow by that,
 // and the entries must be able to come back as they were.
 
-// MakeWayForGateway takes the single entries out of the target. served are the servers in force there.
+// makeWayForGateway takes the single entries out of the target. served are the servers in force there.
 // It is refused where the gateway would give the agent more than it has now, or another account.
-func (x *Exporter) MakeWayForGateway(target Target, isNew bool, served []*registry.Entry) error {
+func (x *Exporter) makeWayForGateway(target Target, isNew bool, served []*registry.Entry) error {
 	if err := x.recognizeTeammates(target, served); err != nil {
 		return err
 	}
-	if target.Kind != registry.MCP || !target.Exists() && !x.Manages(target) {
-		return x.Withdraw(target, func(name string) bool { return name != registry.GatewayName })
+	if target.Kind != registry.MCP || !target.Exists() && !x.manages(target) {
+		return x.withdrawChosen(target, func(name string) bool { return name != registry.GatewayName })
 	}
 	file, err := x.open(target)
 	if err != nil {
@@ -29,7 +29,7 @@ func (x *Exporter) MakeWayForGateway(target Target, isNew bool, served []*regist
 	}
 	var arriving []*registry.Entry
 	stays := map[string]bool{}
-	for _, record := range x.Records(target) {
+	for _, record := range x.recordsOf(target) {
 		stays[record.Name] = record.Theirs
 	}
 	for _, entry := range served {
@@ -47,7 +47,7 @@ func (x *Exporter) MakeWayForGateway(target Target, isNew bool, served []*regist
 		}
 	}
 	x.Refuse(x.objections(target, arriving))
-	return x.Withdraw(target, func(name string) bool { return name != registry.GatewayName && !stays[name] })
+	return x.withdrawChosen(target, func(name string) bool { return name != registry.GatewayName && !stays[name] })
 }
 
 func gatewayServes(entry *registry.Entry, agent string) bool {
@@ -56,7 +56,7 @@ func gatewayServes(entry *registry.Entry, agent string) bool {
 
 // exportedSlots lists our entries in the target, switched off or not.
 func (x *Exporter) exportedSlots(target Target) (slots []*slot) {
-	for _, record := range x.Records(target) {
+	for _, record := range x.recordsOf(target) {
 		file, err := x.open(newTarget(target.Agent, target.Kind, record.File, target.Workspace))
 		if err != nil || record.Theirs { // taking the entries out reports the file
 			continue

@@ -9,28 +9,29 @@ import (
 
 // A user who stops exporting to an agent keeps the servers that were imported from it.
 
-// Imported names the servers that the target's files had before toolctl, also those that the gateway took the place of.
-func (x *Exporter) Imported(target Target) (names []string) {
-	for _, record := range x.Records(target) {
+// importedNames names the servers that the target's files had before toolctl, also those that the gateway took the
+// place of.
+func (x *Exporter) importedNames(target Target) (names []string) {
+	for _, record := range x.recordsOf(target) {
 		// It stays ours while another agent wants it.
 		if record.isImported() && slices.Equal(record.Agents, []string{target.Agent.ID}) {
 			names = append(names, record.Name)
 		}
 	}
-	return slices.Compact(slices.Sorted(slices.Values(append(names, x.Replaced(target)...))))
+	return slices.Compact(slices.Sorted(slices.Values(append(names, x.replacedNames(target)...))))
 }
 
-// Replaced names the imported servers, of either kind, that the agent's gateway took the place of.
-func (x *Exporter) Replaced(target Target) []string {
+// replacedNames names the imported servers, of either kind, that the agent's gateway took the place of.
+func (x *Exporter) replacedNames(target Target) []string {
 	if gateway := x.formerGateway(target); gateway != nil {
 		return gateway.Replaced
 	}
 	return nil
 }
 
-// HandBack makes an imported entry the user's own again, in a form that runs without toolctl. Where there is
+// handBack makes an imported entry the user's own again, in a form that runs without toolctl. Where there is
 // no such form it keeps the launcher, and stays ours. definition gives nil if the server is gone.
-func (x *Exporter) HandBack(target Target, name string, definition func(*Record) *registry.Entry) error {
+func (x *Exporter) handBack(target Target, name string) error {
 	if err := x.recallDisplaced(target, name); err != nil {
 		return err
 	}
@@ -52,7 +53,7 @@ func (x *Exporter) HandBack(target Target, name string, definition func(*Record)
 	}
 	record := *cmp.Or(old, newRecord(target, name, ModeAuto))
 	record.Agents, record.Imported = []string{target.Agent.ID}, true
-	entry := definition(&record)
+	entry := x.DefinitionOf(&record)
 	if entry == nil || entry.Kind != target.Kind || entry.DisabledReason == registry.Untrusted {
 		if slot.present {
 			x.report(target, name, Skipped, nil, "it was yours before the import, and its definition cannot be used; --only "+name+" takes it out")

@@ -56,8 +56,8 @@ func (x *Exporter) Refuse(objections []Objection) {
 	}
 }
 
-// Disown leaves the entry that was just adopted for the server to its agent.
-func (x *Exporter) Disown(server string, agent *agents.Agent) error {
+// disown leaves the entry that was just adopted for the server to its agent.
+func (x *Exporter) disown(server string, agent *agents.Agent) error {
 	for _, record := range x.Ledger.Of(server) {
 		if !record.Theirs && slices.Equal(record.Agents, []string{agent.ID}) {
 			if err := x.Ledger.drop(record); err != nil {
@@ -133,13 +133,13 @@ func (x *Exporter) viewOf(agent *agents.Agent, workspaces ...string) agentsView 
 		targets = append(targets, Targets(agent, x.Host, workspace)...)
 	}
 	for _, target := range targets {
-		if target.Kind != registry.MCP || !target.Exists() && !x.Manages(target) {
+		if target.Kind != registry.MCP || !target.Exists() && !x.manages(target) {
 			continue
 		}
 		for _, s := range x.exportedSlots(target) {
 			add(s.name, s.key(), s.added())
 		}
-		for _, record := range x.Records(target) {
+		for _, record := range x.recordsOf(target) {
 			if record.Theirs && target.ProjectOf(record.At) == "" {
 				view.meansAnother[record.Name] = true
 			}

@@ -66,8 +66,8 @@ func (t Target) gateway(entry *registry.Entry, mode Mode) *registry.Entry {
 	return entry
 }
 
-// HasGateway reports whether the target's agent was given the gateway in the target's scope.
-func (x *Exporter) HasGateway(target Target) bool {
+// hasGateway reports whether the target's agent was given the gateway in the target's scope.
+func (x *Exporter) hasGateway(target Target) bool {
 	return slices.ContainsFunc(x.Ledger.Of(registry.GatewayName), func(r *Record) bool {
 		return r.Workspace == target.Workspace && slices.Contains(r.Agents, target.Agent.ID)
 	})

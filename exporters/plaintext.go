@@ -70,7 +70,7 @@ func (e *examination) remedyFor(entry *Found, entryOf func(*Record) *registry.En
 	if entry.Entry.Name = NameFor(entry.Name); entry.Entry.Validate() != nil {
 		return byHand
 	}
-	isEdited := entryOf != nil && e.IsEdited(entry, entryOf)
+	isEdited := entryOf != nil && e.isEdited(entry, entryOf)
 	switch {
 	case isEdited && canKeep(entry, entryOf):
 		return takeEdit
@@ -115,7 +115,7 @@ func (e *examination) keepCommands(edited []*Found) string {
 
 // thenExport follows an import, which may be empty, with what replaces the imported entries.
 func (e *examination) thenExport(importCommand string, names []string) string {
-	if e.HasGateway(e.target) { // only a whole export takes single entries out
+	if e.hasGateway(e.target) { // only a whole export takes single entries out
 		names = nil
 	}
 	commands := e.target.command("export", names)

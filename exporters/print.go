@@ -8,8 +8,8 @@ import (
 	"toolctl/registry"
 )
 
-// Print returns the entries as the text of the target's files, without reading or writing any.
-func (x *Exporter) Print(target Target, entries []*registry.Entry, mode Mode) ([]agents.Text, error) {
+// printFiles returns the entries as the text of the target's files, without reading or writing any.
+func (x *Exporter) printFiles(target Target, entries []*registry.Entry, mode Mode) ([]agents.Text, error) {
 	var members splice.Object
 	for _, entry := range entries {
 		if entry.Kind != target.Kind {
@@ -42,4 +42,38 @@ func (x *Exporter) Written(path string) (string, error) {
 		}
 	}
 	return "", nil
+}
+
+// Printed is the text that an export would give a file that held nothing else.
+type Printed struct {
+	Agent string `json:"agent"`
+	File  string `json:"file"`
+	Text  string `json:"text"`
+}
+
+// Print renders an export without reading or writing any agent's file.
+func (x *Exporter) Print(request Request) ([]Printed, error) {
+	_, entries, err := x.exportable(request.Project, request.Only)
+	if err != nil {
+		return nil, err
+	}
+	targets, err := x.targets(request)
+	if err != nil {
+		return nil, err
+	}
+	printed := []Printed{}
+	for _, target := range targets {
+		chosen := withBridge(entries, entries, target)
+		if request.Mode.IsGateway() {
+			chosen = []*registry.Entry{Gateway(entries, x.Toolset)}
+		}
+		texts, err := x.printFiles(target, chosen, request.Mode)
+		if err != nil {
+			return nil, err
+		}
+		for _, text := range texts {
+			printed = append(printed, Printed{Agent: target.Agent.ID, File: text.File, Text: text.Text})
+		}
+	}
+	return printed, nil
 }

@@ -11,10 +11,10 @@ import (
 
 // The ledger can be lost, or be restored from an older backup. Entries are then known by what they say.
 
-// Recognize records the target's entries that an export of the definitions would otherwise write a second time:
+// recognize records the target's entries that an export of the definitions would otherwise write a second time:
 // the gateway, and those that kept another key through an import.
-func (x *Exporter) Recognize(target Target, definitions []*registry.Entry) error {
-	if err := x.FollowTeamsMode(target, definitions); err != nil {
+func (x *Exporter) recognize(target Target, definitions []*registry.Entry) error {
+	if err := x.followTeamsMode(target, definitions); err != nil {
 		return err
 	}
 	for _, found := range x.unrecorded(target) {
@@ -32,9 +32,9 @@ func (x *Exporter) Recognize(target Target, definitions []*registry.Entry) error
 	return nil
 }
 
-// RecognizeAll records all of the target's entries that run this toolctl, so that they can be taken out.
+// recognizeAll records all of the target's entries that run this toolctl, so that they can be taken out.
 // It names the native ones that equal an export, or with Force records them too.
-func (x *Exporter) RecognizeAll(target Target, definition func(name string) *registry.Entry) error {
+func (x *Exporter) recognizeAll(target Target, definition func(name string) *registry.Entry) error {
 	for _, found := range x.unrecorded(target) {
 		var err error
 		name, isLauncher := x.launchedBy(found)
@@ -95,7 +95,7 @@ func mentionsAny(target Target, entries map[string]*registry.Entry) bool {
 
 func (x *Exporter) recognizeChanged(target Target, former map[string]*registry.Entry, takeEqual bool) error {
 	all, unreadable := x.Scan(target)
-	if len(unreadable) > 0 && !x.Manages(target) {
+	if len(unreadable) > 0 && !x.manages(target) {
 		x.note("%s may still have the server as it was: %v", target.Agent.Name, unreadable[0])
 	}
 	for _, found := range all {
@@ -254,7 +254,7 @@ func (x *Exporter) recognizeAs(found *Found, name string, fields []string) error
 		record.Fields = slices.DeleteFunc(fieldsOf(found.value), func(field string) bool { return !isUnder(field, argvKeys) })
 	}
 	record.Digest, record.Parked, record.Before = digest(found.value, record.Fields), nil, file.scaffold
-	record.settleAt(target, found.at)
+	record.setPlace(target, found.at)
 	file.keptKeys = nil
 	return x.Ledger.put(record)
 }

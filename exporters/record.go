@@ -122,8 +122,8 @@ func (r *Record) destination(target Target) splice.Path {
 	return r.place(target)
 }
 
-// settleAt records the entry's path after an export.
-func (r *Record) settleAt(target Target, place splice.Path) {
+// setPlace records the entry's path after an export.
+func (r *Record) setPlace(target Target, place splice.Path) {
 	r.At, r.isRenamed = place, false
 	if slices.Equal(place, target.at(r.Name)) {
 		r.At = nil

@@ -44,8 +44,8 @@ func (x *Exporter) Scan(target Target) (found []*Found, unreadable []error) {
 	return slices.DeleteFunc(found, func(f *Found) bool { return !f.IsServer() }), unreadable
 }
 
-// ScanEverywhere also reads the entries that the file holds for other projects, and those that are no server.
-func (x *Exporter) ScanEverywhere(target Target) (found []*Found, unreadable []error) {
+// scanEverywhere also reads the entries that the file holds for other projects, and those that are no server.
+func (x *Exporter) scanEverywhere(target Target) (found []*Found, unreadable []error) {
 	return x.scanFiles(target, true)
 }
 

@@ -31,8 +31,8 @@ func (s Status) Label() string {
 // SameFile reports whether two targets hold the same entries.
 func (t Target) SameFile(other Target) bool { return t.Path == other.Path && t.Kind == other.Kind }
 
-// Manages reports whether anything was exported to the target.
-func (x *Exporter) Manages(target Target) bool {
+// manages reports whether anything was exported to the target.
+func (x *Exporter) manages(target Target) bool {
 	return x.hasRecord(target, func(record *Record) bool { return !record.Theirs })
 }
 
@@ -47,8 +47,8 @@ const (
 	ExpectAll
 )
 
-// Expects says what the exports so far call for in the target.
-func (x *Exporter) Expects(target Target) Expectation {
+// expects says what the exports so far call for in the target.
+func (x *Exporter) expects(target Target) Expectation {
 	isLive := func(record *Record) bool { return !record.Stayed && !record.Theirs }
 	switch {
 	case x.hasRecord(target, func(record *Record) bool { return isLive(record) && !record.Partial }):
@@ -80,16 +80,16 @@ func (x *Exporter) hasRecord(target Target, counts func(*Record) bool) bool {
 	})
 }
 
-// Records lists the records of the target's files.
-func (x *Exporter) Records(target Target) (records []*Record) {
+// recordsOf lists the records of the target's files.
+func (x *Exporter) recordsOf(target Target) (records []*Record) {
 	for _, in := range target.withSiblings() {
 		records = append(records, slices.DeleteFunc(x.Ledger.In(in.Path), func(r *Record) bool { return r.Kind != target.Kind })...)
 	}
 	return records
 }
 
-// Status compares a target with the entries. It also lists the entries in the file that are not ours.
-func (x *Exporter) Status(target Target, entries []*registry.Entry, expected Expectation) []Status {
+// statusOf compares a target with the entries. It also lists the entries in the file that are not ours.
+func (x *Exporter) statusOf(target Target, entries []*registry.Entry, expected Expectation) []Status {
 	var statuses []Status
 	known := map[string]bool{}
 	report := func(in Target, name string, state State, drifts bool, detail string) {

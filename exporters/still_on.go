@@ -31,13 +31,12 @@ func (x *Exporter) nativeEntries(entry *registry.Entry) (natives []nativeEntry) 
 	return natives
 }
 
-// StillOn lists the user's files in which the entry stays on where a workspace has it off.
-// isProven is as for MoveToLauncher.
-func (x *Exporter) StillOn(entry *registry.Entry, isProven bool) (statuses []Status) {
+// stillOn lists the user's files in which the entry stays on where a workspace has it off.
+func (x *Exporter) stillOn(entry *registry.Entry) (statuses []Status) {
 	for _, native := range x.nativeEntries(entry) {
 		target := native.target
 		step := "run toolctl sync"
-		if obstacle := x.obstacleToMove(native, entry, isProven); obstacle != "" {
+		if obstacle := x.obstacleToMove(native, entry); obstacle != "" {
 			step = obstacle + "; then " + step
 		}
 		statuses = append(statuses, Status{
@@ -49,11 +48,10 @@ func (x *Exporter) StillOn(entry *registry.Entry, isProven bool) (statuses []Sta
 	return statuses
 }
 
-// MoveToLauncher has the launcher start the entry in the user's files, unless that could break it in other projects.
-// isProven means that toolctl has reached the server, which so needs no login that only an agent has.
-func (x *Exporter) MoveToLauncher(entry *registry.Entry, isProven bool) error {
+// moveToLauncher has the launcher start the entry in the user's files, unless that could break it in other projects.
+func (x *Exporter) moveToLauncher(entry *registry.Entry) error {
 	for _, native := range x.nativeEntries(entry) {
-		if x.obstacleToMove(native, entry, isProven) != "" {
+		if x.obstacleToMove(native, entry) != "" {
 			continue
 		}
 		record := *native.slot.record
@@ -65,8 +63,8 @@ func (x *Exporter) MoveToLauncher(entry *registry.Entry, isProven bool) error {
 	return nil
 }
 
-// obstacleToMove gives the step that has to come before MoveToLauncher, or nothing.
-func (x *Exporter) obstacleToMove(native nativeEntry, entry *registry.Entry, isProven bool) string {
+// obstacleToMove gives the step that has to come before moveToLauncher, or nothing.
+func (x *Exporter) obstacleToMove(native nativeEntry, entry *registry.Entry) string {
 	s, target := native.slot, native.target
 	file, err := x.open(target)
 	if err != nil {
@@ -82,11 +80,41 @@ func (x *Exporter) obstacleToMove(native nativeEntry, entry *registry.Entry, isP
 		return "its entry was edited by hand, so keep that with " + target.ImportCommand(s.key()) + " --force"
 	case s.misplaced != nil || s.record.Repeats != nil: // that would give one project's server to all
 		return "run " + target.command("export", []string{entry.Name})
-	case entry.URL != "" && len(entry.Headers) == 0 && !isProven:
+	case entry.URL != "" && len(entry.Headers) == 0 &&
+		!x.IsProven(entry): // it may need a login that only the agent has
 		return "the agent may hold its login, so outside this workspace run toolctl doctor " + entry.Name
 	}
 	if path := x.projectBuildingOn(file, s); path != "" {
 		return "make the entry of that name in " + path + " whole"
 	}
 	return ""
+}
+
+// EnforceOff makes a workspace's off switch for the user's own server hold in the user's agents.
+func (x *Exporter) EnforceOff(own *registry.Entry) error {
+	if err := x.moveToLauncher(own); err != nil {
+		return err
+	}
+	for _, status := range x.stillOn(own) {
+		x.Advise("%s", status.Detail)
+	}
+	return nil
+}
+
+// allStillOn lists the exported entries that the workspace's off switches do not reach.
+func (x *Exporter) allStillOn(view *registry.View) (statuses []Status) {
+	for _, own := range switchedOff(view) {
+		statuses = append(statuses, x.stillOn(own)...)
+	}
+	return statuses
+}
+
+// switchedOff lists the user's own servers that the workspace switches off.
+func switchedOff(view *registry.View) (entries []*registry.Entry) {
+	for _, entry := range view.Entries() {
+		if entry.DisabledReason == registry.OffHere {
+			entries = append(entries, view.User.Entry(entry.Name))
+		}
+	}
+	return entries
 }

@@ -105,9 +105,9 @@ func (x *Exporter) recognizeTeammates(target Target, definitions []*registry.Ent
 	return nil
 }
 
-// FollowTeamsMode records that a teammate gave a project's file the gateway, changed how that is started, or put
+// followTeamsMode records that a teammate gave a project's file the gateway, changed how that is started, or put
 // the single entries of the definitions back in its place.
-func (x *Exporter) FollowTeamsMode(target Target, definitions []*registry.Entry) error {
+func (x *Exporter) followTeamsMode(target Target, definitions []*registry.Entry) error {
 	if target.Workspace == "" {
 		return nil
 	}
@@ -121,7 +121,7 @@ func (x *Exporter) FollowTeamsMode(target Target, definitions []*registry.Entry)
 				return err
 			}
 		}
-		if x.HasGateway(in) {
+		if x.hasGateway(in) {
 			if err := x.forgetDisplaced(file); err != nil {
 				return err
 			}

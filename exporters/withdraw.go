@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"slices"
+
+	"toolctl/registry"
 )
 
 // twin is our record of the same entry under another path, where one agent's file is a link to another's.
@@ -28,8 +30,8 @@ func (x *Exporter) isSameFile(a, b string) bool {
 	return os.SameFile(x.infos[a], x.infos[b])
 }
 
-// Withdraw takes our entries out of the target, unless another agent that reads the file still wants them.
-func (x *Exporter) Withdraw(target Target, chosen func(name string) bool) error {
+// withdrawChosen takes our entries out of the target, unless another agent that reads the file still wants them.
+func (x *Exporter) withdrawChosen(target Target, chosen func(name string) bool) error {
 	for _, target := range target.withSiblings() {
 		if err := x.withdraw(target, chosen); err != nil {
 			return err
@@ -64,8 +66,8 @@ func (x *Exporter) withdraw(target Target, chosen func(name string) bool) error 
 	return nil
 }
 
-// MarkSubset records that the user chose the agents that have the server in one scope, by taking it from another.
-func (x *Exporter) MarkSubset(name, workspace string) error {
+// markSubset records that the user chose the agents that have the server in one scope, by taking it from another.
+func (x *Exporter) markSubset(name, workspace string) error {
 	for _, old := range x.Ledger.Of(name) {
 		record := *old
 		record.Subset = old.Subset || old.Workspace == workspace
@@ -76,8 +78,8 @@ func (x *Exporter) MarkSubset(name, workspace string) error {
 	return nil
 }
 
-// Sweep removes the workspace's entries that are gone, where it was a teammate who exported them.
-func (x *Exporter) Sweep(target Target, isWanted func(name string) bool) error {
+// sweep removes the workspace's entries that are gone, where it was a teammate who exported them.
+func (x *Exporter) sweep(target Target, isWanted func(name string) bool) error {
 	file, err := x.open(target)
 	if err != nil {
 		return err
@@ -107,5 +109,76 @@ func (x *Exporter) isLeftover(target Target, name string, actual map[string]any)
 	if target.Workspace != "" && launches(actual, name) && slices.Contains(argvOf(actual), sharedFlag) {
 		return true
 	}
-	return target.Workspace != "" && x.catchUp(target, name, nil) == nil && x.Holds(target, name)
+	return target.Workspace != "" && x.catchUp(target, name, nil) == nil && x.holds(target, name)
+}
+
+// Remove takes our entries out. It needs no registry, so that it also works when that is broken or gone.
+func (x *Exporter) Remove(request Request) error {
+	targets, err := x.targets(request)
+	if err != nil {
+		return err
+	}
+	for _, target := range targets {
+		definition := x.definitionsIn(target.Workspace)
+		chosen := func(name string) *registry.Entry {
+			if len(request.Only) > 0 && !slices.Contains(request.Only, name) {
+				return nil
+			}
+			return definition(name)
+		}
+		if err := x.recognizeAll(target, chosen); err != nil {
+			return err
+		}
+	}
+	for _, name := range request.Only {
+		if len(x.Ledger.Of(name)) > 0 {
+			continue
+		}
+		if _, _, err := x.exportable(request.Project, []string{name}); err != nil {
+			return err
+		}
+	}
+	// The bridge goes with the last profile.
+	if _, all, err := x.exportable(request.Project, nil); err == nil && len(request.Only) > 0 {
+		others := slices.DeleteFunc(slices.Clone(all),
+			func(e *registry.Entry) bool { return slices.Contains(request.Only, e.Name) })
+		if Bridge(all, "") != nil && Bridge(others, "") == nil {
+			request.Only = append(slices.Clip(request.Only), registry.BridgeName)
+		}
+	}
+	for _, target := range targets {
+		if err := x.withdrawFrom(target, request); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// withdrawFrom hands back the servers that the agent had before toolctl, and takes out the rest and those that are
+// named.
+func (x *Exporter) withdrawFrom(target Target, request Request) error {
+	isChosen := func(name string) bool { return len(request.Only) == 0 || slices.Contains(request.Only, name) }
+	stays := map[string]bool{}
+	var names []string
+	switch {
+	case len(request.Only) == 0:
+		names = x.importedNames(target)
+	case isChosen(registry.GatewayName):
+		names = x.replacedNames(target)
+	}
+	for _, name := range names {
+		stays[name] = true
+		if err := x.handBack(target, name); err != nil { // without a registry the entry stays as it is
+			return err
+		}
+	}
+	if err := x.withdrawChosen(target, func(name string) bool { return isChosen(name) && !stays[name] }); err != nil {
+		return err
+	}
+	for _, name := range request.Only {
+		if err := x.markSubset(name, target.Workspace); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"toolctl/exporters"
 	"toolctl/internal/app"
 	"toolctl/registry"
 	"toolctl/secrets"
@@ -58,7 +59,7 @@ func (p *program) add(ctx context.Context, command *cli.Command) error {
 	if err := p.confirmRandomText(ctx, command, entry, options); err != nil {
 		return err
 	}
-	outcome, err := p.Add(ctx, entry, app.ExportRequest{Agents: listFlag(command, "to")}, options)
+	outcome, err := p.Add(ctx, entry, exporters.Request{Agents: listFlag(command, "to")}, options)
 	if err != nil {
 		return err
 	}

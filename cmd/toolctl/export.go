@@ -40,7 +40,7 @@ func (p *program) export(ctx context.Context, command *cli.Command) error {
 		}
 		mode = exporters.ModeSearch
 	}
-	request := app.ExportRequest{
+	request := exporters.Request{
 		Agents: splitWords(command.Args().Slice()), All: command.Bool("all"), Only: listFlag(command, "only"),
 		Project: command.Bool("project"), Mode: mode, Remove: command.Bool("remove"),
 	}
@@ -65,7 +65,7 @@ func (p *program) export(ctx context.Context, command *cli.Command) error {
 	return p.printOutcome(command, outcome, "")
 }
 
-func (p *program) printExport(ctx context.Context, command *cli.Command, request app.ExportRequest) error {
+func (p *program) printExport(ctx context.Context, command *cli.Command, request exporters.Request) error {
 	files, err := p.Print(ctx, request)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"toolctl/exporters"
 	"toolctl/internal/app"
 	"toolctl/internal/splice"
 )
@@ -37,7 +38,9 @@ func (p *program) importCommand() *cli.Command {
 }
 
 func (p *program) importServers(ctx context.Context, command *cli.Command) error {
-	request := app.ImportRequest{KeepBoth: command.Bool("keep-both"), Only: listFlag(command, "only"), Local: command.Bool("local")}
+	request := exporters.ImportRequest{
+		KeepBoth: command.Bool("keep-both"), Only: listFlag(command, "only"), Local: command.Bool("local"),
+	}
 	path, err := p.importedFile(command)
 	if err != nil {
 		return err
@@ -65,7 +68,8 @@ func (p *program) importServers(ctx context.Context, command *cli.Command) error
 		}
 		p.notef("Next: %s", next)
 	}
-	if slices.ContainsFunc(outcome.Imports, func(i app.Import) bool { return i.Result == app.Unreadable }) {
+	if slices.ContainsFunc(outcome.Imports,
+		func(i exporters.ImportReport) bool { return i.Result == exporters.ResultUnreadable }) {
 		return exitCode(1)
 	}
 	return nil
@@ -127,7 +131,7 @@ func isRedirected(stream io.Reader) bool {
 
 // readInput reads the file that a flag names, or stdin for -, and refuses more than limit bytes.
 func (p *program) readInput(ctx context.Context, path string, limit int64) (name string, data []byte, err error) {
-	name, source, size := app.Stdin, p.stdin, int64(0)
+	name, source, size := exporters.Stdin, p.stdin, int64(0)
 	if path != "-" {
 		file, err := os.Open(path)
 		if err != nil {
@@ -158,11 +162,14 @@ func (p *program) readInput(ctx context.Context, path string, limit int64) (name
 	return name, data, err
 }
 
-func (p *program) printImports(imports []app.Import) error {
-	colours := map[app.ImportResult]colour{app.Imported: green, app.Replaced: green, app.Merged: grey, app.Differs: yellow, app.Skipped: yellow}
+func (p *program) printImports(imports []exporters.ImportReport) error {
+	colours := map[exporters.ImportResult]colour{
+		exporters.ResultImported: green, exporters.ResultReplaced: green, exporters.ResultMerged: grey,
+		exporters.ResultDiffers: yellow, exporters.ResultSkipped: yellow,
+	}
 	var rows [][]any
 	for _, one := range imports {
-		if one.Result == app.Unreadable {
+		if one.Result == exporters.ResultUnreadable {
 			p.notef("toolctl: %s", one.Why)
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"toolctl/exporters"
 	"toolctl/internal/app"
 	"toolctl/registry"
 )
@@ -24,12 +25,13 @@ func (p *program) initWorkspace(ctx context.Context, command *cli.Command) error
 	if err != nil {
 		return err
 	}
-	preview, err := p.Import(ctx, app.ImportRequest{}, app.Options{DryRun: true, Layer: registry.Workspace})
+	preview, err := p.Import(ctx, exporters.ImportRequest{}, app.Options{DryRun: true, Layer: registry.Workspace})
 	if err != nil {
 		return err
 	}
 	next := "toolctl add --project NAME -- COMMAND, then toolctl sync"
-	if slices.ContainsFunc(preview.Imports, func(i app.Import) bool { return i.Result == app.Imported }) {
+	if slices.ContainsFunc(preview.Imports,
+		func(i exporters.ImportReport) bool { return i.Result == exporters.ResultImported }) {
 		if !command.Bool("yes") {
 			p.notef("The project's agent files have servers. An import would give:")
 			if err := p.aside().printImports(preview.Imports); err != nil {
@@ -37,7 +39,7 @@ func (p *program) initWorkspace(ctx context.Context, command *cli.Command) error
 			}
 		}
 		if next = "toolctl import --project"; p.confirm(ctx, command, "Import them?") == nil {
-			imported, err := p.Import(ctx, app.ImportRequest{}, options)
+			imported, err := p.Import(ctx, exporters.ImportRequest{}, options)
 			if err != nil {
 				return err
 			}

@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"toolctl/doctor"
+	"toolctl/exporters"
 	"toolctl/internal/app"
 	"toolctl/internal/catalog"
 )
@@ -51,7 +52,7 @@ func (p *program) install(ctx context.Context, command *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	outcome, err := p.Install(ctx, plan, app.ExportRequest{Agents: listFlag(command, "to")}, writeOptions(command))
+	outcome, err := p.Install(ctx, plan, exporters.Request{Agents: listFlag(command, "to")}, writeOptions(command))
 	if err != nil {
 		return err
 	}

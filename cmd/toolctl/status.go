@@ -8,7 +8,6 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"toolctl/exporters"
-	"toolctl/internal/app"
 )
 
 func (p *program) statusCommand() *cli.Command {
@@ -39,7 +38,7 @@ func (p *program) status(ctx context.Context, command *cli.Command) error {
 }
 
 func (p *program) printStatus(statuses []exporters.Status) error {
-	grid := app.GridOf(statuses)
+	grid := exporters.GridOf(statuses)
 	var rows [][]any
 	for _, row := range grid.Rows {
 		cells := []any{row.Name}
@@ -58,7 +57,7 @@ func (p *program) printStatus(statuses []exporters.Status) error {
 			p.notef("%s: %s", status.Agent, status.Detail)
 		}
 	}
-	repairs := app.Repairs(statuses)
+	repairs := exporters.Repairs(statuses)
 	switch {
 	case len(statuses) == 0:
 		p.notef("There is nothing to compare: no agent was found, or no server. See toolctl agents and toolctl list")

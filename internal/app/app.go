@@ -4,7 +4,6 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -14,7 +13,6 @@ import (
 	"toolctl/exporters/agents"
 	"toolctl/internal/launch"
 	"toolctl/internal/places"
-	"toolctl/internal/suggest"
 	"toolctl/internal/txn"
 	"toolctl/registry"
 	"toolctl/secrets"
@@ -84,32 +82,4 @@ func (a *App) Short(path string) string {
 		return filepath.Join("~", rest)
 	}
 	return path
-}
-
-// Select returns the entries with the given names, or all if there are none.
-func Select(file *registry.File, names ...string) ([]*registry.Entry, error) {
-	if len(names) == 0 {
-		return file.Entries(), nil
-	}
-	var entries []*registry.Entry
-	seen := map[string]bool{}
-	for _, name := range names {
-		entry := file.Entry(name)
-		if entry == nil {
-			return nil, unknownEntry(file, name)
-		}
-		if !seen[name] {
-			seen[name] = true
-			entries = append(entries, entry)
-		}
-	}
-	return entries, nil
-}
-
-func unknownEntry(file *registry.File, name string) error {
-	var known []string
-	for _, entry := range file.Entries() {
-		known = append(known, entry.Name)
-	}
-	return fmt.Errorf("%s has no server named %q; %s", file.Path, name, suggest.Hint(name, known, "run toolctl list to see the names"))
 }

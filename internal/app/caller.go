@@ -64,7 +64,7 @@ func (c *caller) Resolve(name string) (*registry.Entry, error) {
 		return nil, workspaceErr
 	}
 	if entry == nil {
-		return nil, unknownEntry(view.File, name)
+		return nil, view.UnknownEntry(name)
 	}
 	if why, fix := entry.Unavailable(); why != "" {
 		return nil, errors.New(why + "; " + fix)

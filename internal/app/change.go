@@ -27,12 +27,12 @@ type Options struct {
 // Outcome is what an operation did, or with DryRun would do.
 type Outcome struct {
 	// ID is the transaction's number in the history. It is zero if nothing was written.
-	ID      int                `json:"id"`
-	Summary string             `json:"summary"`
-	DryRun  bool               `json:"dryRun"`
-	Files   []string           `json:"files"`
-	Exports []exporters.Change `json:"exports"`
-	Imports []Import           `json:"imports,omitempty"`
+	ID      int                      `json:"id"`
+	Summary string                   `json:"summary"`
+	DryRun  bool                     `json:"dryRun"`
+	Files   []string                 `json:"files"`
+	Exports []exporters.Change       `json:"exports"`
+	Imports []exporters.ImportReport `json:"imports,omitempty"`
 	// Replaced is set if an add took the place of another definition.
 	Replaced bool `json:"replaced,omitempty"`
 	// Secrets names the credentials that moved to the store.
@@ -79,7 +79,7 @@ type change struct {
 	// wasBroken means that the edited text could not be read before, so nobody knows who wrote what.
 	wasBroken bool
 	events    []audit.Event
-	imports   []Import
+	imports   []exporters.ImportReport
 	notes     []string
 }
 
@@ -102,7 +102,7 @@ func (a *App) change(ctx context.Context, summary string, options Options, build
 		if err := build(c); err != nil {
 			return err
 		}
-		if err := c.settle(); err != nil {
+		if err := c.propagateEdits(); err != nil {
 			return err
 		}
 		if c.exporter != nil {
@@ -226,10 +226,9 @@ func (c *change) exports() (*exporters.Exporter, error) {
 		declared = user.Agents
 	}
 	c.exporter, err = exporters.New(c.plan, exporters.Setup{
-		Places: c.Places,
-		Agents: agents.WithDeclared(declared), Host: c.Host, StateDir: c.Dirs.State, Workspace: c.Workspace,
-		Launcher: launcher, Force: c.Force,
-		Lacks: c.lacks,
+		Agents: agents.WithDeclared(declared), Host: c.Host, StateDir: c.Dirs.State, Places: c.Places,
+		Workspace: c.Workspace, Toolset: c.Toolset, Launcher: launcher, Force: c.Force,
+		View: c.view, Lacks: c.lacks, IsProven: c.isProven, Advise: c.note, Short: c.Short,
 	})
 	return c.exporter, err
 }

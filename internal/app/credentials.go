@@ -88,7 +88,7 @@ func (c *change) formerUsers() map[string][]string {
 	if c.users == nil {
 		c.users = map[string][]string{}
 		for _, layer := range c.layers {
-			for _, entry := range layer.settled {
+			for _, entry := range layer.baseline {
 				for _, name := range entry.References(registry.SecretRef) {
 					c.users[name] = append(c.users[name], entry.Name)
 				}

@@ -67,7 +67,7 @@ func (a *App) Checkup(names ...string) (*Checkup, error) {
 			return checkup, nil
 		}
 	}
-	if checkup.Entries, err = Select(file, names...); checkup.whole && a.Toolset == "" {
+	if checkup.Entries, err = file.Select(names...); checkup.whole && a.Toolset == "" {
 		a.addDiscovered(checkup)
 	}
 	return checkup, err

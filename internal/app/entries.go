@@ -8,18 +8,19 @@ import (
 	"strings"
 
 	"toolctl/doctor"
+	"toolctl/exporters"
 	"toolctl/registry"
 )
 
 // Add registers the entry and exports it to the agents named in to.
-func (a *App) Add(ctx context.Context, given *registry.Entry, to ExportRequest, options Options) (*Outcome, error) {
+func (a *App) Add(ctx context.Context, given *registry.Entry, to exporters.Request, options Options) (*Outcome, error) {
 	if err := given.Validate(); err != nil {
 		return nil, err
 	}
 	return a.change(ctx, "add "+given.Name, options, func(c *change) error { return c.add(given.Clone(), to) })
 }
 
-func (c *change) add(entry *registry.Entry, to ExportRequest) error {
+func (c *change) add(entry *registry.Entry, to exporters.Request) error {
 	editor, err := c.registry()
 	if err != nil {
 		return err
@@ -136,7 +137,7 @@ func (c *change) switchHere(request Switch, value *bool) error {
 			}
 			err = c.put(shared)
 		case own == nil && shared == nil:
-			err = unknownEntry(view.File, name)
+			err = view.UnknownEntry(name)
 		case request.On && own != nil && own.IsEnabled() && (shared == nil || !shared.IsEnabled()):
 			if shared != nil {
 				err = editor.Remove(shared)
@@ -155,20 +156,12 @@ func (c *change) switchHere(request Switch, value *bool) error {
 	return nil
 }
 
-// enforceOff makes a workspace's off switch for the user's own server hold in the user's agents.
 func (c *change) enforceOff(own *registry.Entry) error {
 	exporter, err := c.exports()
 	if err != nil {
 		return err
 	}
-	isProven := c.isProven(own)
-	if err := exporter.MoveToLauncher(own, isProven); err != nil {
-		return err
-	}
-	for _, status := range exporter.StillOn(own, isProven) {
-		c.note("%s", status.Detail)
-	}
-	return nil
+	return exporter.EnforceOff(own)
 }
 
 // isProven reports whether doctor reached the server as it is defined now.
@@ -199,7 +192,7 @@ func (a *App) changeEach(ctx context.Context, verb string, names []string, optio
 		if err != nil {
 			return err
 		}
-		entries, err := Select(editor.File, names...)
+		entries, err := editor.Select(names...)
 		if err != nil {
 			return cmp.Or(c.inOtherLayer(names), err)
 		}

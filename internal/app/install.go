@@ -36,7 +36,9 @@ func (e *CheckError) Error() string {
 }
 
 // Install checks the planned server, and only then registers and exports it. The user must have agreed to the plan.
-func (a *App) Install(ctx context.Context, plan *catalog.Plan, to ExportRequest, options Options) (*Outcome, error) {
+func (a *App) Install(
+	ctx context.Context, plan *catalog.Plan, to exporters.Request, options Options,
+) (*Outcome, error) {
 	return a.adopt(ctx, "install", plan, options, func(c *change, entry *registry.Entry) error { return c.add(entry, to) })
 }
 
@@ -217,7 +219,7 @@ func (c *change) revoke(name string) (unused []string, err error) {
 	}
 	c.isRevoke = true
 	c.events = append(c.events, audit.Event{Action: "revoked", Name: name, File: c.editor.Path})
-	if err := c.settle(); err != nil {
+	if err := c.propagateEdits(); err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(c.exporter.Changes, func(change exporters.Change) bool { return change.Action == exporters.Removed }) {

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -71,10 +70,10 @@ func checkUsable(entry *registry.Entry) error {
 	return entry.Refusal()
 }
 
-// openLayer is a registry file in a change, with its entries as they were when it was last settled.
+// openLayer is a registry file in a change, with its entries as they were before the edits not yet propagated.
 type openLayer struct {
 	*registry.Editor
-	settled map[string]*registry.Entry
+	baseline map[string]*registry.Entry
 }
 
 func byName(file *registry.File) map[string]*registry.Entry {
@@ -138,7 +137,7 @@ func (c *change) definer(name string) (*registry.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := Select(editor.File, name)
+	entries, err := editor.Select(name)
 	if err != nil {
 		return nil, err
 	}
@@ -170,49 +169,17 @@ func (c *change) view(workspace string) (*registry.View, error) {
 	return c.views[workspace], nil
 }
 
-// entryOf is the definition that a record stands for now, or nil if that is gone.
-func (c *change) entryOf(record *exporters.Record) (*registry.Entry, error) {
-	view, err := c.view(record.Workspace)
-	if err != nil {
-		return nil, err
-	}
-	narrow := func(entry *registry.Entry) *registry.Entry { return entry }
-	if record.Toolset != "" {
-		narrow = cmp.Or(view.Toolsets[record.Toolset], &registry.Toolset{}).Narrow
-	}
-	if record.Name == registry.BridgeName || record.Name == registry.GatewayName {
-		entries := view.User.Entries()
-		if view.Workspace.Exists {
-			entries = sharedEntries(view)
-		}
-		for i, entry := range entries {
-			entries[i] = narrow(entry)
-		}
-		if record.Name == registry.GatewayName {
-			return exporters.Gateway(entries, record.Toolset), nil
-		}
-		return exporters.Bridge(entries, record.Agents[0]), nil
-	}
-	entry := view.Shared[record.Name]
-	if !record.Shared {
-		if entry = view.Entry(record.Name); entry != nil && entry.IsShared() {
-			entry = view.User.Entry(record.Name)
-		}
-	}
-	return narrow(entry), nil
-}
-
-// settle draws the consequences of the edits to the registries so far: trust, the audit, and the agents' files.
-func (c *change) settle() error {
+// propagateEdits draws the consequences of the edits to the registries so far: trust, the audit, and the agents' files.
+func (c *change) propagateEdits() error {
 	var revisions []exporters.Revision
 	for _, path := range slices.Sorted(maps.Keys(c.layers)) {
 		layer := c.layers[path]
 		now := byName(layer.File)
-		names := slices.AppendSeq(slices.Collect(maps.Keys(now)), maps.Keys(layer.settled))
+		names := slices.AppendSeq(slices.Collect(maps.Keys(now)), maps.Keys(layer.baseline))
 		slices.Sort(names)
 		for _, name := range slices.Compact(names) {
-			if before, after := layer.settled[name], now[name]; before != after && !before.Equal(after) {
-				if err := c.settleEntry(layer, name, before, after); err != nil {
+			if before, after := layer.baseline[name], now[name]; before != after && !before.Equal(after) {
+				if err := c.recordEdit(layer, name, before, after); err != nil {
 					return err
 				}
 				if layer.Layer != registry.Workspace {
@@ -220,7 +187,7 @@ func (c *change) settle() error {
 				}
 			}
 		}
-		layer.settled = now
+		layer.baseline = now
 	}
 	c.adviseOnFresh()
 	if len(c.touched) == 0 {
@@ -228,17 +195,14 @@ func (c *change) settle() error {
 	}
 	clear(c.views)
 	names := slices.Compact(slices.Sorted(slices.Values(c.touched)))
-	if c.touched = nil; c.isImport {
+	c.touched = nil
+	if c.isImport {
 		return nil
 	}
-	if err := c.follow(names); err != nil {
-		return err
-	}
-	c.exporter.Refuse(c.exporter.Objections(revisions))
-	return nil
+	return c.updateExports(names, revisions)
 }
 
-func (c *change) settleEntry(file *openLayer, name string, before, after *registry.Entry) error {
+func (c *change) recordEdit(file *openLayer, name string, before, after *registry.Entry) error {
 	c.touched = append(c.touched, name)
 	event := audit.Event{Action: "changed", Name: name, File: file.Path}
 	switch changed := changedKeys(before, after); {
@@ -254,7 +218,7 @@ func (c *change) settleEntry(file *openLayer, name string, before, after *regist
 	c.events = append(c.events, event)
 	if after != nil {
 		c.noteGained(before, after)
-		if before == nil || identity(before, nil) != identity(after, nil) {
+		if before == nil || exporters.Identity(before, nil) != exporters.Identity(after, nil) {
 			c.fresh = append(c.fresh, after)
 		}
 	}
@@ -278,8 +242,8 @@ func (c *change) settleEntry(file *openLayer, name string, before, after *regist
 
 // mayBeStrangers reports whether the entry may be an untrusted one that was renamed or copied.
 func (l *openLayer) mayBeStrangers(entry *registry.Entry, trust *openTrust) bool {
-	old, digest := l.settled[entry.Name], entry.TrustItem().Digest
-	for name, other := range l.settled {
+	old, digest := l.baseline[entry.Name], entry.TrustItem().Digest
+	for name, other := range l.baseline {
 		if name == entry.Name || other.IsSwitch() {
 			continue
 		}
@@ -301,8 +265,8 @@ func changedKeys(before, after *registry.Entry) []string {
 	return slices.DeleteFunc(slices.Compact(keys), func(key string) bool { return splice.Equal(old[key], now[key]) })
 }
 
-// follow carries the entries' present definitions through to the files that they were exported to.
-func (c *change) follow(names []string) error {
+// updateExports carries the named entries' present definitions through to the files that they were exported to.
+func (c *change) updateExports(names []string, revisions []exporters.Revision) error {
 	exporter, err := c.exports()
 	if err != nil {
 		return err
@@ -313,23 +277,9 @@ func (c *change) follow(names []string) error {
 		}
 		clear(c.former)
 	}
-	for _, name := range append(names, registry.BridgeName, registry.GatewayName) {
-		for _, record := range exporter.Ledger.Of(name) {
-			if c.Layer == registry.Workspace && record.Workspace != c.Workspace {
-				continue
-			}
-			entry, err := c.entryOf(record)
-			switch {
-			case err != nil && record.Workspace == "":
-				return err
-			case err != nil: // a broken project must not block the user's own changes
-				c.note("%s was not updated: %v", c.Short(record.File), err)
-			case entry == nil || entry.DisabledReason != registry.Untrusted:
-				if err := exporter.Carry(record, entry); err != nil {
-					return err
-				}
-			}
-		}
+	if err := exporter.CarryAll(names, c.Layer); err != nil {
+		return err
 	}
+	exporter.Refuse(exporter.Objections(revisions))
 	return nil
 }

@@ -69,7 +69,7 @@ func (a *App) List(names ...string) ([]Listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := Select(file, names...)
+	entries, err := file.Select(names...)
 	if err != nil {
 		return nil, err
 	}

@@ -62,7 +62,7 @@ func (a *App) Logout(ctx context.Context, name string, options Options) (*oauth.
 	file, unknown := a.Registry()
 	if unknown == nil {
 		var entries []*registry.Entry
-		if entries, unknown = Select(file, name); unknown == nil {
+		if entries, unknown = file.Select(name); unknown == nil {
 			if resolved, err := preparer.Resolve(ctx, entries[0]); err == nil {
 				env = resolved.Env
 			}

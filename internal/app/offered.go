@@ -12,7 +12,7 @@ func (a *App) CachedTools(name string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := Select(file, name)
+	entries, err := file.Select(name)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"toolctl/exporters"
 	"toolctl/internal/splice"
 	"toolctl/registry"
 )
@@ -44,7 +45,9 @@ func findRenames(before, after *registry.File) (renames []rename, unclear []stri
 }
 
 func definitionKey(entry *registry.Entry) string { return entry.TrustItem().Digest }
-func targetKey(entry *registry.Entry) string     { return string(entry.Kind) + identity(entry, nil) }
+func targetKey(entry *registry.Entry) string {
+	return string(entry.Kind) + exporters.Identity(entry, nil)
+}
 
 func groupBy(entries []*registry.Entry, keyOf func(*registry.Entry) string) map[string][]*registry.Entry {
 	groups := map[string][]*registry.Entry{}

@@ -31,7 +31,7 @@ func (a *App) Rollback(ctx context.Context, id int, options Options) (*Outcome, 
 		if err := c.withholdTrust(); err != nil {
 			return err
 		}
-		if err := c.settleUndoneExports(); err != nil {
+		if err := c.tidyUndoneExports(); err != nil {
 			return err
 		}
 		return a.attachEvents(plan, a.rollbackEvents(plan, summary))
@@ -46,7 +46,7 @@ func (a *App) Rollback(ctx context.Context, id int, options Options) (*Outcome, 
 	return outcome, nil
 }
 
-func (c *change) settleUndoneExports() error {
+func (c *change) tidyUndoneExports() error {
 	exporter, err := c.exports()
 	if err != nil {
 		return nil //nolint:nilerr // A damaged record of exports must not block the way back.

@@ -41,7 +41,11 @@ func (c *change) problems(agents []string) ([]problem.Problem, error) {
 	if _, err := c.registry(); err == nil {
 		problems = c.entryProblems()
 	}
-	targets, err := c.watched(agents)
+	exporter, err := c.exports()
+	if err != nil {
+		return problems, err
+	}
+	targets, err := exporter.Watched(agents)
 	if err != nil {
 		return problems, err
 	}
@@ -50,9 +54,9 @@ func (c *change) problems(agents []string) ([]problem.Problem, error) {
 		// A registry that is gone must not make every export look stale, for --fix to remove.
 		var entryOf func(*exporters.Record) *registry.Entry
 		if view, err := c.view(target.Workspace); err == nil && (view.User.Exists || view.Workspace.Exists) {
-			entryOf = c.definitionOf
+			entryOf = exporter.DefinitionOf
 		}
-		for _, found := range c.exporter.Examine(target, entryOf) {
+		for _, found := range exporter.Examine(target, entryOf) {
 			// Agents that share a file share its problems.
 			if key := found.Summary + found.Detail; !examined[key] {
 				examined[key], problems = true, append(problems, found)

@@ -60,7 +60,7 @@ func (a *App) Wanted(ctx context.Context) ([]Wanted, error) {
 		return nil, err
 	}
 	byName := map[string]*Wanted{}
-	for _, entry := range sharedEntries(view) {
+	for _, entry := range view.SharedEntries() {
 		if !entry.IsEnabled() {
 			continue
 		}
@@ -101,10 +101,6 @@ func isOnlyUse(view *registry.View, variable, secret string) bool {
 	return true
 }
 
-func sharedEntries(view *registry.View) []*registry.Entry {
-	return slices.SortedFunc(maps.Values(view.Shared), func(a, b *registry.Entry) int { return strings.Compare(a.Name, b.Name) })
-}
-
 // Find looks for the secret in a dotenv file's values, then in the environment.
 func (w Wanted) Find(dotenv Dotenv, getenv func(string) string) (string, error) {
 	for _, key := range slices.Concat(w.Variables, []string{variableOf(w.Name)}, w.aliases) {
@@ -133,34 +129,12 @@ func (a *App) Sync(ctx context.Context, values map[string]string, options Option
 		if _, err := exec.LookPath("toolctl"); err != nil {
 			c.note("agents start toolctl by its name from a project's files, and it is not on your PATH; put it there")
 		}
-		if err := c.dropStale(view); err != nil {
+		exporter, err := c.exports()
+		if err != nil {
 			return err
 		}
-		for _, own := range switchedOff(view) {
-			if err := c.enforceOff(own); err != nil {
-				return err
-			}
-		}
-		return c.export(ExportRequest{Project: true, Agents: view.Workspace.SyncAgents, All: view.Workspace.SyncAgents == nil})
+		return exporter.Sync(view)
 	})
-}
-
-// dropStale takes what left the workspace's file out of all the project's files, also of agents that sync no longer serves.
-func (c *change) dropStale(view *registry.View) error {
-	exporter, err := c.exports()
-	if err != nil {
-		return err
-	}
-	for _, file := range exporter.Ledger.Files() {
-		for _, record := range exporter.Ledger.In(file) {
-			if record.Shared && record.Workspace == c.Workspace && view.Shared[record.Name] == nil {
-				if err := exporter.Follow(record, nil); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
 }
 
 // SharedCheckup chooses the entries that the workspace asks for.
@@ -169,5 +143,5 @@ func (a *App) SharedCheckup() (*Checkup, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Checkup{Entries: sharedEntries(view)}, nil
+	return &Checkup{Entries: view.SharedEntries()}, nil
 }

@@ -104,7 +104,7 @@ func (c *change) switchInToolset(request Switch, verb string) error {
 		isIn := slices.Contains(toolset.Servers, name)
 		switch entry := view.Entry(name); {
 		case entry == nil && (request.On || !isIn):
-			return unknownEntry(view.File, name)
+			return view.UnknownEntry(name)
 		case isIn == request.On:
 			continue
 		case request.On:

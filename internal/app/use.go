@@ -44,7 +44,7 @@ func (a *App) Usable(name string) (*registry.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := Select(file, name)
+	entries, err := file.Select(name)
 	if err != nil {
 		return nil, err
 	}

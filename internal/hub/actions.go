@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"toolctl/doctor"
+	"toolctl/exporters"
 	"toolctl/internal/activity"
 	"toolctl/internal/app"
 	"toolctl/registry"
@@ -119,7 +120,7 @@ func (t *installedTab) export(listing *app.Listing) tea.Cmd {
 func (m *model) exportTo(agent string, project bool, names ...string) tea.Cmd {
 	what := strings.Join(append(slices.Clone(names), "to", agent), " ")
 	return m.review("Export "+what+"?", "export", "Exported "+what+".", nil, func(options app.Options) (*app.Outcome, error) {
-		return m.Export(m.ctx, app.ExportRequest{Agents: []string{agent}, Only: names, Project: project}, options)
+		return m.Export(m.ctx, exporters.Request{Agents: []string{agent}, Only: names, Project: project}, options)
 	})
 }
 

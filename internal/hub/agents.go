@@ -23,7 +23,7 @@ func (t *agentsTab) load() tea.Cmd {
 }
 
 func (t *agentsTab) sheet() sheet {
-	grid := app.GridOf(t.statuses.value)
+	grid := exporters.GridOf(t.statuses.value)
 	t.column = max(0, min(t.column, len(grid.Columns)-1))
 	shown := sheet{
 		heading: append([]string{"SERVER"}, grid.Columns...), sections: grid.Columns, section: t.column, focus: t.column + 1,
@@ -65,7 +65,7 @@ func (t *agentsTab) detail(status exporters.Status) []fact {
 	if status.State == exporters.Missing {
 		return append(facts, fact{"next", "press x to export it to this agent", plain})
 	}
-	if repairs := app.Repairs([]exporters.Status{status}); len(repairs) > 0 {
+	if repairs := exporters.Repairs([]exporters.Status{status}); len(repairs) > 0 {
 		facts = append(facts, fact{"drift", "the file differs from the registry", yellow}, fact{"fix", repairs[0], bold})
 	}
 	return facts

@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/kballard/go-shellquote"
 
+	"toolctl/exporters"
 	"toolctl/internal/app"
 	"toolctl/registry"
 )
@@ -35,8 +36,8 @@ func (d destination) layer() registry.Layer {
 	return registry.User
 }
 
-func (d destination) request() app.ExportRequest {
-	return app.ExportRequest{Agents: words(d.agents.value()), Project: d.layer() == registry.Workspace}
+func (d destination) request() exporters.Request {
+	return exporters.Request{Agents: words(d.agents.value()), Project: d.layer() == registry.Workspace}
 }
 
 func words(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }

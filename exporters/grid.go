@@ -1,10 +1,8 @@
-package app
+package exporters
 
 import (
 	"maps"
 	"slices"
-
-	"toolctl/exporters"
 )
 
 // Grid is the statuses arranged as servers by agents.
@@ -16,13 +14,13 @@ type Grid struct {
 // GridRow is one server. A cell with no state is a file that neither has nor wants it.
 type GridRow struct {
 	Name  string
-	Cells []exporters.Status
+	Cells []Status
 }
 
 // GridOf gives each agent and scope a column. Where that has several files, a cell shows the one that drifts.
-func GridOf(statuses []exporters.Status) Grid {
+func GridOf(statuses []Status) Grid {
 	var grid Grid
-	byName := map[string]map[string]exporters.Status{}
+	byName := map[string]map[string]Status{}
 	for _, status := range statuses {
 		if status.Name == "" {
 			continue
@@ -35,7 +33,7 @@ func GridOf(statuses []exporters.Status) Grid {
 			grid.Columns = append(grid.Columns, column)
 		}
 		if byName[status.Name] == nil {
-			byName[status.Name] = map[string]exporters.Status{}
+			byName[status.Name] = map[string]Status{}
 		}
 		if !byName[status.Name][column].Drift {
 			byName[status.Name][column] = status
@@ -52,11 +50,11 @@ func GridOf(statuses []exporters.Status) Grid {
 }
 
 // Repairs lists the commands that would remove the drift.
-func Repairs(statuses []exporters.Status) []string {
+func Repairs(statuses []Status) []string {
 	var commands []string
 	needsForce := map[string]bool{}
 	for _, status := range statuses {
-		if !status.Drift || status.State == exporters.Unreadable || status.State == exporters.Unplaced {
+		if !status.Drift || status.State == Unreadable || status.State == Unplaced {
 			continue
 		}
 		command := "toolctl export " + status.Agent
@@ -66,7 +64,7 @@ func Repairs(statuses []exporters.Status) []string {
 		if !slices.Contains(commands, command) {
 			commands = append(commands, command)
 		}
-		needsForce[command] = needsForce[command] || status.State == exporters.Edited || status.State == exporters.NotOurs
+		needsForce[command] = needsForce[command] || status.State == Edited || status.State == NotOurs
 	}
 	for i, command := range commands {
 		if needsForce[command] {

@@ -1,4 +1,4 @@
-package app
+package exporters
 
 import (
 	"encoding/json"
@@ -9,46 +9,34 @@ import (
 	"slices"
 	"strings"
 
-	"toolctl/exporters"
 	"toolctl/registry"
 	"toolctl/secrets"
 )
 
-// importer merges found entries into the registry.
-type importer struct {
-	*change
-	keepBoth, local bool
-	// byIdentity lists the names of the entries that reach the same server in the same way.
-	byIdentity map[string][]string
-	sources    map[string][]*exporters.Found
-	isNew      map[string]bool
-	// left are the entries that stay with their agents as they are.
-	left []*exporters.Found
-}
-
 // index opens the secret store only if a found credential could equal a stored one.
-func (in *importer) index(found []*exporters.Found) error {
-	var values map[string]string
-	if slices.ContainsFunc(found, func(f *exporters.Found) bool {
-		return f.Reading != nil && (len(exporters.LiteralCredentials(f.Entry)) > 0 || secrets.MayHoldSecret(f.Entry))
-	}) {
+func (in *importer) index(found []*Found) error {
+	hasCredential := func(f *Found) bool {
+		return f.Reading != nil && (len(LiteralCredentials(f.Entry)) > 0 || secrets.MayHoldSecret(f.Entry))
+	}
+	var literals map[string]registry.Part
+	if slices.ContainsFunc(found, hasCredential) {
 		var err error
-		if values, err = in.Secrets.Get(in.ctx, slices.Collect(maps.Keys(usersOf(in.editor.File)))...); err != nil {
+		literals, err = in.secrets.InUse()
+		if err != nil {
 			return err
 		}
 	}
-	literals := literalParts(values)
 	in.byIdentity = map[string][]string{}
 	for _, entry := range in.editor.Entries() {
-		for _, key := range slices.Compact([]string{identity(entry, nil), identity(entry, literals)}) {
+		for _, key := range slices.Compact([]string{Identity(entry, nil), Identity(entry, literals)}) {
 			in.byIdentity[key] = append(in.byIdentity[key], entry.Name)
 		}
 	}
 	return nil
 }
 
-// identity is equal for entries that start or dial the same thing with the same credentials.
-func identity(entry *registry.Entry, secretValues map[string]registry.Part) string {
+// Identity is equal for entries that start or dial the same thing with the same credentials.
+func Identity(entry *registry.Entry, secretValues map[string]registry.Part) string {
 	entry = entry.WithSecrets(secretValues)
 	maps.DeleteFunc(entry.Env, func(name, value string) bool { return value == "${env:"+name+"}" })
 	headers := map[string]string{}
@@ -66,36 +54,36 @@ func identity(entry *registry.Entry, secretValues map[string]registry.Part) stri
 	return string(key)
 }
 
-func (in *importer) take(found *exporters.Found) error {
-	report := Import{File: found.Target.Path, Was: found.Name}
+func (in *importer) take(found *Found) error {
+	report := ImportReport{File: found.Target.Path, Was: found.Name}
 	if found.Target.Agent != nil {
 		report.Agent = found.Target.Agent.ID
 	}
-	name := exporters.NameFor(found.Name)
+	name := NameFor(found.Name)
 	if found.Record != nil {
 		name = found.Record.Name
 	}
 	var variables []string
 	if problem := in.check(found, name); problem != nil {
-		report.Result, report.Why = Skipped, problem.Error()
+		report.Result, report.Why = ResultSkipped, problem.Error()
 	} else {
 		variables = secrets.ReferToVariables(found.Entry)
 		if err := in.merge(found, name, &report); err != nil {
 			return err
 		}
 	}
-	if report.Result == Skipped || report.Result == Differs {
+	if report.Result == ResultSkipped || report.Result == ResultDiffers {
 		in.left = append(in.left, found)
 	} else {
 		report.Kept, report.Unknown = found.Kept, found.Unknown
 		in.account(found, report, variables)
 	}
-	in.imports = append(in.imports, report)
+	in.reports = append(in.reports, report)
 	return nil
 }
 
 // check says why the entry cannot be imported under that name, if it cannot.
-func (in *importer) check(found *exporters.Found, name string) error {
+func (in *importer) check(found *Found, name string) error {
 	switch {
 	case found.Problem != nil:
 		return found.Problem
@@ -106,7 +94,8 @@ func (in *importer) check(found *exporters.Found, name string) error {
 	}
 	for _, doubt := range secrets.Doubts(found.Entry) {
 		if doubt.Cause == secrets.InFallback {
-			return fmt.Errorf("%s, where the registry would hold it in plain text; keep either the variable or the credential", doubt.Summary)
+			return fmt.Errorf("%s, where the registry would hold it in plain text; "+
+				"keep either the variable or the credential", doubt.Summary)
 		}
 	}
 	found.Entry.Name = name
@@ -114,19 +103,20 @@ func (in *importer) check(found *exporters.Found, name string) error {
 }
 
 // merge finds the entry's place in the registry: a server that it is a copy of, its own name, or another.
-func (in *importer) merge(found *exporters.Found, name string, report *Import) error {
+func (in *importer) merge(found *Found, name string, report *ImportReport) error {
 	holder := in.editor.Entry(name)
 	if found.Record != nil && holder != nil {
 		return in.replace(found, name, report)
 	}
 	twin := in.twinOf(found, name)
-	if found.Project != "" && !in.local && (twin == "" || !in.exporter.CanWiden(found, in.editor.Entry(twin))) {
-		report.Result, report.Why = Skipped, "it is only for "+in.Short(found.Project)+", and stays as it is"
+	if found.Project != "" && !in.Local && (twin == "" || !in.exporter.canWiden(found, in.editor.Entry(twin))) {
+		report.Result, report.Why = ResultSkipped,
+			"it is only for "+in.exporter.Short(found.Project)+", and stays as it is"
 		in.noteLocal(found)
 		return nil
 	}
 	if twin != "" {
-		report.Name, report.Result = twin, Merged
+		report.Name, report.Result = twin, ResultMerged
 		in.sources[twin] = append(in.sources[twin], found)
 		return nil
 	}
@@ -134,9 +124,9 @@ func (in *importer) merge(found *exporters.Found, name string, report *Import) e
 	case holder == nil:
 	case holder.Kind != found.Entry.Kind:
 		name = registry.SafeName(name + "-" + string(found.Entry.Kind))
-	case in.keepBoth && report.Agent != "":
+	case in.KeepBoth && report.Agent != "":
 		name = registry.SafeName(name + "-" + report.Agent)
-	case !in.keepBoth && name == found.Name && !in.hasSibling(found, name):
+	case !in.KeepBoth && name == found.Name && !in.hasSibling(found, name):
 		return in.replace(found, name, report)
 	}
 	entry := found.Entry.Clone()
@@ -144,18 +134,18 @@ func (in *importer) merge(found *exporters.Found, name string, report *Import) e
 	for n := 2; in.editor.Entry(entry.Name) != nil; n++ {
 		entry.Name = fmt.Sprintf("%s-%d", registry.SafeName(name), n)
 	}
-	key := identity(found.Entry, nil)
-	report.Name, report.Result = entry.Name, Imported
+	key := Identity(found.Entry, nil)
+	report.Name, report.Result = entry.Name, ResultImported
 	in.byIdentity[key] = append(in.byIdentity[key], entry.Name)
-	in.sources[entry.Name], in.isNew[entry.Name] = []*exporters.Found{found}, true
+	in.sources[entry.Name], in.isNew[entry.Name] = []*Found{found}, true
 	return in.store(found, entry)
 }
 
-func (in *importer) store(found *exporters.Found, entry *registry.Entry) error {
+func (in *importer) store(found *Found, entry *registry.Entry) error {
 	if !found.RunsToolctl() {
 		entry = in.withOwnSecrets(found, entry)
 	}
-	if _, err := in.protect(entry); err != nil {
+	if err := in.secrets.Protect(entry); err != nil {
 		return err
 	}
 	return in.editor.Put(entry)
@@ -163,16 +153,12 @@ func (in *importer) store(found *exporters.Found, entry *registry.Entry) error {
 
 // withOwnSecrets renames the secrets that stand for an agent's inputs, where that name has a value for something else.
 // A pasted ${input:github} must not get the user's own secret of that name.
-func (in *importer) withOwnSecrets(found *exporters.Found, entry *registry.Entry) *registry.Entry {
+func (in *importer) withOwnSecrets(found *Found, entry *registry.Entry) *registry.Entry {
 	isUsersOwn := found.Target.Agent != nil && found.Target.Workspace == ""
-	isTaken := func(name string) bool {
-		isOthers := in.isAwaitedByOther(entry.Name, name) || in.newSecrets[name] != "" || !isUsersOwn && in.isSet(name)
-		return isOthers && !in.wasUsedBy(entry.Name, name)
-	}
 	renamed := map[string]registry.Part{}
 	for _, name := range found.Entry.References(registry.SecretRef) {
 		base, free := secrets.SecretName(entry.Name, name), name
-		for n := 1; isTaken(free); n++ {
+		for n := 1; in.secrets.IsTaken(free, entry.Name, isUsersOwn); n++ {
 			free = strings.TrimSuffix(fmt.Sprintf("%s-%d", base, n), "-1")
 		}
 		renamed[name] = registry.Part{Kind: registry.SecretRef, Text: free}
@@ -180,10 +166,11 @@ func (in *importer) withOwnSecrets(found *exporters.Found, entry *registry.Entry
 	return entry.WithSecrets(renamed)
 }
 
-var errLauncherEdit = errors.New("it starts toolctl, and its edit says nothing about the server; export --force restores it")
+var errLauncherEdit = errors.New("it starts toolctl, and its edit says nothing about the server; " +
+	"export --force restores it")
 
 // replace puts a found entry in the place of the registry's of that name, if that is forced or changes nothing.
-func (in *importer) replace(found *exporters.Found, name string, report *Import) error {
+func (in *importer) replace(found *Found, name string, report *ImportReport) error {
 	old := in.editor.Entry(name)
 	entry := found.Over(old)
 	problem := errLauncherEdit
@@ -191,51 +178,58 @@ func (in *importer) replace(found *exporters.Found, name string, report *Import)
 		problem = entry.Validate()
 	}
 	if problem != nil {
-		report.Result, report.Why = Skipped, problem.Error()
+		report.Result, report.Why = ResultSkipped, problem.Error()
 		return nil //nolint:nilerr // The other entries are still imported.
 	}
-	key := identity(entry, nil)
+	key := Identity(entry, nil)
 	if slices.Contains(in.byIdentity[key], name) { // it spells out what the registry refers to
-		entry.Transport, entry.Args, entry.Env, entry.URL, entry.Headers = old.Transport, old.Args, old.Env, old.URL, old.Headers
+		entry.Transport, entry.Args, entry.Env, entry.URL, entry.Headers = old.Transport, old.Args, old.Env, old.URL,
+			old.Headers
 		entry.OAuth = old.OAuth
 	}
 	switch {
 	case entry.Equal(old):
-		report.Result = Merged
-	case in.Force && len(in.sources[name]) > 0:
-		report.Result, report.Why = Differs, "another version was imported just now; name the agent whose version you want"
-	case in.Force:
-		report.Result = Replaced
+		report.Result = ResultMerged
+	case in.exporter.Force && len(in.sources[name]) > 0:
+		report.Result = ResultDiffers
+		report.Why = "another version was imported just now; name the agent whose version you want"
+	case in.exporter.Force:
+		report.Result = ResultReplaced
 	case found.Target.Agent == nil && len(in.sources[name]) > 0:
-		report.Result, report.Why = Differs, "the text has another version of it further up; import both with --keep-both, or paste this one alone"
+		report.Result = ResultDiffers
+		report.Why = "the text has another version of it further up; import both with --keep-both, " +
+			"or paste this one alone"
 	case found.Record != nil:
-		report.Result, report.Why = Differs, "it was edited by hand; take the edit into the registry with --force"
+		report.Result, report.Why = ResultDiffers, "it was edited by hand; take the edit into the registry with --force"
 	default:
-		report.Result, report.Why = Differs, "the registry has another server of this name; import both with --keep-both, or replace that one with --force"
+		report.Result = ResultDiffers
+		report.Why = "the registry has another server of this name; import both with --keep-both, " +
+			"or replace that one with --force"
 	}
-	if report.Result == Differs {
+	if report.Result == ResultDiffers {
 		return nil
 	}
 	if found.RunsToolctl() { // the launcher's own variables are not the server's
 		found.Entry = entry.Clone()
 	}
 	report.Name, in.sources[name] = name, append(in.sources[name], found)
-	if report.Result == Merged {
+	if report.Result == ResultMerged {
 		return nil
 	}
 	for other, names := range in.byIdentity {
 		in.byIdentity[other] = slices.DeleteFunc(names, func(n string) bool { return n == name })
 	}
-	in.byIdentity[key], in.released = append(in.byIdentity[key], name), append(in.released, old.References(registry.SecretRef)...)
+	in.byIdentity[key] = append(in.byIdentity[key], name)
+	in.secrets.Release(old.References(registry.SecretRef))
 	return in.store(found, entry)
 }
 
 // twinOf picks the registry's entry that found is a copy of, preferring the one of its own name.
-func (in *importer) twinOf(found *exporters.Found, name string) string {
+func (in *importer) twinOf(found *Found, name string) string {
 	if found.Record != nil { // the record keeps its name
 		return ""
 	}
-	equal := in.byIdentity[identity(found.Entry, nil)]
+	equal := in.byIdentity[Identity(found.Entry, nil)]
 	if holder := in.editor.Entry(name); holder != nil && fillsIn(holder, found) {
 		equal = append(slices.Clip(equal), name)
 	}
@@ -252,7 +246,7 @@ func (in *importer) twinOf(found *exporters.Found, name string) string {
 
 // fillsIn reports whether the entry is the found one with secrets in the place of its placeholders.
 // An agent's own input is no placeholder: the agent holds a value for it, which may be of another account.
-func fillsIn(entry *registry.Entry, found *exporters.Found) bool {
+func fillsIn(entry *registry.Entry, found *Found) bool {
 	blank := found.Entry.Clone()
 	hasInputs := len(blank.References(registry.SecretRef)) > 0
 	hasPlaceholders := len(secrets.ReferToPlaceholders(blank, nil)) > 0
@@ -263,7 +257,7 @@ func fillsIn(entry *registry.Entry, found *exporters.Found) bool {
 	for _, name := range slices.Concat(blank.References(registry.SecretRef), entry.References(registry.SecretRef)) {
 		anySecret[name] = registry.Part{Kind: registry.SecretRef, Text: "any"}
 	}
-	return identity(blank, anySecret) == identity(entry, anySecret)
+	return Identity(blank, anySecret) == Identity(entry, anySecret)
 }
 
 func hasPlaceholder(entry *registry.Entry) bool {
@@ -272,25 +266,27 @@ func hasPlaceholder(entry *registry.Entry) bool {
 
 // hasSibling reports whether the same installation already has an entry that stands for name. Its two stay two.
 // A page that gives one server for several agents repeats its name.
-func (in *importer) hasSibling(found *exporters.Found, name string) bool {
-	return in.exporter.Holds(found.Target, name) || slices.ContainsFunc(in.sources[name], func(other *exporters.Found) bool {
+func (in *importer) hasSibling(found *Found, name string) bool {
+	return in.exporter.holds(found.Target, name) || slices.ContainsFunc(in.sources[name], func(other *Found) bool {
 		isRepeated := found.Target.Agent == nil && other.Name == found.Name
-		return !isRepeated && other.Target.Agent == found.Target.Agent && filepath.Dir(other.Target.Path) == filepath.Dir(found.Target.Path)
+		return !isRepeated && other.Target.Agent == found.Target.Agent &&
+			filepath.Dir(other.Target.Path) == filepath.Dir(found.Target.Path)
 	})
 }
 
 func (in *importer) finish() error {
 	for _, name := range slices.Sorted(maps.Keys(in.sources)) {
 		entry := in.editor.Entry(name)
-		if settled := settle(entry, in.sources[name], in.isNew[name]); !settled.Equal(entry) {
-			if err := in.editor.Put(settled); err != nil {
+		agreed := keepAgreedSettings(entry, in.sources[name], in.isNew[name])
+		if !agreed.Equal(entry) {
+			if err := in.editor.Put(agreed); err != nil {
 				return err
 			}
-			entry = settled
+			entry = agreed
 		}
 		for _, source := range in.sources[name] {
 			in.noteWidening(source, entry)
-			if err := in.exporter.Adopt(source, entry); err != nil {
+			if err := in.exporter.adopt(source, entry); err != nil {
 				return err
 			}
 		}
@@ -300,7 +296,7 @@ func (in *importer) finish() error {
 	}
 	for _, found := range in.left {
 		if entry := in.editor.Entry(found.Name); entry != nil {
-			if err := in.exporter.Leave(found, entry); err != nil {
+			if err := in.exporter.leave(found, entry); err != nil {
 				return err
 			}
 		}
@@ -309,34 +305,33 @@ func (in *importer) finish() error {
 		return err
 	}
 	in.noteCopies()
-	in.noteUnusedSecrets()
 	return nil
 }
 
 // keepFromGateways leaves an agent its own entry where its gateway would serve a new server beyond that one's limits.
 func (in *importer) keepFromGateways() error {
-	if in.Layer == registry.Workspace { // nothing is served before it is trusted
+	if in.editor.Layer == registry.Workspace { // nothing is served before it is trusted
 		return nil
 	}
-	var added []exporters.Revision
+	var added []Revision
 	for _, name := range slices.Sorted(maps.Keys(in.isNew)) {
-		added = append(added, exporters.Revision{After: in.editor.Entry(name)})
+		added = append(added, Revision{After: in.editor.Entry(name)})
 	}
 	for _, objection := range in.exporter.Objections(added) {
 		agent := objection.Target.Agent
 		entry := in.editor.Entry(objection.Server).Clone()
 		entry.SetFor(agent.ID, false)
-		if err := errors.Join(in.editor.Put(entry), in.exporter.Disown(entry.Name, agent)); err != nil {
+		if err := errors.Join(in.editor.Put(entry), in.exporter.disown(entry.Name, agent)); err != nil {
 			return err
 		}
-		in.note("%s is kept from %s, whose own entry stays: %s", entry.Name, agent.ID, objection.Reason)
+		in.exporter.Advise("%s is kept from %s, whose own entry stays: %s", entry.Name, agent.ID, objection.Reason)
 	}
 	return nil
 }
 
-// settle keeps in a new entry only the timeouts, filters and off switch that all its copies agree on.
+// keepAgreedSettings keeps in a new entry only the timeouts, filters and off switch that all its copies agree on.
 // The others stay in the file of the agent that had them.
-func settle(entry *registry.Entry, sources []*exporters.Found, isNew bool) *registry.Entry {
+func keepAgreedSettings(entry *registry.Entry, sources []*Found, isNew bool) *registry.Entry {
 	entry = entry.Clone()
 	for _, source := range sources {
 		theirs := source.Entry
@@ -363,7 +358,8 @@ func settle(entry *registry.Entry, sources []*exporters.Found, isNew bool) *regi
 		if theirs.CallTimeout != entry.CallTimeout {
 			entry.CallTimeout = 0
 		}
-		if !slices.Equal(theirs.AllowTools, entry.AllowTools) || (theirs.AllowTools == nil) != (entry.AllowTools == nil) {
+		if !slices.Equal(theirs.AllowTools, entry.AllowTools) ||
+			(theirs.AllowTools == nil) != (entry.AllowTools == nil) {
 			entry.AllowTools = nil
 		}
 		if !slices.Equal(theirs.DenyTools, entry.DenyTools) {

@@ -1,0 +1,108 @@
+package exporters
+
+import (
+	"cmp"
+	"slices"
+
+	"toolctl/registry"
+)
+
+// entryOf is the definition that a record stands for now, or nil if that is gone.
+func (x *Exporter) entryOf(record *Record) (*registry.Entry, error) {
+	view, err := x.View(record.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	narrow := func(entry *registry.Entry) *registry.Entry { return entry }
+	if record.Toolset != "" {
+		narrow = cmp.Or(view.Toolsets[record.Toolset], &registry.Toolset{}).Narrow
+	}
+	if record.Name == registry.BridgeName || record.Name == registry.GatewayName {
+		entries := view.User.Entries()
+		if view.Workspace.Exists {
+			entries = view.SharedEntries()
+		}
+		for i, entry := range entries {
+			entries[i] = narrow(entry)
+		}
+		if record.Name == registry.GatewayName {
+			return Gateway(entries, record.Toolset), nil
+		}
+		return Bridge(entries, record.Agents[0]), nil
+	}
+	entry := view.Shared[record.Name]
+	if !record.Shared {
+		if entry = view.Entry(record.Name); entry != nil && entry.IsShared() {
+			entry = view.User.Entry(record.Name)
+		}
+	}
+	return narrow(entry), nil
+}
+
+// DefinitionOf is entryOf where a broken registry is reported elsewhere.
+func (x *Exporter) DefinitionOf(record *Record) *registry.Entry {
+	entry, _ := x.entryOf(record)
+	return entry
+}
+
+// definitionsIn gives the servers in force in a workspace, or with "" the user's. A broken registry has none.
+func (x *Exporter) definitionsIn(workspace string) func(name string) *registry.Entry {
+	view, err := x.View(workspace)
+	if err != nil {
+		return func(string) *registry.Entry { return nil }
+	}
+	return view.Entry
+}
+
+// CarryAll brings the named servers' exports in line with their definitions, after a change to that layer.
+func (x *Exporter) CarryAll(names []string, layer registry.Layer) error {
+	for _, name := range slices.Concat(names, []string{registry.BridgeName, registry.GatewayName}) {
+		for _, record := range x.Ledger.Of(name) {
+			if layer == registry.Workspace && record.Workspace != x.Workspace {
+				continue
+			}
+			entry, err := x.entryOf(record)
+			switch {
+			case err != nil && record.Workspace == "":
+				return err
+			case err != nil: // a broken project must not block the user's own changes
+				x.Advise("%s was not updated: %v", x.Short(record.File), err)
+			case entry == nil || entry.DisabledReason != registry.Untrusted:
+				if err := x.carry(record, entry); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// Sync brings the project's files in line with the workspace's file: those of the agents that it names,
+// or else of those installed.
+func (x *Exporter) Sync(view *registry.View) error {
+	if err := x.dropStale(view); err != nil {
+		return err
+	}
+	for _, own := range switchedOff(view) {
+		if err := x.EnforceOff(own); err != nil {
+			return err
+		}
+	}
+	named := view.Workspace.SyncAgents
+	return x.Export(Request{Project: true, Agents: named, All: named == nil})
+}
+
+// dropStale takes what left the workspace's file out of all the project's files, also of agents that sync no longer
+// serves.
+func (x *Exporter) dropStale(view *registry.View) error {
+	for _, file := range x.Ledger.Files() {
+		for _, record := range x.Ledger.In(file) {
+			if record.Shared && record.Workspace == x.Workspace && view.Shared[record.Name] == nil {
+				if err := x.follow(record, nil); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,226 @@
+package exporters
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"toolctl/registry"
+)
+
+// ImportRequest says where to import from: Text if FileName is set, else the agents, else all that are installed.
+type ImportRequest struct {
+	Agents   []string
+	FileName string
+	Text     []byte
+	// KeepBoth imports a different server of a name that is taken as NAME-AGENT.
+	KeepBoth bool
+	// Only limits the import to the entries of these names.
+	Only []string
+	// Local also takes the entries that an agent has for one project only, although an export then widens them to all.
+	Local bool
+}
+
+// Stdin is the FileName of text that was piped in.
+const Stdin = "stdin"
+
+// ImportResult is what became of one entry.
+type ImportResult string
+
+// The results of importing an entry.
+const (
+	ResultImported ImportResult = "imported"
+	// ResultMerged means that the registry had the same server.
+	ResultMerged ImportResult = "merged"
+	// ResultReplaced means that the entry took the place of the registry's, as Force allows.
+	ResultReplaced ImportResult = "replaced"
+	// ResultDiffers means that the registry has another server of that name, or that ours was edited by hand.
+	ResultDiffers    ImportResult = "differs"
+	ResultSkipped    ImportResult = "skipped"
+	ResultUnreadable ImportResult = "unreadable"
+)
+
+// ImportReport is about one entry of an agent's file, or a file that could not be read.
+type ImportReport struct {
+	Agent string `json:"agent,omitempty"`
+	File  string `json:"file"`
+	// Was is its name in that file, and Name its name in the registry.
+	Was    string       `json:"was,omitempty"`
+	Name   string       `json:"name,omitempty"`
+	Result ImportResult `json:"result"`
+	Why    string       `json:"why,omitempty"`
+	// Kept lists the agent's own settings, and Unknown the keys that toolctl does not know. Neither is in the registry.
+	Kept    []string `json:"kept,omitempty"`
+	Unknown []string `json:"unknown,omitempty"`
+}
+
+// Secrets is what an import needs of the secret store.
+type Secrets interface {
+	// InUse gives, as literals, the values of the secrets that the registry refers to.
+	InUse() (map[string]registry.Part, error)
+	// IsTaken reports whether the name means something else than the server's own secret.
+	IsTaken(name, server string, mayUseStored bool) bool
+	// Protect puts references in the place of the entry's credentials.
+	Protect(entry *registry.Entry) error
+	// Release names the secrets of a definition that was replaced.
+	Release(names []string)
+}
+
+// importer merges found entries into the registry.
+type importer struct {
+	ImportRequest
+	exporter *Exporter
+	editor   *registry.Editor
+	secrets  Secrets
+	reports  []ImportReport
+	// byIdentity lists the names of the entries that reach the same server in the same way.
+	byIdentity map[string][]string
+	sources    map[string][]*Found
+	isNew      map[string]bool
+	// left are the entries that stay with their agents as they are.
+	left []*Found
+}
+
+// Import copies agents' servers into the editor's registry and adopts them. It changes no agent's file.
+func (x *Exporter) Import(request ImportRequest, editor *registry.Editor, store Secrets) ([]ImportReport, error) {
+	in := &importer{
+		ImportRequest: request, exporter: x, editor: editor, secrets: store,
+		sources: map[string][]*Found{}, isNew: map[string]bool{},
+	}
+	found, err := in.find()
+	if err != nil {
+		return nil, err
+	}
+	if err := in.index(found); err != nil {
+		return nil, err
+	}
+	turns := map[*Found]int{}
+	for _, one := range found {
+		turns[one] = turnOf(one)
+	}
+	slices.SortStableFunc(found, func(a, b *Found) int { return turns[a] - turns[b] })
+	for _, one := range found {
+		if err := in.take(one); err != nil {
+			return nil, err
+		}
+	}
+	if err := in.finish(); err != nil {
+		return nil, err
+	}
+	return in.reports, nil
+}
+
+// turnOf orders the entries, so that the one with the best claim to a name gets it.
+func turnOf(found *Found) int {
+	switch {
+	case found.Project != "": // it may be a copy of any other
+		return 3
+	case found.Reading != nil && hasPlaceholder(found.Entry): // another copy may have the real credential
+		return 2
+	case registry.CheckName(found.Name) != nil:
+		return 1
+	}
+	return 0
+}
+
+// find lists the entries that are not ours yet, or were edited by hand since.
+func (in *importer) find() ([]*Found, error) {
+	var found []*Found
+	targets, err := in.importTargets()
+	if in.FileName != "" && len(targets) == 0 {
+		found, err = ScanText(in.FileName, in.Text, in.exporter.Host)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for i, target := range targets {
+		if slices.ContainsFunc(targets[:i], target.SameFile) {
+			continue
+		}
+		entries, unreadable := in.exporter.scanEverywhere(target)
+		found = append(found, entries...)
+		for _, err := range unreadable {
+			// An agent's two kinds of entry may be in one file.
+			if !slices.ContainsFunc(in.reports, func(other ImportReport) bool { return other.Why == err.Error() }) {
+				in.reports = append(in.reports,
+					ImportReport{Agent: target.Agent.ID, File: target.Path, Result: ResultUnreadable, Why: err.Error()})
+			}
+		}
+	}
+	if in.FileName == "" && in.editor.Layer != registry.Workspace && len(in.Only) == 0 {
+		in.noteProjectFiles(targets)
+	}
+	isNamed := func(f *Found, name string) bool {
+		return name == f.Name || name == NameFor(f.Name) || f.Record != nil && name == f.Record.Name
+	}
+	for _, name := range in.Only {
+		if !slices.ContainsFunc(found, func(f *Found) bool { return isNamed(f, name) }) {
+			return nil, fmt.Errorf("there is no server named %q to import; leave out --only, "+
+				"and see them all with --dry-run", name)
+		}
+	}
+	return slices.DeleteFunc(found, func(f *Found) bool {
+		isChosen := len(in.Only) == 0 ||
+			slices.ContainsFunc(in.Only, func(name string) bool { return isNamed(f, name) })
+		return !isChosen || f.Ours && !in.isEdited(f)
+	}), nil
+}
+
+// isEdited leaves out the entries whose edit does not belong in the layer that is imported to.
+func (in *importer) isEdited(found *Found) bool {
+	record := found.Record
+	if record == nil || record.Shared && in.editor.Layer != registry.Workspace ||
+		record.Workspace == "" && in.editor.Layer == registry.Workspace {
+		return false
+	}
+	return in.exporter.isEdited(found, in.exporter.DefinitionOf)
+}
+
+// noteProjectFiles names the servers in the project's files, which an import of the user's files passes over.
+func (in *importer) noteProjectFiles(read []Target) {
+	for _, agent := range in.exporter.Agents {
+		if len(in.Agents) > 0 && !slices.ContainsFunc(read, func(t Target) bool { return t.Agent == agent }) {
+			continue
+		}
+		for _, target := range Targets(agent, in.exporter.Host, in.exporter.Workspace) {
+			if slices.ContainsFunc(read, target.SameFile) {
+				continue
+			}
+			found, _ := in.exporter.Scan(target) // import --project reports what cannot be read
+			found = slices.DeleteFunc(found, func(f *Found) bool { return f.Ours || in.isShared(f.Name) })
+			if len(found) > 0 {
+				in.exporter.Advise("%s is the project's, and was not imported (%s); "+
+					"toolctl import --project takes it into %s",
+					in.exporter.Short(found[0].Target.Path), Names(found), registry.WorkspaceFile)
+			}
+		}
+	}
+}
+
+func (in *importer) isShared(name string) bool {
+	view, err := in.exporter.View(in.exporter.Workspace)
+	return err == nil && view.Workspace.Entry(name) != nil
+}
+
+// importTargets also recognises a file that was named by its path as an agent's own.
+func (in *importer) importTargets() ([]Target, error) {
+	isProject := in.editor.Layer == registry.Workspace
+	switch {
+	case in.FileName != "":
+	case len(in.Agents) > 0 || !isProject:
+		return in.exporter.targets(Request{Agents: in.Agents, All: len(in.Agents) == 0, Project: isProject})
+	default: // a project has files for teammates' agents too
+		var targets []Target
+		for _, agent := range in.exporter.Agents {
+			targets = append(targets, Targets(agent, in.exporter.Host, in.exporter.Workspace)...)
+		}
+		return targets, nil
+	}
+	path, _ := filepath.Abs(in.FileName)
+	var targets []Target
+	for _, agent := range in.exporter.Agents {
+		targets = slices.Concat(targets, Targets(agent, in.exporter.Host, ""),
+			Targets(agent, in.exporter.Host, in.exporter.Workspace))
+	}
+	return slices.DeleteFunc(targets, func(t Target) bool { return t.Path != path }), nil
+}

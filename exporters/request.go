@@ -1,0 +1,237 @@
+package exporters
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"toolctl/exporters/agents"
+	"toolctl/registry"
+)
+
+// Request says what to export, and where.
+type Request struct {
+	Agents []string
+	// All adds every agent that is installed, or that holds entries of ours.
+	All bool
+	// Only limits the export to these entries.
+	Only    []string
+	Project bool
+	Mode    Mode
+	// Remove takes our entries out instead.
+	Remove bool
+}
+
+// targets lists the files that the request is for.
+func (x *Exporter) targets(request Request) ([]Target, error) {
+	workspace := ""
+	if request.Project {
+		workspace = x.Workspace
+	} else if x.Host.Home == "" && (request.All || len(request.Agents) > 0) {
+		return nil, errors.New("the agents' files are in your home folder, but HOME is not set; set it")
+	}
+	var targets []Target
+	chosen := map[*agents.Agent]bool{}
+	for _, id := range request.Agents {
+		agent, err := x.Agents.Find(id)
+		if err != nil {
+			if view, broken := x.View(x.Workspace); broken == nil && view.Entry(id) != nil {
+				err = fmt.Errorf("%q is a server, not an agent; to export it alone, "+
+					"run toolctl export AGENT --only %[1]s", id)
+			}
+			return nil, err
+		}
+		found := Targets(agent, x.Host, workspace)
+		if len(found) == 0 {
+			return nil, fmt.Errorf("%s has no project file; leave it out, or leave out --project", agent.Name)
+		}
+		if !chosen[agent] {
+			chosen[agent] = true
+			targets = append(targets, found...)
+		}
+	}
+	if !request.All {
+		return targets, nil
+	}
+	for _, agent := range x.Agents {
+		if chosen[agent] {
+			continue
+		}
+		found := Targets(agent, x.Host, workspace)
+		if slices.ContainsFunc(found, x.manages) || agent.Installed(x.Host) {
+			targets = append(targets, found...)
+		}
+	}
+	if len(targets) == 0 {
+		x.Advise("no installed agent was found; toolctl agents shows where it looked")
+	}
+	return targets, nil
+}
+
+// exportable lists the entries that an export of that scope writes. A project with a file of its own gets what
+// that file asks for, so that every teammate's export is the same, and of the user's only those that are named.
+func (x *Exporter) exportable(project bool, only []string) (*registry.View, []*registry.Entry, error) {
+	workspace := ""
+	if project {
+		workspace = x.Workspace
+	}
+	view, err := x.View(workspace)
+	if err != nil {
+		return nil, nil, err
+	}
+	entries, err := view.Select(only...)
+	if err != nil {
+		return nil, nil, err
+	}
+	if view.Workspace.Exists && len(only) == 0 {
+		entries = view.SharedEntries()
+	}
+	toolset := &registry.Toolset{}
+	if x.Toolset != "" {
+		if toolset, err = view.Toolset(x.Toolset); err != nil {
+			return nil, nil, err
+		}
+	}
+	for i, entry := range entries {
+		entries[i] = cmp.Or(view.Shared[entry.Name], entry)
+		if x.Toolset != "" {
+			entries[i] = toolset.Narrow(entries[i])
+		}
+	}
+	return view, entries, nil
+}
+
+// Export brings the agents' files in line with the registry.
+func (x *Exporter) Export(request Request) error {
+	view, entries, err := x.exportable(request.Project, request.Only)
+	if err != nil {
+		return err
+	}
+	targets, err := x.targets(request)
+	if err != nil {
+		return err
+	}
+	if err := x.checkExportSize(targets, entries, request.Mode); err != nil {
+		return err
+	}
+	switch {
+	case !request.Project && len(request.Only) == 0 && exists(filepath.Join(x.Workspace, registry.WorkspaceFile)):
+		x.Advise("the servers of %s go to the project's files, with toolctl sync", registry.WorkspaceFile)
+	case len(entries) == 0:
+		x.Advise("there is no server to export; add one with toolctl add, take over your agents' with toolctl import, " +
+			"or register the language servers on this machine with toolctl lsp detect --save")
+	}
+	_, all, err := x.exportable(request.Project, nil)
+	if err != nil {
+		return err
+	}
+	for _, target := range targets {
+		if err := x.recognize(target, all); err != nil {
+			return err
+		}
+		if err := x.exportTo(target, entries, all, request); err != nil {
+			return err
+		}
+		// A registry that is missing, as under a mistyped --home, must not empty the agents' files.
+		if len(request.Only) == 0 && (view.User.Exists || view.Workspace.Exists) {
+			if err := x.prune(target, view); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// checkExportSize refuses, before any work is done, an export that could run out of memory.
+func (x *Exporter) checkExportSize(targets []Target, entries []*registry.Entry, mode Mode) error {
+	ofKind := map[registry.Kind]int{}
+	for _, entry := range entries {
+		ofKind[entry.Kind]++
+	}
+	total := 0
+	for _, target := range targets {
+		if !x.wantsGateway(target, mode) {
+			total += ofKind[target.Kind]
+		}
+	}
+	if total <= MaxEntries {
+		return nil
+	}
+	return fmt.Errorf("this export has %d entries over all agents, and the limit is %d; "+
+		"name fewer agents, or use --toolset or --mode gateway", total, MaxEntries)
+}
+
+// exportTo writes either the gateway or the single entries, and takes out the other.
+func (x *Exporter) exportTo(target Target, chosen, all []*registry.Entry, request Request) error {
+	selection := Selection{Mode: request.Mode, Toolset: x.Toolset, IsPartial: len(request.Only) > 0}
+	if x.wantsGateway(target, request.Mode) {
+		return x.exportGateway(target, chosen, all, selection)
+	}
+	if selection.Mode.IsGateway() { // an editor
+		selection.Mode = ""
+	}
+	if err := x.exportEntries(target, withBridge(chosen, all, target), selection); err != nil {
+		return err
+	}
+	return x.withdrawChosen(target, func(name string) bool { return name == registry.GatewayName })
+}
+
+func (x *Exporter) exportGateway(target Target, chosen, all []*registry.Entry, selection Selection) error {
+	if selection.IsPartial { // the gateway finds new servers by itself
+		var names []string
+		for _, entry := range chosen {
+			names = append(names, entry.Name)
+		}
+		x.Advise("%s has the gateway, which serves %s without a new entry",
+			target.Agent.Name, strings.Join(names, ", "))
+		return nil
+	}
+	isNew := !x.hasGateway(target)
+	if isNew {
+		x.Advise("run toolctl doctor once, so that the gateway can list a slow server's tools from its first start")
+	}
+	if err := x.exportEntries(target, []*registry.Entry{Gateway(all, x.Toolset)}, selection); err != nil {
+		return err
+	}
+	view, err := x.View(target.Workspace)
+	if err != nil {
+		return err
+	}
+	return x.makeWayForGateway(target, isNew, view.Entries())
+}
+
+func (x *Exporter) wantsGateway(target Target, mode Mode) bool {
+	return target.Agent.MCP != nil && (mode.IsGateway() || mode == "" && x.hasGateway(target))
+}
+
+// withBridge adds the LSP tools to the chosen entries, if they include a profile that the agent cannot take natively.
+func withBridge(chosen, all []*registry.Entry, target Target) []*registry.Entry {
+	if !target.NeedsBridge() ||
+		!slices.ContainsFunc(chosen, func(e *registry.Entry) bool { return e.Kind == registry.LSP }) {
+		return chosen
+	}
+	if bridge := Bridge(all, target.Agent.ID); bridge != nil {
+		return append(slices.Clip(chosen), bridge)
+	}
+	return chosen
+}
+
+// prune takes out the entries whose definition is gone.
+func (x *Exporter) prune(target Target, view *registry.View) error {
+	stale := map[string]bool{}
+	for _, record := range x.recordsOf(target) {
+		entry, err := x.entryOf(record)
+		if err != nil {
+			return err
+		}
+		stale[record.Name] = entry == nil || entry.Kind != target.Kind
+	}
+	err := x.withdrawChosen(target, func(name string) bool { return stale[name] })
+	if err != nil || !view.Workspace.Exists {
+		return err
+	}
+	return x.sweep(target, func(name string) bool { return view.Shared[name] != nil })
+}

@@ -1,0 +1,45 @@
+package registry
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"toolctl/internal/suggest"
+)
+
+// Select returns the entries with the given names, or all if there are none.
+func (f *File) Select(names ...string) ([]*Entry, error) {
+	if len(names) == 0 {
+		return f.Entries(), nil
+	}
+	var entries []*Entry
+	seen := map[string]bool{}
+	for _, name := range names {
+		entry := f.Entry(name)
+		if entry == nil {
+			return nil, f.UnknownEntry(name)
+		}
+		if !seen[name] {
+			seen[name] = true
+			entries = append(entries, entry)
+		}
+	}
+	return entries, nil
+}
+
+// UnknownEntry is the error for a name that the file lacks.
+func (f *File) UnknownEntry(name string) error {
+	var known []string
+	for _, entry := range f.Entries() {
+		known = append(known, entry.Name)
+	}
+	hint := suggest.Hint(name, known, "run toolctl list to see the names")
+	return fmt.Errorf("%s has no server named %q; %s", f.Path, name, hint)
+}
+
+// SharedEntries lists, by name, the entries that the workspace asks for.
+func (v *View) SharedEntries() []*Entry {
+	return slices.SortedFunc(maps.Values(v.Shared), func(a, b *Entry) int { return strings.Compare(a.Name, b.Name) })
+}
