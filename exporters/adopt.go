@@ -30,7 +30,6 @@ func (x *Exporter) adopt(found *Found, entry *registry.Entry) error {
 	record.Agents, record.Imported = []string{target.Agent.ID}, true
 	if found.Record != nil {
 		*record = *found.Record
-		record.Imported = record.isImported()
 	}
 	record.Fields = found.carriedFields(entry, record.Fields)
 	record.Shared, record.Digest = entry.IsShared(), digest(found.value, record.Fields)

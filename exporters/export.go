@@ -146,7 +146,7 @@ func (x *Exporter) exportOne(target Target, entry *registry.Entry, selection Sel
 	record.Subset, record.Partial = selection.IsPartial, selection.IsPartial
 	if old := x.Ledger.get(target.Path, entry.Name); old != nil {
 		record.Agents, record.Mode = old.Agents, cmp.Or(selection.Mode, old.Mode)
-		record.Imported, record.Replaced, record.Displaced = old.isImported(), old.Replaced, old.Displaced
+		record.Imported, record.Replaced, record.Displaced = old.Imported, old.Replaced, old.Displaced
 		record.Subset, record.Partial = old.Subset, old.Partial && selection.IsPartial
 	}
 	if !slices.Contains(record.Agents, target.Agent.ID) {
@@ -197,7 +197,6 @@ func (x *Exporter) follow(old *Record, entry *registry.Entry) error {
 		return err
 	}
 	record := *cmp.Or(x.Ledger.get(old.File, old.Name), old)
-	record.Imported = record.isImported()
 	return x.sync(target, entry, &record)
 }
 

@@ -80,10 +80,7 @@ func repeatOf(at splice.Path, value map[string]any) Repeat {
 
 func (r Repeat) holds(value map[string]any) bool { return repeatOf(r.At, value).Digest == r.Digest }
 
-// isImported also knows an entry that was adopted without the mark: no export has given it a scaffold.
-func (r *Record) isImported() bool {
-	return r != nil && (r.Imported || r.InFile() && r.Before == nil && !r.Shared)
-}
+func (r *Record) isImported() bool { return r != nil && r.Imported }
 
 // IsOnlyImported reports whether the entry still stands as the agent had it, with no export since.
 func (r *Record) IsOnlyImported() bool { return r.isImported() && r.Before == nil }

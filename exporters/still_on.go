@@ -55,7 +55,7 @@ func (x *Exporter) moveToLauncher(entry *registry.Entry) error {
 			continue
 		}
 		record := *native.slot.record
-		record.Mode, record.Imported = ModeLauncher, record.isImported()
+		record.Mode = ModeLauncher
 		if err := x.sync(native.target, entry, &record); err != nil {
 			return err
 		}
