@@ -95,8 +95,6 @@ func (a *App) newChange(ctx context.Context, plan *txn.Plan, options Options) *c
 func (a *App) change(ctx context.Context, summary string, options Options, build func(*change) error) (*Outcome, error) {
 	var c *change
 	var stored []string
-	known := knownValues{}
-	ctx = context.WithValue(ctx, knownKey{}, known)
 	attempt := func(plan *txn.Plan) error {
 		c = a.newChange(ctx, plan, options)
 		if err := build(c); err != nil {
@@ -110,7 +108,7 @@ func (a *App) change(ctx context.Context, summary string, options Options, build
 				return err
 			}
 		}
-		c.learn(known)
+		plan.KnownSecrets = c.knownSecrets()
 		if err := a.attachEvents(plan, c.allEvents(stored)); err != nil {
 			return err
 		}
@@ -128,7 +126,7 @@ func (a *App) change(ctx context.Context, summary string, options Options, build
 		return nil, c.explain(err)
 	}
 	outcome.Secrets = append(outcome.Secrets, c.addedSecrets(stored)...)
-	c.noteRemaining(known, outcome)
+	c.noteRemaining(outcome)
 	outcome.Replaced = c.isReplacement
 	outcome.Notes, outcome.Imports = append(outcome.Notes, c.notes...), c.imports
 	if c.exporter != nil {

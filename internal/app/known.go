@@ -8,18 +8,6 @@ import (
 	"toolctl/secrets"
 )
 
-// knownValues holds, by name, the secrets that a change may be replacing in plain text. A token with no
-// telling name or shape, such as a segment of a URL, can be found only by its value.
-type knownValues map[string]string
-
-// knownKey carries a change's knownValues to the vault.
-type knownKey struct{}
-
-// find returns the ranges of the credentials in text, in order and without overlap.
-func (k knownValues) find(text string) [][2]int {
-	return secrets.FindCredentials(text, slices.Collect(maps.Values(k))...)
-}
-
 // noteGained remembers the references that entry has and old, which may be nil, did not.
 func (c *change) noteGained(old, entry *registry.Entry) {
 	if old == nil {
@@ -33,8 +21,9 @@ func (c *change) noteGained(old, entry *registry.Entry) {
 	}
 }
 
-// learn reads the secrets whose values the replaced text may hold. Most changes have none, and open no store.
-func (c *change) learn(known knownValues) {
+// knownSecrets reads the values that the replaced text may hold. A token with no telling name or shape, such as
+// a segment of a URL, can be found only by its value. Most changes have none, and open no store.
+func (c *change) knownSecrets() []string {
 	names := slices.Clone(c.gained)
 	if c.exporter != nil && len(c.exporter.Displaced) > 0 {
 		names = append(names, c.released...)
@@ -48,16 +37,17 @@ func (c *change) learn(known knownValues) {
 	}
 	// A locked store fails the change later if the text holds a credential that its looks give away.
 	values, _ := c.Secrets.Get(c.ctx, slices.Compact(slices.Sorted(slices.Values(names)))...)
-	maps.Copy(known, values)
+	return slices.Collect(maps.Values(values))
 }
 
 // noteRemaining names the files that lost one plaintext copy of a secret and keep another.
-func (c *change) noteRemaining(known knownValues, outcome *Outcome) {
+func (c *change) noteRemaining(outcome *Outcome) {
 	if c.exporter == nil || c.DryRun {
 		return
 	}
 	isShort := func(value string) bool { return len(value) < secrets.ShortestKnown }
-	for _, path := range c.exporter.Copies(slices.DeleteFunc(slices.Collect(maps.Values(known)), isShort)) {
+	values := slices.DeleteFunc(slices.Clone(c.plan.KnownSecrets), isShort)
+	for _, path := range c.exporter.Copies(values) {
 		if slices.Contains(outcome.Files, path) {
 			c.note("%s still holds a stored secret in plain text, outside the entries that changed; "+
 				"toolctl doctor says what to do about it", c.Short(path))

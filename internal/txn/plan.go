@@ -31,6 +31,8 @@ type Options struct {
 type Plan struct {
 	// Events say what the transaction does. They are stored with it, so that they outlive a crash.
 	Events json.RawMessage
+	// KnownSecrets are values that the replaced text may hold, for the vault to find. They are never stored.
+	KnownSecrets []string
 
 	files   []*File
 	summary string

@@ -14,7 +14,8 @@ type Piece struct{ Text, Secret string }
 // Vault keeps secret values out of the journal.
 type Vault interface {
 	// Conceal cuts each text into pieces, none of which holds a secret value.
-	Conceal(ctx context.Context, texts []string) ([][]Piece, error)
+	// known are the plan's KnownSecrets.
+	Conceal(ctx context.Context, texts, known []string) ([][]Piece, error)
 	// Reveal returns the values of the named secrets.
 	Reveal(ctx context.Context, names []string) (map[string]string, error)
 }
@@ -64,7 +65,7 @@ func texts(changes ...*change) []*text {
 	return slices.DeleteFunc(all, func(t *text) bool { return len(*t) == 0 })
 }
 
-func (j *Journal) conceal(ctx context.Context, all []*text) error {
+func (j *Journal) conceal(ctx context.Context, all []*text, known []string) error {
 	if j.Vault == nil || len(all) == 0 {
 		return nil
 	}
@@ -72,7 +73,7 @@ func (j *Journal) conceal(ctx context.Context, all []*text) error {
 	for i, t := range all {
 		plain[i] = t.String()
 	}
-	concealed, err := j.Vault.Conceal(ctx, plain)
+	concealed, err := j.Vault.Conceal(ctx, plain, known)
 	if err != nil {
 		return err
 	}
