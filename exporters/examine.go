@@ -37,7 +37,7 @@ func (x *Exporter) Examine(target Target, entryOf func(*Record) *registry.Entry)
 		return e.problems
 	}
 	for _, in := range target.withSiblings() {
-		e.habits(in)
+		e.quirks(in)
 		if entryOf != nil {
 			e.drift(in, found, entryOf)
 		}
@@ -77,8 +77,8 @@ func (e *examination) forceFix(records []*Record, found []*Found, entryOf func(*
 	return fmt.Sprintf("run %s to keep the edit, or %s to drop it", e.keepCommands(keepable), replace)
 }
 
-// habits finds what an editor added that the agent cannot load.
-func (e *examination) habits(in Target) {
+// quirks finds what an editor added that the agent cannot load.
+func (e *examination) quirks(in Target) {
 	file, err := e.open(in)
 	if err != nil || !in.Exists() {
 		return

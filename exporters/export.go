@@ -265,7 +265,7 @@ func (x *Exporter) sync(target Target, entry *registry.Entry, record *Record) er
 	}
 	twin := x.twin(target, record.Name)
 	if twin != nil && slot.record == nil {
-		file.scaffold = twin.Before
+		file.created = twin.Before
 	}
 	if state == Edited && x.Force && want != nil && holdsCredential(slot.actual) && !holdsCredential(slot.updated()) {
 		x.note("%s: the edit of %q is dropped, and the credential in it; to keep both, run toolctl rollback, then %s --force",
@@ -301,7 +301,7 @@ func (x *Exporter) sync(target Target, entry *registry.Entry, record *Record) er
 
 func (x *Exporter) putIn(file *agentFile, slot *slot, state State, record *Record) error {
 	value := slot.updated()
-	record.Fields, record.Parked, record.Before = fieldsOf(plain(slot.want.Fields)), nil, file.scaffold
+	record.Fields, record.Parked, record.Before = fieldsOf(plain(slot.want.Fields)), nil, file.created
 	// A switch that the agent had off before us must not come on with ours.
 	if off := slot.ownSwitch(file.Dialect); off != "" {
 		if !slices.Contains(record.Fields, off) && state != InSync {

@@ -15,12 +15,12 @@ import (
 // agentFile is a target that is open in a plan.
 type agentFile struct {
 	Target
-	plan     *txn.Plan
-	ledger   *Ledger
-	text     *txn.File
-	scaffold *Scaffold
-	written  splice.Object
-	deleted  bool
+	plan    *txn.Plan
+	ledger  *Ledger
+	text    *txn.File
+	created *Created
+	written splice.Object
+	deleted bool
 	// isLivedIn means that somebody else wrote to an entry that is gone.
 	isLivedIn bool
 	// keptKeys names, by their places, the servers whose entries keep another key. It is nil until it is needed.
@@ -43,20 +43,22 @@ func (x *Exporter) open(target Target) (*agentFile, error) {
 	if _, err := file.Keys(target.Container); err != nil {
 		return nil, err
 	}
-	file.scaffold = x.scaffoldOf(file)
+	file.created = x.createdFor(file)
 	x.files = append(x.files, file)
 	return file, nil
 }
 
-// scaffoldOf is how the file looked before our first entry, be that in an earlier transaction or in this plan.
-func (x *Exporter) scaffoldOf(file *agentFile) *Scaffold {
+// createdFor is how the file looked before our first entry, be that in an earlier transaction or in this plan.
+func (x *Exporter) createdFor(file *agentFile) *Created {
 	for _, other := range x.files {
 		if other.text == file.text && slices.Equal(other.Container, file.Container) {
-			return other.scaffold
+			return other.created
 		}
 	}
-	fresh := &Scaffold{Container: file.text.Vacancy(file.Container), NewFile: !file.text.Exists(), NewDirs: file.text.MissingDirs()}
-	var sibling *Scaffold
+	fresh := &Created{
+		Container: file.text.EmptyForm(file.Container), NewFile: !file.text.Exists(), NewDirs: file.text.MissingDirs(),
+	}
+	var sibling *Created
 	for _, record := range x.Ledger.byFile[file.Path] {
 		switch {
 		case record.Before == nil:
@@ -251,10 +253,10 @@ func (f *agentFile) remove(at splice.Path) error {
 
 // tidy takes away what was made only to hold our entries.
 func (f *agentFile) tidy() error {
-	if f.scaffold.NewFile && f.isLivedIn {
+	if f.created.NewFile && f.isLivedIn {
 		return nil
 	}
-	if f.scaffold.NewFile {
+	if f.created.NewFile {
 		keys, _ := f.text.Keys(nil)
 		entries, _ := f.text.Keys(f.Container)
 		untouched := len(entries) == 0 && len(keys) <= len(f.Header)+1
@@ -268,10 +270,10 @@ func (f *agentFile) tidy() error {
 				}
 			}
 		}
-		f.text.PruneDirs(f.scaffold.NewDirs)
+		f.text.PruneDirs(f.created.NewDirs)
 		f.text.RemoveIfEmpty()
 	}
-	return f.text.Vacate(f.Container, f.scaffold.Container)
+	return f.text.RestoreEmpty(f.Container, f.created.Container)
 }
 
 func (f *agentFile) conflict(slot *slot, state State) error {
@@ -354,4 +356,4 @@ func (f *agentFile) IsExported(name string) bool {
 }
 
 // CreatedDirs implements agents.File.
-func (f *agentFile) CreatedDirs() []string { return f.scaffold.NewDirs }
+func (f *agentFile) CreatedDirs() []string { return f.created.NewDirs }

@@ -253,7 +253,7 @@ func (x *Exporter) recognizeAs(found *Found, name string, fields []string) error
 	if fields == nil {
 		record.Fields = slices.DeleteFunc(fieldsOf(found.value), func(field string) bool { return !isUnder(field, argvKeys) })
 	}
-	record.Digest, record.Parked, record.Before = digest(found.value, record.Fields), nil, file.scaffold
+	record.Digest, record.Parked, record.Before = digest(found.value, record.Fields), nil, file.created
 	record.setPlace(target, found.at)
 	file.keptKeys = nil
 	return x.Ledger.put(record)

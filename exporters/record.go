@@ -48,7 +48,7 @@ type Record struct {
 	Digest string   `json:"digest,omitempty"`
 	// Parked holds what the user had added to such an entry.
 	Parked map[string]any `json:"parked,omitempty"`
-	Before *Scaffold      `json:"before,omitempty"`
+	Before *Created       `json:"before,omitempty"`
 
 	// isRenamed is set within the plan that renames the server.
 	isRenamed bool
@@ -132,9 +132,9 @@ func (r *Record) isTheirs() bool { return r != nil && r.Theirs }
 // InFile reports whether we left the entry in the agent's file.
 func (r *Record) InFile() bool { return r != nil && r.Digest != "" }
 
-// Scaffold is what had to be made for our first entry in a file, and goes with our last.
-type Scaffold struct {
-	Container splice.Vacancy `json:"container"`
-	NewFile   bool           `json:"newFile,omitempty"`
-	NewDirs   []string       `json:"newDirs,omitempty"`
+// Created is what had to be made for our first entry in a file, and goes with our last.
+type Created struct {
+	Container splice.EmptyForm `json:"container"`
+	NewFile   bool             `json:"newFile,omitempty"`
+	NewDirs   []string         `json:"newDirs,omitempty"`
 }

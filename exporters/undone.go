@@ -37,7 +37,7 @@ func (x *Exporter) TidyUndone() error {
 			continue
 		}
 		file, err := x.open(target)
-		if err != nil || !file.scaffold.NewFile && file.text.Vacancy(file.Container) == file.scaffold.Container {
+		if err != nil || !file.created.NewFile && file.text.EmptyForm(file.Container) == file.created.Container {
 			continue
 		}
 		if entries, _ := file.text.Keys(file.Container); len(entries) == 0 {

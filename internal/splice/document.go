@@ -238,9 +238,9 @@ func (d *Document) Spans() ([]Span, error) {
 
 var errMeaning = errors.New("the edited text does not read back as intended")
 
-// Vacancy is how a container looked before its first entry. It holds structure
+// EmptyForm is how a container looked before its first entry. It holds structure
 // and whitespace only. The zero value is a container that had entries.
-type Vacancy struct {
+type EmptyForm struct {
 	// Missing counts the steps at the end of the path that did not exist.
 	Missing int `json:"missing,omitempty"`
 	// Empty says that the deepest container that did exist had no entries.
@@ -257,27 +257,30 @@ type Vacancy struct {
 	Spelling string `json:"spelling,omitempty"`
 }
 
-// Vacancy describes container as it is now. Take it before the first insertion.
-func (d *Document) Vacancy(container Path) Vacancy {
+// EmptyForm describes container as it is now. Take it before the first insertion.
+func (d *Document) EmptyForm(container Path) EmptyForm {
 	if space, ok := d.tree.blank(); ok {
-		return Vacancy{Missing: len(container), Blank: true, Space: space}
+		return EmptyForm{Missing: len(container), Blank: true, Space: space}
 	}
 	at, depth, err := d.descend(container)
 	if err != nil {
-		return Vacancy{}
+		return EmptyForm{}
 	}
 	space, empty := at.vacant()
 	t, isTable := at.(*table)
-	v := Vacancy{Missing: len(container) - depth, Empty: empty, Implied: isTable && t.isImplied(), Space: space, Null: isNull(at)}
+	v := EmptyForm{
+		Missing: len(container) - depth, Empty: empty, Implied: isTable &&
+			t.isImplied(), Space: space, Null: isNull(at),
+	}
 	if r, ok := at.(respeller); ok && (empty || v.Null) && isSpelling(r.spelling(), v.Null) {
 		v.Spelling = r.spelling()
 	}
 	return v
 }
 
-// Vacate gives container its earlier look if it is empty again, and removes the
+// RestoreEmpty gives container its earlier look if it is empty again, and removes the
 // empty parents that did not exist. One that has gained a comment stays.
-func (d *Document) Vacate(container Path, v Vacancy) error {
+func (d *Document) RestoreEmpty(container Path, v EmptyForm) error {
 	existed := len(container) - v.Missing
 	if existed < 0 || v.Missing < 0 || len(bytes.Trim([]byte(v.Space), whitespace)) > 0 || !isSpelling(v.Spelling, v.Null) {
 		return errors.New("the record of the empty container is damaged")

@@ -62,14 +62,14 @@ func TestInsertThenRemove(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
 			d := parse(t, tt.syntax, tt.before)
-			vacancy := d.Vacancy(Path{"s"})
+			emptyForm := d.EmptyForm(Path{"s"})
 			must(t, d.Set(Path{"s", "n"}, entry))
 			if got := edited(t, d); got != tt.after {
 				t.Fatalf("after Set:\n got %q\nwant %q", got, tt.after)
 			}
 			d = parse(t, tt.syntax, tt.after)
 			must(t, d.Delete(Path{"s", "n"}))
-			must(t, d.Vacate(Path{"s"}, vacancy))
+			must(t, d.RestoreEmpty(Path{"s"}, emptyForm))
 			if got := edited(t, d); got != tt.before {
 				t.Errorf("after Delete:\n got %q\nwant %q", got, tt.before)
 			}
@@ -194,7 +194,7 @@ func TestVerificationCatchesWrongSpans(t *testing.T) {
 }
 
 func TestVacateKeepsWhatOthersAdded(t *testing.T) {
-	vacancy := parse(t, JSONC, "").Vacancy(Path{"a", "s"})
+	emptyForm := parse(t, JSONC, "").EmptyForm(Path{"a", "s"})
 	for before, after := range map[string]string{
 		`{"a": {"s": {"x": 1}}}`:     `{"a": {"s": {"x": 1}}}`,
 		`{"a": {"s": {/* x */}}}`:    `{"a": {"s": {/* x */}}}`,
@@ -202,13 +202,13 @@ func TestVacateKeepsWhatOthersAdded(t *testing.T) {
 		"// x\n{\"a\": {\"s\": {}}}": "// x",
 	} {
 		d := parse(t, JSONC, before)
-		must(t, d.Vacate(Path{"a", "s"}, vacancy))
+		must(t, d.RestoreEmpty(Path{"a", "s"}, emptyForm))
 		if got := edited(t, d); got != after {
 			t.Errorf("%q became %q, want %q", before, got, after)
 		}
 	}
-	if parse(t, JSON, "{}").Vacate(nil, Vacancy{Empty: true, Space: `"a":1`}) == nil {
-		t.Error("a vacancy that holds text was accepted")
+	if parse(t, JSON, "{}").RestoreEmpty(nil, EmptyForm{Empty: true, Space: `"a":1`}) == nil {
+		t.Error("an empty form that holds text was accepted")
 	}
 }
 

@@ -135,7 +135,7 @@ func (g generator) edit(t *testing.T, d *Document, model map[string]any) {
 func checkIdentity(t *testing.T, g generator, syntax Syntax, text string, model map[string]any) {
 	t.Helper()
 	d, container := parse(t, syntax, text), g.container(model)
-	vacancy := d.Vacancy(container)
+	emptyForm := d.EmptyForm(container)
 	order := g.Perm(1 + g.IntN(3))
 	entry := func(i int) Path { return append(container, fmt.Sprint("inserted.", i)) }
 	for i := range order {
@@ -151,9 +151,9 @@ func checkIdentity(t *testing.T, g generator, syntax Syntax, text string, model 
 			d = parse(t, syntax, edited(t, d))
 		}
 	}
-	must(t, d.Vacate(container, vacancy))
+	must(t, d.RestoreEmpty(container, emptyForm))
 	if got := edited(t, d); got != text {
-		t.Fatalf("insert and remove in %q, %+v:\nwith %q\n got %q\nwant %q", container, vacancy, inserted, got, text)
+		t.Fatalf("insert and remove in %q, %+v:\nwith %q\n got %q\nwant %q", container, emptyForm, inserted, got, text)
 	}
 }
 

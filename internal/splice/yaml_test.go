@@ -54,7 +54,7 @@ func insertThenRemove(t *testing.T, syntax Syntax, text string, list bool) strin
 	t.Helper()
 	container, path := Path{"s"}, Path{"s", "a"}
 	d := parse(t, syntax, text)
-	vacancy := d.Vacancy(container)
+	emptyForm := d.EmptyForm(container)
 	if _, err := d.Keys(container); err != nil {
 		t.Fatalf("Keys in %q: %v", text, err)
 	}
@@ -65,7 +65,7 @@ func insertThenRemove(t *testing.T, syntax Syntax, text string, list bool) strin
 	inserted := edited(t, d)
 	for _, d := range []*Document{d, parse(t, syntax, inserted)} {
 		must(t, d.Delete(path))
-		must(t, d.Vacate(container, vacancy))
+		must(t, d.RestoreEmpty(container, emptyForm))
 		if got := edited(t, d); got != text {
 			t.Errorf("removal from %q gives %q, want %q", inserted, got, text)
 		}

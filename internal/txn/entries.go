@@ -12,8 +12,8 @@ import (
 
 // An entryLog remembers how the entries of a file were before their first edit.
 type entryLog struct {
-	entries   []*entry
-	vacancies []*vacancy
+	entries    []*entry
+	emptyForms []*emptyForm
 	// noted holds the entries' paths, and containers all paths above them.
 	noted, containers map[string]bool
 	// stale is set once an entry is edited after a part of it, when the
@@ -46,8 +46,8 @@ func (l *entryLog) note(doc *splice.Document, syntax splice.Syntax, path splice.
 	}
 	if len(path) > 0 {
 		container := path[:len(path)-1]
-		if look := doc.Vacancy(container); look != (splice.Vacancy{}) {
-			l.vacancies = append(l.vacancies, &vacancy{Path: container, Look: look})
+		if look := doc.EmptyForm(container); look != (splice.EmptyForm{}) {
+			l.emptyForms = append(l.emptyForms, &emptyForm{Path: container, Look: look})
 		}
 	}
 	before, err := meaningAt(doc, path)
@@ -115,7 +115,7 @@ func (f *File) describeEntries(c *change) error {
 			c.Entries = append(c.Entries, e)
 		}
 	}
-	c.Vacancies = log.vacancies
+	c.EmptyForms = log.emptyForms
 	return nil
 }
 

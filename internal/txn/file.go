@@ -89,21 +89,21 @@ func (f *File) Features() (features splice.Features) {
 	return f.doc.Features()
 }
 
-// Vacancy returns the look of a missing or empty container, for Vacate.
-func (f *File) Vacancy(container splice.Path) (look splice.Vacancy) {
+// EmptyForm returns the look of a missing or empty container, for RestoreEmpty.
+func (f *File) EmptyForm(container splice.Path) (look splice.EmptyForm) {
 	if f.doc == nil {
 		return look
 	}
-	return f.doc.Vacancy(container)
+	return f.doc.EmptyForm(container)
 }
 
-// Vacate gives a container its earlier look if it is empty again.
-func (f *File) Vacate(container splice.Path, look splice.Vacancy) error {
+// RestoreEmpty gives a container its earlier look if it is empty again.
+func (f *File) RestoreEmpty(container splice.Path, look splice.EmptyForm) error {
 	if f.doc == nil {
 		return f.unparsed()
 	}
 	f.cached = nil
-	return f.locate(f.doc.Vacate(container, look))
+	return f.locate(f.doc.RestoreEmpty(container, look))
 }
 
 // Set adds or replaces the entry at path.
@@ -116,7 +116,7 @@ func (f *File) MakeList(path splice.Path) error {
 	if f.doc == nil {
 		return f.unparsed()
 	}
-	f.log.vacancies = append(f.log.vacancies, &vacancy{Path: path, Look: f.doc.Vacancy(path)})
+	f.log.emptyForms = append(f.log.emptyForms, &emptyForm{Path: path, Look: f.doc.EmptyForm(path)})
 	f.cached, f.remove = nil, false
 	return f.locate(f.doc.Set(path, []any{}))
 }

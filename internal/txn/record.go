@@ -76,9 +76,9 @@ type change struct {
 
 	// Spans give back the exact bytes of a file that has not changed since.
 	Spans []*span `json:"spans,omitempty"`
-	// Entries and Vacancies undo the change by meaning in one that has.
-	Entries   []*entry   `json:"entries,omitempty"`
-	Vacancies []*vacancy `json:"vacancies,omitempty"`
+	// Entries and EmptyForms undo the change by meaning in one that has.
+	Entries    []*entry     `json:"entries,omitempty"`
+	EmptyForms []*emptyForm `json:"vacancies,omitempty"`
 }
 
 // A span is a run of bytes that we wrote, at its offsets in the new content.
@@ -100,10 +100,10 @@ type entry struct {
 	Old    text   `json:"old,omitempty"`
 }
 
-// A vacancy is how a container looked before we put an entry in it.
-type vacancy struct {
-	Path splice.Path    `json:"path"`
-	Look splice.Vacancy `json:"look"`
+// An emptyForm is how a container looked before we put an entry in it.
+type emptyForm struct {
+	Path splice.Path      `json:"path"`
+	Look splice.EmptyForm `json:"look"`
 }
 
 func digest(data []byte) string {

@@ -37,15 +37,16 @@ func (j *Journal) recoverLocked(ctx context.Context, mayWait bool) (notes []stri
 	}
 	w := &writer{transaction: t, journal: j, disk: j.disk}
 	defer w.dropLocks()
-	notes, err = w.settle(ctx, mayWait)
+	notes, err = w.finishOrUndo(ctx, mayWait)
 	if err != nil {
 		return nil, fmt.Errorf("recover the interrupted %q: %w", t.Summary, err)
 	}
 	return notes, nil
 }
 
-// settle finishes or undoes the interrupted transaction. It needs an agent's lock only to restore that agent's file.
-func (w *writer) settle(ctx context.Context, mayWait bool) (notes []string, err error) {
+// finishOrUndo finishes or undoes the interrupted transaction.
+// It needs an agent's lock only to restore that agent's file.
+func (w *writer) finishOrUndo(ctx context.Context, mayWait bool) (notes []string, err error) {
 	busy, err := w.takeFreeLocks()
 	if err != nil {
 		return nil, err

@@ -248,8 +248,8 @@ func (f *File) undoEntry(e *entry, force bool) error {
 
 // vacate gives back the containers that we made or filled, innermost first.
 func (f *File) vacate(c *change) error {
-	for _, v := range slices.Backward(c.Vacancies) {
-		if err := f.Vacate(v.Path, v.Look); err != nil {
+	for _, v := range slices.Backward(c.EmptyForms) {
+		if err := f.RestoreEmpty(v.Path, v.Look); err != nil {
 			return err
 		}
 	}
