@@ -33,7 +33,7 @@ func (p *program) activity(_ context.Context, command *cli.Command) (err error) 
 	if filter.Since, err = timeFlag(command, "since"); err != nil {
 		return err
 	}
-	calls, err := p.Activity(filter)
+	calls, err := p.app.Activity(filter)
 	if err != nil {
 		return err
 	}

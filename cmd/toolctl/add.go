@@ -53,13 +53,13 @@ func (p *program) add(ctx context.Context, command *cli.Command) error {
 		return usagef(command, "%v", err)
 	}
 	options := writeOptions(command)
-	workspace := p.WorkspaceOf(options.Layer)
+	workspace := p.app.WorkspaceOf(options.Layer)
 	app.AnchorPaths(entry, workspace)
 	slips := likelySlips(entry, workspace)
 	if err := p.confirmRandomText(ctx, command, entry, options); err != nil {
 		return err
 	}
-	outcome, err := p.Add(ctx, entry, exporters.Request{Agents: listFlag(command, "to")}, options)
+	outcome, err := p.app.Add(ctx, entry, exporters.Request{Agents: listFlag(command, "to")}, options)
 	if err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (p *program) add(ctx context.Context, command *cli.Command) error {
 	if outcome.Replaced {
 		done = "Replaced %s in %s"
 	}
-	return p.printOutcome(command, outcome, fmt.Sprintf(done, entry.Name, p.Short(p.PathOf(options.Layer))))
+	return p.printOutcome(command, outcome, fmt.Sprintf(done, entry.Name, p.app.Short(p.app.PathOf(options.Layer))))
 }
 
 // confirmRandomText asks before text that may be a credential goes into a file that gets committed.

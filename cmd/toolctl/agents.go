@@ -20,7 +20,7 @@ func (p *program) agentsCommand() *cli.Command {
 }
 
 func (p *program) agents(_ context.Context, command *cli.Command) error {
-	agents, err := p.Agents()
+	agents, err := p.app.Agents()
 	if err != nil {
 		return err
 	}
@@ -35,7 +35,7 @@ func (p *program) agents(_ context.Context, command *cli.Command) error {
 		}
 		var project []string
 		for _, path := range agent.ProjectFiles {
-			relative, _ := filepath.Rel(p.Workspace, path)
+			relative, _ := filepath.Rel(p.app.Workspace, path)
 			project = append(project, relative)
 		}
 		rows = append(rows, []any{agent.ID, installed, agent.Checked, cmp.Or(strings.Join(project, ", "), "-"), strings.Join(p.shortAll(agent.UserFiles), ", ")})

@@ -59,7 +59,7 @@ func (p *program) audit(_ context.Context, command *cli.Command) (err error) {
 	if filter.Until, err = timeFlag(command, "until"); err != nil {
 		return err
 	}
-	events, err := p.Audit(filter)
+	events, err := p.app.Audit(filter)
 	switch {
 	case err != nil:
 		return err
@@ -71,7 +71,8 @@ func (p *program) audit(_ context.Context, command *cli.Command) (err error) {
 	}
 	var rows [][]any
 	for _, event := range events {
-		rows = append(rows, []any{event.Time.Local().Format(time.DateTime), event.User, event.Action, event.Name, p.Short(event.File), event.Detail})
+		rows = append(rows, []any{event.Time.Local().Format(time.DateTime), event.User, event.Action, event.Name,
+			p.app.Short(event.File), event.Detail})
 	}
 	return p.printTable([]string{"TIME", "WHO", "ACTION", "NAME", "WHERE", "DETAIL"}, rows)
 }

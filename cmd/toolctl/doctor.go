@@ -51,7 +51,7 @@ func (p *program) doctor(ctx context.Context, command *cli.Command) error {
 
 // fix reports on stderr, since the result is the check that follows.
 func (p *program) fix(ctx context.Context, command *cli.Command) error {
-	outcome, err := p.Fix(ctx, writeOptions(command))
+	outcome, err := p.app.Fix(ctx, writeOptions(command))
 	if err != nil {
 		return err
 	}
@@ -60,9 +60,9 @@ func (p *program) fix(ctx context.Context, command *cli.Command) error {
 
 func (p *program) chooseCheckup(ctx context.Context, command *cli.Command) (*app.Checkup, error) {
 	if !command.IsSet("as") {
-		return p.Checkup(command.Args().Slice()...)
+		return p.app.Checkup(command.Args().Slice()...)
 	}
-	return p.CheckupAs(ctx, command.String("as"), command.Args().Slice(), func(entries []*registry.Entry) bool {
+	return p.app.CheckupAs(ctx, command.String("as"), command.Args().Slice(), func(entries []*registry.Entry) bool {
 		if !command.Bool("yes") && p.canAsk() {
 			p.notef("The project's files would run:")
 			for _, entry := range entries {
@@ -76,7 +76,7 @@ func (p *program) chooseCheckup(ctx context.Context, command *cli.Command) (*app
 func (p *program) examine(ctx context.Context, command *cli.Command, checkup *app.Checkup) error {
 	checkup.Version = buildVersion()
 	report := p.startReport(command, checkup.Entries)
-	results, err := p.Examine(ctx, checkup, report.add)
+	results, err := p.app.Examine(ctx, checkup, report.add)
 	if err != nil {
 		report.interrupt(results)
 		return err
@@ -85,7 +85,7 @@ func (p *program) examine(ctx context.Context, command *cli.Command, checkup *ap
 	if command.Bool("json") {
 		return err
 	}
-	if store, isChosen, _ := p.Secrets.Backend(); isChosen && !command.Args().Present() {
+	if store, isChosen, _ := p.app.Secrets.Backend(); isChosen && !command.Args().Present() {
 		p.printf("Secret store: %s", store)
 	}
 	switch {

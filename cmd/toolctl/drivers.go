@@ -30,7 +30,7 @@ func (p *program) listDrivers(ctx context.Context, command *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	statuses, err := p.CheckDrivers(ctx, cmp.Or(timeout, driverPatience))
+	statuses, err := p.app.CheckDrivers(ctx, cmp.Or(timeout, driverPatience))
 	if err != nil {
 		return err
 	}
@@ -54,19 +54,20 @@ func (p *program) printDrivers(statuses []app.DriverStatus) error {
 		state, protocol := cell{green, "ready"}, "-"
 		switch {
 		case status.Ignored != "":
-			state, findings = cell{yellow, "ignored"}, append(findings, p.Short(status.Path)+" is ignored: "+status.Ignored)
+			state, findings = cell{yellow, "ignored"},
+				append(findings, p.app.Short(status.Path)+" is ignored: "+status.Ignored)
 		case !status.Starts:
 			state, findings = cell{red, "error"}, append(findings, status.Detail+"\n  fix  "+status.Fix)
 		}
 		if status.Protocol > 0 {
 			protocol = strconv.Itoa(status.Protocol)
 		}
-		rows = append(rows, []any{status.Name, state, protocol, cmp.Or(p.Short(status.Path), "built in")})
+		rows = append(rows, []any{status.Name, state, protocol, cmp.Or(p.app.Short(status.Path), "built in")})
 	}
 	err := p.printTable([]string{"TRANSPORT", "STATUS", "PROTOCOL", "PROGRAM"}, rows)
 	for _, finding := range findings {
 		p.printf("\n%s", finding)
 	}
-	p.notef("\nDrivers are looked for in %s", p.Short(p.DriversDir()))
+	p.notef("\nDrivers are looked for in %s", p.app.Short(p.app.DriversDir()))
 	return err
 }

@@ -30,7 +30,7 @@ func (p *program) editCommand() *cli.Command {
 }
 
 func (p *program) edit(ctx context.Context, command *cli.Command) error {
-	path := p.PathOf(writeOptions(command).Layer)
+	path := p.app.PathOf(writeOptions(command).Layer)
 	_, before, err := p.readInput(ctx, path, registry.MaxFileSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -42,7 +42,7 @@ func (p *program) edit(ctx context.Context, command *cli.Command) error {
 			start = []byte(registry.WorkspaceStarter)
 		}
 	}
-	draft, err := p.NewDraft(filepath.Base(path), start)
+	draft, err := p.app.NewDraft(filepath.Base(path), start)
 	if err != nil {
 		return err
 	}
@@ -50,7 +50,7 @@ func (p *program) edit(ctx context.Context, command *cli.Command) error {
 		if bytes.Equal(after, start) {
 			after = before
 		}
-		return p.Save(ctx, before, after, writeOptions(command))
+		return p.app.Save(ctx, before, after, writeOptions(command))
 	})
 	if err != nil {
 		err = keepUnsaved(draft, start, err)
@@ -60,7 +60,7 @@ func (p *program) edit(ctx context.Context, command *cli.Command) error {
 	if err := cmp.Or(err, draft.Close()); err != nil {
 		return err
 	}
-	return p.printOutcome(command, outcome, "Saved "+p.Short(path))
+	return p.printOutcome(command, outcome, "Saved "+p.app.Short(path))
 }
 
 // keepUnsaved keeps what the user typed, and adds to the failure where it is.

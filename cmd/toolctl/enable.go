@@ -26,7 +26,8 @@ func (p *program) switchCommand(on bool) *cli.Command {
 				return usagef(command, "--agent does not go with --toolset")
 			}
 			names := command.Args().Slice()
-			outcome, err := p.SetEnabled(ctx, app.Switch{Names: names, On: on, Agents: listFlag(command, "agent"), Toolset: command.String("toolset")}, writeOptions(command))
+			outcome, err := p.app.SetEnabled(ctx, app.Switch{Names: names, On: on, Agents: listFlag(command, "agent"),
+				Toolset: command.String("toolset")}, writeOptions(command))
 			if err != nil {
 				return err
 			}

@@ -57,7 +57,7 @@ func (p *program) export(ctx context.Context, command *cli.Command) error {
 		return p.printExport(ctx, command, request)
 	}
 	outcome, err := p.confirmed(ctx, command, request.All, func(options app.Options) (*app.Outcome, error) {
-		return p.Export(ctx, request, options)
+		return p.app.Export(ctx, request, options)
 	})
 	if err != nil {
 		return err
@@ -66,7 +66,7 @@ func (p *program) export(ctx context.Context, command *cli.Command) error {
 }
 
 func (p *program) printExport(ctx context.Context, command *cli.Command, request exporters.Request) error {
-	files, err := p.Print(ctx, request)
+	files, err := p.app.Print(ctx, request)
 	if err != nil {
 		return err
 	}
@@ -74,7 +74,7 @@ func (p *program) printExport(ctx context.Context, command *cli.Command, request
 		return p.printJSON(files)
 	}
 	for _, file := range files {
-		p.notef("%s: %s", file.Agent, p.Short(file.File))
+		p.notef("%s: %s", file.Agent, p.app.Short(file.File))
 		p.printf("%s", strings.TrimSuffix(file.Text, "\n"))
 	}
 	return nil

@@ -23,7 +23,7 @@ func (p *program) historyCommand() *cli.Command {
 }
 
 func (p *program) history(_ context.Context, command *cli.Command) error {
-	records, err := p.Journal.History(int(command.Uint("limit")))
+	records, err := p.app.Journal.History(int(command.Uint("limit")))
 	switch {
 	case err != nil:
 		return err
@@ -47,7 +47,7 @@ func (p *program) history(_ context.Context, command *cli.Command) error {
 func (p *program) shortAll(paths []string) []string {
 	short := make([]string, len(paths))
 	for i, path := range paths {
-		short[i] = p.Short(path)
+		short[i] = p.app.Short(path)
 	}
 	return short
 }
@@ -69,7 +69,7 @@ func (p *program) rollback(ctx context.Context, command *cli.Command) error {
 			return usagef(command, "ID is a number from toolctl history")
 		}
 	}
-	outcome, err := p.Rollback(ctx, id, writeOptions(command))
+	outcome, err := p.app.Rollback(ctx, id, writeOptions(command))
 	if err != nil {
 		return err
 	}

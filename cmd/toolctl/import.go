@@ -53,7 +53,7 @@ func (p *program) importServers(ctx context.Context, command *cli.Command) error
 		return err
 	}
 	outcome, err := p.confirmed(ctx, command, len(request.Agents) == 0 && request.FileName == "", func(options app.Options) (*app.Outcome, error) {
-		return p.Import(ctx, request, options)
+		return p.app.Import(ctx, request, options)
 	})
 	if err == nil {
 		err = p.printOutcome(command, outcome, "")
@@ -108,7 +108,7 @@ const (
 
 // areAgents lets an agent's name come before a file of that name.
 func (p *program) areAgents(arg string) bool {
-	agents, _ := p.Agents() // the import reports a broken registry
+	agents, _ := p.app.Agents() // the import reports a broken registry
 	return !slices.ContainsFunc(splitWords([]string{arg}), func(word string) bool {
 		return !slices.ContainsFunc(agents, func(agent app.AgentListing) bool { return strings.EqualFold(agent.ID, word) })
 	})

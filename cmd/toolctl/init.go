@@ -21,11 +21,11 @@ func (p *program) initCommand() *cli.Command {
 
 func (p *program) initWorkspace(ctx context.Context, command *cli.Command) error {
 	options := app.Options{DryRun: command.Bool("dry-run"), Layer: registry.Workspace}
-	outcome, err := p.Init(ctx, options)
+	outcome, err := p.app.Init(ctx, options)
 	if err != nil {
 		return err
 	}
-	preview, err := p.Import(ctx, exporters.ImportRequest{}, app.Options{DryRun: true, Layer: registry.Workspace})
+	preview, err := p.app.Import(ctx, exporters.ImportRequest{}, app.Options{DryRun: true, Layer: registry.Workspace})
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func (p *program) initWorkspace(ctx context.Context, command *cli.Command) error
 			}
 		}
 		if next = "toolctl import --project"; p.confirm(ctx, command, "Import them?") == nil {
-			imported, err := p.Import(ctx, exporters.ImportRequest{}, options)
+			imported, err := p.app.Import(ctx, exporters.ImportRequest{}, options)
 			if err != nil {
 				return err
 			}
@@ -47,7 +47,7 @@ func (p *program) initWorkspace(ctx context.Context, command *cli.Command) error
 			outcome, next = imported, "toolctl trust, then toolctl sync"
 		}
 	}
-	if err := p.printOutcome(command, outcome, "Wrote "+p.Short(p.PathOf(registry.Workspace))); err != nil {
+	if err := p.printOutcome(command, outcome, "Wrote "+p.app.Short(p.app.PathOf(registry.Workspace))); err != nil {
 		return err
 	}
 	p.notef("Next: %s", next)

@@ -42,17 +42,18 @@ func (p *program) installCommand() *cli.Command {
 func (p *program) install(ctx context.Context, command *cli.Command) error {
 	pick := app.Pick{Catalog: command.String("catalog"), Way: command.String("via")}
 	pick.ID, pick.Version, _ = strings.Cut(command.Args().First(), "@")
-	offer, notes, err := p.Offer(ctx, pick)
+	offer, notes, err := p.app.Offer(ctx, pick)
 	if p.printNotes(notes); err != nil {
 		return err
 	}
 	plan, err := p.agreeOnPlan(ctx, command, "Install it?", func(values map[string]string) (*catalog.Plan, error) {
-		return offer.Plan(cmp.Or(command.String("name"), offer.Record.Name()), p.AnchorInputs(values, writeOptions(command).Layer))
+		return offer.Plan(cmp.Or(command.String("name"), offer.Record.Name()),
+			p.app.AnchorInputs(values, writeOptions(command).Layer))
 	})
 	if err != nil {
 		return err
 	}
-	outcome, err := p.Install(ctx, plan, exporters.Request{Agents: listFlag(command, "to")}, writeOptions(command))
+	outcome, err := p.app.Install(ctx, plan, exporters.Request{Agents: listFlag(command, "to")}, writeOptions(command))
 	if err != nil {
 		return err
 	}

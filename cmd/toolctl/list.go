@@ -25,7 +25,7 @@ func (p *program) listCommand() *cli.Command {
 }
 
 func (p *program) list(_ context.Context, command *cli.Command) error {
-	listings, err := p.List()
+	listings, err := p.app.List()
 	switch {
 	case err != nil:
 		return err

@@ -53,7 +53,8 @@ func (p *program) login(ctx context.Context, command *cli.Command) error {
 			}
 		},
 	}
-	grant, outcome, err := p.Login(ctx, name, strings.Fields(strings.Join(listFlag(command, "scope"), " ")), user, writeOptions(command))
+	grant, outcome, err := p.app.Login(ctx, name, strings.Fields(strings.Join(listFlag(command, "scope"), " ")), user,
+		writeOptions(command))
 	switch {
 	case err != nil:
 		return err
@@ -129,7 +130,7 @@ func (p *program) logoutCommand() *cli.Command {
 		Flags: []cli.Flag{dryRunFlag(), jsonFlag()},
 		Action: func(ctx context.Context, command *cli.Command) error {
 			name, dryRun := command.Args().First(), command.Bool("dry-run")
-			ending, err := p.Logout(ctx, name, app.Options{DryRun: dryRun})
+			ending, err := p.app.Logout(ctx, name, app.Options{DryRun: dryRun})
 			switch {
 			case err != nil:
 				return err

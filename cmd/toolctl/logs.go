@@ -32,7 +32,7 @@ func (p *program) logs(ctx context.Context, command *cli.Command) error {
 			return usagef(command, "-n takes a number of lines")
 		}
 	}
-	return p.Logs(ctx, request, func(lines []activity.Line) error {
+	return p.app.Logs(ctx, request, func(lines []activity.Line) error {
 		if command.Bool("json") && !request.Follow {
 			return p.printJSON(lines)
 		}

@@ -26,7 +26,7 @@ func (p *program) detectServers(ctx context.Context, command *cli.Command) error
 	if command.Bool("project") && !command.Bool("save") {
 		return usagef(command, "--project says where to save, so it needs --save")
 	}
-	detected, err := p.Detect()
+	detected, err := p.app.Detect()
 	switch {
 	case err != nil:
 		return err
@@ -40,17 +40,18 @@ func (p *program) detectServers(ctx context.Context, command *cli.Command) error
 
 func (p *program) saveDetected(ctx context.Context, command *cli.Command, detected []app.Detected) error {
 	options := writeOptions(command)
-	names, outcome, err := p.SaveDetected(ctx, detected, options)
+	names, outcome, err := p.app.SaveDetected(ctx, detected, options)
 	if err != nil {
 		return err
 	}
 	p.aside().printObstacles(detected)
-	return p.printOutcome(command, outcome, "Saved "+strings.Join(names, ", ")+" in "+p.Short(p.PathOf(options.Layer)))
+	return p.printOutcome(command, outcome,
+		"Saved "+strings.Join(names, ", ")+" in "+p.app.Short(p.app.PathOf(options.Layer)))
 }
 
 func (p *program) printDetected(detected []app.Detected) error {
 	if len(detected) == 0 {
-		p.notef("No language server was found, and %s has no files that need one.", p.Short(p.Workspace))
+		p.notef("No language server was found, and %s has no files that need one.", p.app.Short(p.app.Workspace))
 		return nil
 	}
 	colours := map[string]colour{app.DetectedReady: green, app.DetectedUntrusted: yellow, app.DetectedMissing: red}
@@ -58,7 +59,7 @@ func (p *program) printDetected(detected []app.Detected) error {
 	for _, server := range detected {
 		rows = append(rows, []any{
 			server.Name, cell{colours[server.Status], server.Status}, cmp.Or(string(server.Source), "-"),
-			cmp.Or(strings.Join(server.Languages, ","), "-"), cmp.Or(p.Short(server.Path), "-"),
+			cmp.Or(strings.Join(server.Languages, ","), "-"), cmp.Or(p.app.Short(server.Path), "-"),
 		})
 	}
 	err := p.printTable([]string{"NAME", "STATUS", "SOURCE", "LANGUAGES", "PROGRAM"}, rows)

@@ -32,7 +32,7 @@ func (p *program) lspQueryCommand(tool tools.Tool) *cli.Command {
 			if err != nil {
 				return err
 			}
-			pool := tools.NewPool(p.LSPOptions(0), p.redactor.Known)
+			pool := tools.NewPool(p.app.LSPOptions(0), p.redactor.Known)
 			defer pool.Close()
 			answer := tool.Ask(ctx, pool, arguments)
 			if ctx.Err() != nil {

@@ -32,5 +32,6 @@ func (p *program) lspServe(ctx context.Context, command *cli.Command) error {
 	}
 	stdio := p.stdio()
 	stdio.ReplyWait = lspGrace
-	return p.Serve(ctx, p.window(command), gateway.JoinedOptions{OnlyLSP: true}, time.Duration(idle)*time.Millisecond, stdio)
+	return p.app.Serve(ctx, p.window(command), gateway.JoinedOptions{OnlyLSP: true},
+		time.Duration(idle)*time.Millisecond, stdio)
 }

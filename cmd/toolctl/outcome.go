@@ -131,7 +131,7 @@ func (p *program) printExports(changes []exporters.Change) error {
 	var headings []string
 	rows := map[string][][]any{}
 	for _, change := range changes {
-		heading := change.Agent + ": " + p.Short(change.File)
+		heading := change.Agent + ": " + p.app.Short(change.File)
 		if rows[heading] == nil {
 			headings = append(headings, heading)
 		}

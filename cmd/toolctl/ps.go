@@ -20,7 +20,7 @@ func (p *program) psCommand() *cli.Command {
 }
 
 func (p *program) ps(_ context.Context, command *cli.Command) error {
-	processes, err := p.Processes()
+	processes, err := p.app.Processes()
 	switch {
 	case err != nil:
 		return err
@@ -38,7 +38,8 @@ func (p *program) ps(_ context.Context, command *cli.Command) error {
 		for _, server := range process.Servers {
 			detail, _, _ := strings.Cut(server.Detail, "\n")
 			rows = append(rows, []any{
-				server.Name, process.Command, joined(process.Agents), process.PID, activityCell(server.State), app.Ago(server.Since), p.Short(process.Workspace), detail,
+				server.Name, process.Command, joined(process.Agents), process.PID, activityCell(server.State),
+				app.Ago(server.Since), p.app.Short(process.Workspace), detail,
 			})
 		}
 	}
@@ -86,7 +87,7 @@ func (p *program) order(ctx context.Context, command *cli.Command, order activit
 	var failures []error
 	for _, name := range command.Args().Slice() {
 		order.Server = name
-		switched, err := p.Order(ctx, order)
+		switched, err := p.app.Order(ctx, order)
 		results, failures = append(results, switched...), append(failures, err)
 	}
 	if command.Bool("json") && len(results) > 0 {

@@ -14,7 +14,7 @@ func (p *program) removeCommand() *cli.Command {
 		Flags: writeFlags(forceEdited, projectFlag()),
 		Action: func(ctx context.Context, command *cli.Command) error {
 			names := command.Args().Slice()
-			outcome, err := p.Remove(ctx, names, writeOptions(command))
+			outcome, err := p.app.Remove(ctx, names, writeOptions(command))
 			if err != nil {
 				return err
 			}

@@ -16,7 +16,8 @@ func (p *program) revokeCommand() *cli.Command {
 		Flags:       writeFlags(forceEdited, projectFlag()),
 		Action: func(ctx context.Context, command *cli.Command) error {
 			name := command.Args().First()
-			outcome, err := p.confirmed(ctx, command, true, func(options app.Options) (*app.Outcome, error) { return p.Revoke(ctx, name, options) })
+			outcome, err := p.confirmed(ctx, command, true,
+				func(options app.Options) (*app.Outcome, error) { return p.app.Revoke(ctx, name, options) })
 			if err != nil {
 				return err
 			}

@@ -20,7 +20,7 @@ var version string
 
 // program is what every command works with: the streams, and the user's toolctl.
 type program struct {
-	*app.App
+	app *app.App
 	console
 	// toolset is the value of --toolset, where a command has toolsetFlag.
 	toolset string
@@ -70,11 +70,12 @@ func (p *program) open(ctx context.Context, command *cli.Command) (context.Conte
 		return ctx, nil
 	}
 	var err error
-	if p.App, err = app.New(command.String("home"), command.String("root"), func(message string) { p.notef("%s", message) }); err != nil {
+	if p.app, err = app.New(command.String("home"), command.String("root"),
+		func(message string) { p.notef("%s", message) }); err != nil {
 		return ctx, err
 	}
-	p.redactor, p.Toolset = p.Secrets.Redactor(), p.toolset
-	notes, err := p.Recover(ctx)
+	p.redactor, p.app.Toolset = p.app.Secrets.Redactor(), p.toolset
+	notes, err := p.app.Recover(ctx)
 	for _, note := range notes {
 		p.notef("%s", note)
 	}

@@ -21,7 +21,7 @@ func (p *program) runCommand() *cli.Command {
 			&cli.BoolFlag{Name: "project", Usage: "mark a project's entry, which never falls back on your own server of that name"},
 		},
 		Action: func(ctx context.Context, command *cli.Command) error {
-			return p.Launch(ctx, command.Args().First(), p.window(command), p.stdio())
+			return p.app.Launch(ctx, command.Args().First(), p.window(command), p.stdio())
 		},
 	}
 }

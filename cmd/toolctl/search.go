@@ -22,7 +22,7 @@ func (p *program) searchCommand() *cli.Command {
 }
 
 func (p *program) search(ctx context.Context, command *cli.Command) error {
-	records, notes, err := p.Search(ctx, strings.Join(command.Args().Slice(), " "))
+	records, notes, err := p.app.Search(ctx, strings.Join(command.Args().Slice(), " "))
 	p.printNotes(notes)
 	switch {
 	case err != nil:

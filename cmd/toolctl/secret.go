@@ -48,7 +48,7 @@ func (p *program) setSecret(ctx context.Context, command *cli.Command) error {
 		return err
 	}
 	if !command.Bool("dry-run") {
-		if err := p.SetSecrets(ctx, map[string]string{name: value}); err != nil {
+		if err := p.app.SetSecrets(ctx, map[string]string{name: value}); err != nil {
 			return err
 		}
 	}
@@ -99,7 +99,7 @@ func (p *program) readSecret(ctx context.Context, name string) (string, error) {
 }
 
 func (p *program) listSecrets(ctx context.Context, command *cli.Command) error {
-	listings, err := p.ListSecrets(ctx)
+	listings, err := p.app.ListSecrets(ctx)
 	switch {
 	case err != nil:
 		return err
@@ -124,7 +124,7 @@ func (p *program) listSecrets(ctx context.Context, command *cli.Command) error {
 }
 
 func (p *program) removeSecrets(ctx context.Context, command *cli.Command) error {
-	notes, err := p.RemoveSecrets(ctx, command.Args().Slice(), writeOptions(command))
+	notes, err := p.app.RemoveSecrets(ctx, command.Args().Slice(), writeOptions(command))
 	if err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func (p *program) removeSecrets(ctx context.Context, command *cli.Command) error
 func (p *program) printSecretChange(command *cli.Command, names []string, did, would, more string) error {
 	dryRun := command.Bool("dry-run")
 	if command.Bool("json") {
-		store, _, _ := p.Secrets.Backend()
+		store, _, _ := p.app.Secrets.Backend()
 		return p.printJSON(map[string]any{"secrets": append([]string{}, names...), "store": store, "dryRun": dryRun})
 	}
 	what := counted(len(names), "secret")

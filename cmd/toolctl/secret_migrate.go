@@ -48,8 +48,8 @@ func (p *program) migrateSecrets(ctx context.Context, command *cli.Command) erro
 			return err
 		}
 	}
-	from, _, _ := p.Secrets.Backend() // Migrate reports a damaged record
-	names, err := p.Secrets.Migrate(ctx, migration)
+	from, _, _ := p.app.Secrets.Backend() // Migrate reports a damaged record
+	names, err := p.app.Secrets.Migrate(ctx, migration)
 	if err != nil {
 		return err
 	}

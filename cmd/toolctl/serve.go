@@ -36,5 +36,5 @@ func (p *program) serve(ctx context.Context, command *cli.Command) error {
 		listener = httpListener{program: p, address: command.String("http")}
 	}
 	options := gateway.JoinedOptions{ResourceTools: command.Bool("resource-tools"), Search: command.Bool("search")}
-	return p.Serve(ctx, p.window(command), options, registry.DefaultIdleTimeout, listener)
+	return p.app.Serve(ctx, p.window(command), options, registry.DefaultIdleTimeout, listener)
 }

@@ -35,7 +35,7 @@ func (httpListener) Refuse(_ context.Context, reason error, _ string) error { re
 
 func (l httpListener) Serve(ctx context.Context, view plugins.Driver) error {
 	p := l.program
-	token, err := p.GatewayToken(ctx)
+	token, err := p.app.GatewayToken(ctx)
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (l httpListener) Serve(ctx context.Context, view plugins.Driver) error {
 }
 
 func (p *program) printGatewayToken(ctx context.Context) error {
-	token, err := p.GatewayToken(ctx)
+	token, err := p.app.GatewayToken(ctx)
 	if err != nil {
 		return err
 	}

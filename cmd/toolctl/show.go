@@ -20,7 +20,7 @@ func (p *program) showCommand() *cli.Command {
 }
 
 func (p *program) show(_ context.Context, command *cli.Command) error {
-	listings, err := p.List(command.Args().First())
+	listings, err := p.app.List(command.Args().First())
 	if err != nil {
 		return err
 	}
@@ -32,7 +32,7 @@ func (p *program) show(_ context.Context, command *cli.Command) error {
 		{cell{grey, "name"}, listing.Name},
 		{cell{grey, "transport"}, listing.Transport},
 		{cell{grey, "state"}, stateCell(listing)},
-		{cell{grey, "defined in"}, fmt.Sprintf("%s (%s layer)", p.Short(listing.File), listing.Layer)},
+		{cell{grey, "defined in"}, fmt.Sprintf("%s (%s layer)", p.app.Short(listing.File), listing.Layer)},
 		{cell{grey, "secrets"}, joined(listing.Secrets)},
 	}
 	rows = append(rows, healthRows(listing)...)
@@ -48,7 +48,7 @@ func (p *program) show(_ context.Context, command *cli.Command) error {
 		if export.IsOnlyImported {
 			label = "imported from"
 		}
-		rows = append(rows, []any{cell{grey, label}, fmt.Sprintf("%s (%s)", export.Agent, p.Short(export.File))})
+		rows = append(rows, []any{cell{grey, label}, fmt.Sprintf("%s (%s)", export.Agent, p.app.Short(export.File))})
 	}
 	if err := p.printTable(nil, rows); err != nil {
 		return err

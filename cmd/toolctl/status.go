@@ -22,7 +22,7 @@ func (p *program) statusCommand() *cli.Command {
 }
 
 func (p *program) status(ctx context.Context, command *cli.Command) error {
-	statuses, err := p.Status(ctx, splitWords(command.Args().Slice())...)
+	statuses, err := p.app.Status(ctx, splitWords(command.Args().Slice())...)
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ func (p *program) sync(ctx context.Context, command *cli.Command) error {
 		return err
 	}
 	outcome, err := p.confirmed(ctx, command, true, func(options app.Options) (*app.Outcome, error) {
-		return p.Sync(ctx, values, options)
+		return p.app.Sync(ctx, values, options)
 	})
 	if err == nil && (!outcome.DryRun || !command.Bool("json")) {
 		outcome.Exports = newsOf(outcome.Exports)
@@ -59,7 +59,7 @@ func (p *program) sync(ctx context.Context, command *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	checkup, err := p.SharedCheckup()
+	checkup, err := p.app.SharedCheckup()
 	if err != nil {
 		return err
 	}
@@ -78,7 +78,7 @@ func newsOf(changes []exporters.Change) []exporters.Change {
 
 // gatherSecrets finds a value for every missing secret, or fails with all that are left.
 func (p *program) gatherSecrets(ctx context.Context, command *cli.Command) (map[string]string, error) {
-	wanted, err := p.Wanted(ctx)
+	wanted, err := p.app.Wanted(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func (p *program) gatherSecrets(ctx context.Context, command *cli.Command) (map[
 		return values, nil
 	}
 	if p.canAsk() && len(values) > 0 { // what was typed is not to be typed again
-		if err := p.SetSecrets(ctx, values); err != nil {
+		if err := p.app.SetSecrets(ctx, values); err != nil {
 			return nil, err
 		}
 	}

@@ -52,14 +52,14 @@ func (p *program) withServer(ctx context.Context, command *cli.Command, tool str
 	if err != nil {
 		return err
 	}
-	entry, err := p.Usable(command.Args().First())
+	entry, err := p.app.Usable(command.Args().First())
 	if err == nil && tool != "" {
 		err = app.CheckOffered(entry, tool)
 	}
 	if err != nil {
 		return err
 	}
-	server, err := p.Use(ctx, entry, timeout, buildVersion())
+	server, err := p.app.Use(ctx, entry, timeout, buildVersion())
 	if err != nil {
 		return err
 	}

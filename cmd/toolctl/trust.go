@@ -22,13 +22,13 @@ func (p *program) trustCommand() *cli.Command {
 
 func (p *program) trust(ctx context.Context, command *cli.Command) error {
 	if command.Bool("revoke") {
-		outcome, err := p.Distrust(ctx, writeOptions(command))
+		outcome, err := p.app.Distrust(ctx, writeOptions(command))
 		if err != nil {
 			return err
 		}
-		return p.printOutcome(command, outcome, "No longer trusting "+p.Short(p.Workspace))
+		return p.printOutcome(command, outcome, "No longer trusting "+p.app.Short(p.app.Workspace))
 	}
-	reviews, err := p.Review()
+	reviews, err := p.app.Review()
 	if err != nil {
 		return err
 	}
@@ -44,15 +44,15 @@ func (p *program) trust(ctx context.Context, command *cli.Command) error {
 		if err := p.confirm(ctx, command, "Trust this?"); err != nil {
 			return err
 		}
-		if _, err := p.Trust(ctx, pending, app.Options{}); err != nil {
+		if _, err := p.app.Trust(ctx, pending, app.Options{}); err != nil {
 			return err
 		}
 		for i := range reviews {
 			reviews[i].Trusted = true
 		}
-		shown.printf("Trusted %s", p.Short(p.Workspace))
+		shown.printf("Trusted %s", p.app.Short(p.app.Workspace))
 	} else if len(pending) == 0 {
-		p.notef("%s is trusted as it stands.", p.Short(p.Workspace))
+		p.notef("%s is trusted as it stands.", p.app.Short(p.app.Workspace))
 	}
 	if command.Bool("json") {
 		return p.printJSON(reviews)
@@ -64,7 +64,7 @@ func (p *program) trust(ctx context.Context, command *cli.Command) error {
 func (p *program) printReview(review app.Review) {
 	title := strings.Replace(review.Name, ":", " ", 1)
 	if review.Definition == "" {
-		title = p.Short(p.Workspace)
+		title = p.app.Short(p.app.Workspace)
 	}
 	p.printf("%s:", title)
 	for line := range strings.Lines(review.Definition) {

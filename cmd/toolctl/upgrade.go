@@ -18,7 +18,7 @@ func (p *program) outdatedCommand() *cli.Command {
 }
 
 func (p *program) outdated(ctx context.Context, command *cli.Command) error {
-	updates, notes, err := p.Outdated(ctx)
+	updates, notes, err := p.app.Outdated(ctx)
 	p.printNotes(notes)
 	switch {
 	case err != nil:
@@ -54,7 +54,7 @@ func (p *program) upgrade(ctx context.Context, command *cli.Command) error {
 		return usagef(command, "an input is for one server; name it")
 	}
 	if len(names) == 0 {
-		updates, notes, err := p.Outdated(ctx)
+		updates, notes, err := p.app.Outdated(ctx)
 		if p.printNotes(notes); err != nil {
 			return err
 		}
@@ -91,14 +91,14 @@ func (p *program) upgrade(ctx context.Context, command *cli.Command) error {
 
 func (p *program) upgradeOne(ctx context.Context, command *cli.Command, name string) (*app.Outcome, error) {
 	plan, err := p.agreeOnPlan(ctx, command, "Upgrade it?", func(values map[string]string) (*catalog.Plan, error) {
-		plan, notes, err := p.PlanUpgrade(ctx, name, values)
+		plan, notes, err := p.app.PlanUpgrade(ctx, name, values)
 		p.printNotes(notes)
 		return plan, err
 	})
 	if err != nil || plan == nil {
 		return nil, err
 	}
-	outcome, err := p.Upgrade(ctx, plan, writeOptions(command))
+	outcome, err := p.app.Upgrade(ctx, plan, writeOptions(command))
 	if err != nil || command.Bool("json") {
 		return outcome, err
 	}

@@ -35,7 +35,7 @@ func (a *App) SetApproved(ctx context.Context, name string, tools []string, appr
 			c.note(`server %q asks for no approval, except under serve --search; to have it always ask, set approval = "ask" with toolctl edit`, name)
 		}
 		if entry.Layer == registry.Workspace {
-			c.note("this changes %s, and so holds for the team once it is committed", c.Short(entry.File))
+			c.note("this changes %s, and so holds for the team once it is committed", c.app.Short(entry.File))
 		}
 		if err := entry.Validate(); err != nil {
 			return err

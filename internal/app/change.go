@@ -47,7 +47,7 @@ type Outcome struct {
 
 // change is one attempt at building a transaction. It opens each part on first use.
 type change struct {
-	*App
+	app *App
 	Options
 	ctx  context.Context
 	plan *txn.Plan
@@ -85,7 +85,7 @@ type change struct {
 
 func (a *App) newChange(ctx context.Context, plan *txn.Plan, options Options) *change {
 	return &change{
-		App: a, Options: options, ctx: ctx, plan: plan, newSecrets: map[string]string{}, authored: map[string]bool{},
+		app: a, Options: options, ctx: ctx, plan: plan, newSecrets: map[string]string{}, authored: map[string]bool{},
 		former: map[string]*registry.Entry{},
 		layers: map[string]*openLayer{}, views: map[string]*registry.View{}, trusts: map[string]*openTrust{},
 	}
@@ -215,18 +215,18 @@ func (c *change) exports() (*exporters.Exporter, error) {
 	if c.exporter != nil {
 		return c.exporter, nil
 	}
-	launcher, err := exporters.NewLauncher(c.Dirs)
+	launcher, err := exporters.NewLauncher(c.app.Dirs)
 	if err != nil {
 		return nil, err
 	}
 	var declared map[string]*registry.Agent
-	if user, err := c.open(c.Dirs.Registry()); err == nil { // removal and rollback work without it
+	if user, err := c.open(c.app.Dirs.Registry()); err == nil { // removal and rollback work without it
 		declared = user.Agents
 	}
 	c.exporter, err = exporters.New(c.plan, exporters.Setup{
-		Agents: agents.WithDeclared(declared), Host: c.Host, StateDir: c.Dirs.State, Places: c.Places,
-		Workspace: c.Workspace, Toolset: c.Toolset, Launcher: launcher, Force: c.Force,
-		View: c.view, Lacks: c.lacks, IsProven: c.isProven, Advise: c.note, Short: c.Short,
+		Agents: agents.WithDeclared(declared), Host: c.app.Host, StateDir: c.app.Dirs.State, Places: c.app.Places,
+		Workspace: c.app.Workspace, Toolset: c.app.Toolset, Launcher: launcher, Force: c.Force,
+		View: c.view, Lacks: c.lacks, IsProven: c.isProven, Advise: c.note, Short: c.app.Short,
 	})
 	return c.exporter, err
 }

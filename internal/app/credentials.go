@@ -26,11 +26,11 @@ func (c *change) protect(entry *registry.Entry) (changed bool, err error) {
 func (c *change) storeCredentials(entry *registry.Entry) (failure error) {
 	alreadyStored := map[string]bool{}
 	extracted := secrets.Extract(entry, func(name, value string) bool {
-		c.Secrets.Redactor().Add(value)
+		c.app.Secrets.Redactor().Add(value)
 		if planned, ok := c.newSecrets[name]; ok {
 			return planned != value
 		}
-		stored, err := c.Secrets.Get(c.ctx, name)
+		stored, err := c.app.Secrets.Get(c.ctx, name)
 		if err != nil {
 			failure = err
 		}
@@ -63,9 +63,9 @@ func (c *change) referToStored(entry *registry.Entry) {
 func (c *change) storedValues() map[string]string {
 	if c.stored == nil {
 		c.stored = map[string]string{}
-		names, _ := c.Secrets.List(c.ctx)
+		names, _ := c.app.Secrets.List(c.ctx)
 		names = slices.DeleteFunc(names, func(name string) bool { return CheckSettable(name) != nil })
-		values, _ := c.Secrets.Get(c.ctx, names...)
+		values, _ := c.app.Secrets.Get(c.ctx, names...)
 		maps.Copy(c.stored, values)
 	}
 	return c.stored
@@ -76,7 +76,7 @@ func (c *change) isSet(name string) bool { return len(c.unset([]string{name})) =
 // unset lists those of the secrets that have no value, nor get one in this change. A store that is locked lacks none.
 func (c *change) unset(names []string) []string {
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return c.newSecrets[name] != "" })
-	stored, err := c.Secrets.Get(c.ctx, names...)
+	stored, err := c.app.Secrets.Get(c.ctx, names...)
 	if err != nil {
 		return nil
 	}
@@ -140,14 +140,14 @@ func (c *change) lacks(entry *registry.Entry) string {
 		return "run toolctl secret set " + strings.Join(unset, " and toolctl secret set ")
 	}
 	for _, name := range entry.References(registry.EnvRef) {
-		if entry.Requires(name) && c.Host.Getenv(name) == "" {
+		if entry.Requires(name) && c.app.Host.Getenv(name) == "" {
 			return "set the variable " + name
 		}
 	}
 	if entry.OAuth == nil || launch.CheckLogin(entry) != nil {
 		return ""
 	}
-	preparer := c.Preparer()
+	preparer := c.app.Preparer()
 	if preparer.Logins(preparer.Environ).HasLogin(entry.Name) {
 		return ""
 	}

@@ -30,8 +30,8 @@ func (a *App) CheckupAs(ctx context.Context, id string, names []string, mayRun f
 		if checkup.as, err = c.exporter.Agents.Find(id); err != nil {
 			return err
 		}
-		for _, target := range slices.Concat(exporters.Targets(checkup.as, c.Host, ""),
-			exporters.Targets(checkup.as, c.Host, c.Workspace)) {
+		for _, target := range slices.Concat(exporters.Targets(checkup.as, c.app.Host, ""),
+			exporters.Targets(checkup.as, c.app.Host, c.app.Workspace)) {
 			if target.Workspace == "" || !slices.ContainsFunc(found, func(f *exporters.Found) bool { return f.Target.SameFile(target) }) {
 				entries, _ := c.exporter.Scan(target) // the set-up's problems include what is unreadable
 				found = append(found, entries...)

@@ -70,7 +70,7 @@ func (a *App) Save(ctx context.Context, before, after []byte, options Options) (
 			}
 		}
 		for _, renamed := range renames {
-			if err := exporter.Rename(renamed.from.Name, renamed.to.Name, c.WorkspaceOf(c.Layer)); err != nil {
+			if err := exporter.Rename(renamed.from.Name, renamed.to.Name, c.app.WorkspaceOf(c.Layer)); err != nil {
 				return err
 			}
 		}
@@ -87,7 +87,7 @@ func (c *change) trustTables(old *registry.File) error {
 	if c.Layer != registry.Workspace || old == nil {
 		return nil
 	}
-	trust, err := c.trust(c.Workspace)
+	trust, err := c.trust(c.app.Workspace)
 	if err != nil {
 		return err
 	}

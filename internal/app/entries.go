@@ -124,7 +124,7 @@ func (c *change) switchHere(request Switch, value *bool) error {
 	if err != nil {
 		return err
 	}
-	view, err := c.view(c.Workspace)
+	view, err := c.view(c.app.Workspace)
 	if err != nil {
 		return err
 	}
@@ -166,7 +166,7 @@ func (c *change) enforceOff(own *registry.Entry) error {
 
 // isProven reports whether doctor reached the server as it is defined now.
 func (c *change) isProven(entry *registry.Entry) bool {
-	results, _ := c.toolState().Health([]*registry.Entry{entry}) // a bad file proves nothing
+	results, _ := c.app.toolState().Health([]*registry.Entry{entry}) // a bad file proves nothing
 	health := results[entry]
 	if health == nil || health.Stale {
 		return false
@@ -177,7 +177,7 @@ func (c *change) isProven(entry *registry.Entry) bool {
 
 // inOtherLayer explains a name that the workspace's file has, and the user's registry has not.
 func (c *change) inOtherLayer(names []string) error {
-	shared, err := c.open(c.PathOf(registry.Workspace))
+	shared, err := c.open(c.app.PathOf(registry.Workspace))
 	for _, name := range names {
 		if err == nil && c.editor.Entry(name) == nil && shared.Entry(name) != nil {
 			return fmt.Errorf("server %q is in %s, not in your own registry; pass --project to change it there", name, shared.Path)
@@ -210,7 +210,7 @@ func (c *change) noteUnusedSecrets() {
 	if len(c.released) == 0 {
 		return
 	}
-	view, err := c.view(c.Workspace)
+	view, err := c.view(c.app.Workspace)
 	if err != nil {
 		return
 	}

@@ -42,7 +42,7 @@ type importedSecrets struct{ change *change }
 func (s importedSecrets) InUse() (map[string]registry.Part, error) {
 	c := s.change
 	names := slices.Collect(maps.Keys(usersOf(c.editor.File)))
-	values, err := c.Secrets.Get(c.ctx, names...)
+	values, err := c.app.Secrets.Get(c.ctx, names...)
 	return literalParts(values), err
 }
 

@@ -104,7 +104,7 @@ func (c *change) withSecrets(plan *catalog.Plan) (*registry.Entry, error) {
 	names := map[string]registry.Part{}
 	for _, name := range slices.Sorted(maps.Keys(plan.Secrets)) {
 		for n, free := 2, name; ; n, free = n+1, fmt.Sprintf("%s-%d", name, n) {
-			stored, err := c.Secrets.Get(c.ctx, free)
+			stored, err := c.app.Secrets.Get(c.ctx, free)
 			if err != nil {
 				return nil, err
 			}
@@ -201,7 +201,7 @@ func (a *App) stopRemoved(ctx context.Context, name string) error {
 
 // revoke removes the entry, and returns the secrets that neither layer nor another trusted workspace refers to.
 func (c *change) revoke(name string) (unused []string, err error) {
-	view, err := c.view(c.Workspace)
+	view, err := c.view(c.app.Workspace)
 	if err != nil {
 		return nil, err
 	}
@@ -225,7 +225,7 @@ func (c *change) revoke(name string) (unused []string, err error) {
 	if slices.ContainsFunc(c.exporter.Changes, func(change exporters.Change) bool { return change.Action == exporters.Removed }) {
 		c.note("an agent that started %s by itself runs it until the agent is restarted", name)
 	}
-	trust, err := c.trust(c.Workspace)
+	trust, err := c.trust(c.app.Workspace)
 	if err != nil || !isTrusted { // a stranger's entry may name any secret of the user's
 		return nil, err
 	}

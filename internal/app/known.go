@@ -36,7 +36,7 @@ func (c *change) knownSecrets() []string {
 		}
 	}
 	// A locked store fails the change later if the text holds a credential that its looks give away.
-	values, _ := c.Secrets.Get(c.ctx, slices.Compact(slices.Sorted(slices.Values(names)))...)
+	values, _ := c.app.Secrets.Get(c.ctx, slices.Compact(slices.Sorted(slices.Values(names)))...)
 	return slices.Collect(maps.Values(values))
 }
 
@@ -50,7 +50,7 @@ func (c *change) noteRemaining(outcome *Outcome) {
 	for _, path := range c.exporter.Copies(values) {
 		if slices.Contains(outcome.Files, path) {
 			c.note("%s still holds a stored secret in plain text, outside the entries that changed; "+
-				"toolctl doctor says what to do about it", c.Short(path))
+				"toolctl doctor says what to do about it", c.app.Short(path))
 		}
 	}
 }

@@ -115,14 +115,14 @@ func (c *change) open(path string) (*registry.Editor, error) {
 
 // registry opens the layer that the operation changes.
 func (c *change) registry() (editor *registry.Editor, err error) {
-	c.editor, err = c.open(c.PathOf(c.Layer))
+	c.editor, err = c.open(c.app.PathOf(c.Layer))
 	return c.editor, err
 }
 
 // definer opens the layer whose definition of the name is in force, unless the user named a layer.
 func (c *change) definer(name string) (*registry.Entry, error) {
 	if c.Layer == "" {
-		view, err := c.view(c.Workspace)
+		view, err := c.view(c.app.Workspace)
 		if err != nil {
 			return nil, err
 		}
@@ -149,7 +149,7 @@ func (c *change) view(workspace string) (*registry.View, error) {
 	if view := c.views[workspace]; view != nil {
 		return view, nil
 	}
-	user, err := c.open(c.Dirs.Registry())
+	user, err := c.open(c.app.Dirs.Registry())
 	if err != nil {
 		return nil, err
 	}
@@ -229,7 +229,7 @@ func (c *change) recordEdit(file *openLayer, name string, before, after *registr
 		return nil
 	}
 	// What the user wrote through toolctl needs no review. A stranger's entry that was only touched still does.
-	trust, err := c.trust(c.Workspace)
+	trust, err := c.trust(c.app.Workspace)
 	if err != nil {
 		return err
 	}
@@ -271,7 +271,7 @@ func (c *change) updateExports(names []string, revisions []exporters.Revision) e
 	if err != nil {
 		return err
 	}
-	if len(c.former) > 0 && c.Host.Home != "" {
+	if len(c.former) > 0 && c.app.Host.Home != "" {
 		if err := exporter.RecognizeEverywhere(c.former, c.isRevoke || c.Force); err != nil {
 			return err
 		}

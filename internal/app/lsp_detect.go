@@ -148,7 +148,7 @@ func (a *App) SaveDetected(ctx context.Context, detected []Detected, options Opt
 		names = []string{}
 		for _, one := range detected {
 			if editor.Entry(one.Name) != nil {
-				c.note("%s already has a server named %s, which is kept", c.Short(editor.Path), one.Name)
+				c.note("%s already has a server named %s, which is kept", c.app.Short(editor.Path), one.Name)
 				continue
 			}
 			if err := c.put(one.portable.Clone()); err != nil {

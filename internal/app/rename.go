@@ -23,13 +23,13 @@ func (c *change) followRenames(old *registry.File, edited *registry.Editor) ([]r
 	if old == nil || len(onlyIn(old, edited.File)) == 0 {
 		return nil, nil
 	}
-	otherPath := c.PathOf(registry.Workspace)
+	otherPath := c.app.PathOf(registry.Workspace)
 	if edited.Layer == registry.Workspace {
-		otherPath = c.PathOf(registry.User)
+		otherPath = c.app.PathOf(registry.User)
 	}
 	other, err := c.open(otherPath)
 	if err != nil { // a broken project must not block the user's own changes
-		c.note("%s was not searched for the old name: %v", c.Short(otherPath), err)
+		c.note("%s was not searched for the old name: %v", c.app.Short(otherPath), err)
 		other = &registry.Editor{File: &registry.File{}}
 	}
 	for _, renamed := range renames {
@@ -50,7 +50,8 @@ func (c *change) followRenames(old *registry.File, edited *registry.Editor) ([]r
 func (c *change) noteStillNamed(name string, files ...*registry.File) {
 	for _, file := range files {
 		if entry := file.Entry(name); entry != nil && entry.IsSwitch() && !*entry.Enabled {
-			c.note("%s switches off %s, which is gone; if it has a new name, run toolctl disable NAME --project", c.Short(file.Path), name)
+			c.note("%s switches off %s, which is gone; if it has a new name, run toolctl disable NAME --project",
+				c.app.Short(file.Path), name)
 		}
 		for _, toolset := range slices.Sorted(maps.Keys(file.Toolsets)) {
 			if slices.Contains(file.Toolsets[toolset].Servers, name) {

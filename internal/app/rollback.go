@@ -61,14 +61,14 @@ func (c *change) tidyUndoneExports() error {
 
 // withholdTrust keeps the rollback from granting trust, which only a review does.
 func (c *change) withholdTrust() error {
-	if !c.plan.Changes(c.trustStore().Path()) {
+	if !c.plan.Changes(c.app.trustStore().Path()) {
 		return nil
 	}
 	text, err := c.trustText()
 	if err != nil {
 		return err
 	}
-	restored, err := c.trustStore().Restored(text)
+	restored, err := c.app.trustStore().Restored(text)
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (c *change) withholdTrust() error {
 		if err := grant.Withhold(text); err != nil {
 			return err
 		}
-		project := c.Short(grant.Workspace)
+		project := c.app.Short(grant.Workspace)
 		onlyGrants := grant.Replaces.Digest == "" && len(c.plan.Files()) == 0
 		if onlyGrants && !c.Force {
 			undone, _ := c.plan.Undone()
@@ -122,7 +122,10 @@ func (c *change) checkStranded() error {
 	for _, name := range c.unregistered() {
 		for _, record := range c.exporter.Ledger.Of(name) {
 			if c.exporter.Outlasts(record) {
-				stranded = append(stranded, fmt.Errorf("server %q would leave the registry, but was exported to %s since; roll that export back first (see toolctl history), or go ahead with --force", name, c.Short(record.File)))
+				stranded = append(stranded,
+					fmt.Errorf("server %q would leave the registry, but was exported to %s since; "+
+						"roll that export back first (see toolctl history), or go ahead with --force", name,
+						c.app.Short(record.File)))
 				break
 			}
 		}
@@ -132,7 +135,7 @@ func (c *change) checkStranded() error {
 
 // unregistered names the entries that the plan takes out of the registry, as far as that can be read.
 func (c *change) unregistered() []string {
-	text, err := c.plan.Open(c.Dirs.Registry(), splice.TOML, txn.Options{})
+	text, err := c.plan.Open(c.app.Dirs.Registry(), splice.TOML, txn.Options{})
 	if err != nil {
 		return nil
 	}

@@ -121,7 +121,7 @@ func (w Wanted) Find(dotenv Dotenv, getenv func(string) string) (string, error) 
 func (a *App) Sync(ctx context.Context, values map[string]string, options Options) (*Outcome, error) {
 	a.Secrets.Redactor().Add(slices.Collect(maps.Values(values))...)
 	return a.change(ctx, "sync", options, func(c *change) error {
-		view, err := c.view(c.Workspace)
+		view, err := c.view(c.app.Workspace)
 		if err != nil {
 			return err
 		}

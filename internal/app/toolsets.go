@@ -63,7 +63,8 @@ func (a *App) RemoveToolset(ctx context.Context, name string, options Options) (
 		}
 		for _, path := range exporter.Ledger.Files() {
 			for _, record := range exporter.Ledger.In(path) {
-				if record.Toolset == name && !c.Force && (editor.Layer == registry.User || record.Workspace == c.Workspace) {
+				if record.Toolset == name && !c.Force &&
+					(editor.Layer == registry.User || record.Workspace == c.app.Workspace) {
 					return fmt.Errorf("%s was exported with the toolset %q; export to %s without it first, or empty it with --force", path, name, record.Agents[0])
 				}
 			}
@@ -78,7 +79,7 @@ func (a *App) RemoveToolset(ctx context.Context, name string, options Options) (
 func (c *change) toolset(name string) (*registry.Editor, *registry.Toolset, error) {
 	editor, err := c.registry()
 	if err == nil && c.Layer == "" && editor.Toolsets[name] == nil {
-		if shared, err := c.open(c.PathOf(registry.Workspace)); err == nil && shared.Toolsets[name] != nil {
+		if shared, err := c.open(c.app.PathOf(registry.Workspace)); err == nil && shared.Toolsets[name] != nil {
 			editor = shared
 		}
 	}
@@ -95,7 +96,7 @@ func (c *change) switchInToolset(request Switch, verb string) error {
 	if err != nil {
 		return err
 	}
-	view, err := c.view(c.Workspace)
+	view, err := c.view(c.app.Workspace)
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func (a *App) trustStore() registry.TrustStore {
 }
 
 func (c *change) trustText() (*txn.File, error) {
-	return c.plan.Open(c.trustStore().Path(), splice.JSON, txn.Options{Internal: true})
+	return c.plan.Open(c.app.trustStore().Path(), splice.JSON, txn.Options{Internal: true})
 }
 
 func (c *change) trust(workspace string) (*openTrust, error) {
@@ -37,7 +37,7 @@ func (c *change) trust(workspace string) (*openTrust, error) {
 	if err != nil {
 		return nil, err
 	}
-	trust, err := c.trustStore().Parse(text.Bytes(), workspace)
+	trust, err := c.app.trustStore().Parse(text.Bytes(), workspace)
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +144,7 @@ func effectsOf(item registry.TrustItem, view *registry.View) []string {
 // Trust accepts exactly what was reviewed, whatever the file has become since.
 func (a *App) Trust(ctx context.Context, reviews []Review, options Options) (*Outcome, error) {
 	return a.change(ctx, "trust "+a.Workspace, options, func(c *change) error {
-		trust, err := c.trust(c.Workspace)
+		trust, err := c.trust(c.app.Workspace)
 		if err != nil {
 			return err
 		}
@@ -152,7 +152,9 @@ func (a *App) Trust(ctx context.Context, reviews []Review, options Options) (*Ou
 			if trust.Has(review.item) {
 				continue
 			}
-			event := audit.Event{Action: "trusted", Name: review.item.Label(), File: c.Workspace, Detail: review.item.Variable}
+			event := audit.Event{
+				Action: "trusted", Name: review.item.Label(), File: c.app.Workspace, Detail: review.item.Variable,
+			}
 			if entry := review.item.Entry; entry != nil {
 				event.Detail = auditedTarget(entry)
 			}
@@ -168,7 +170,7 @@ func (a *App) Trust(ctx context.Context, reviews []Review, options Options) (*Ou
 // Distrust takes back all trust in the workspace.
 func (a *App) Distrust(ctx context.Context, options Options) (*Outcome, error) {
 	return a.change(ctx, "trust --revoke "+a.Workspace, options, func(c *change) error {
-		trust, err := c.trust(c.Workspace)
+		trust, err := c.trust(c.app.Workspace)
 		if err != nil {
 			return err
 		}
@@ -176,7 +178,8 @@ func (a *App) Distrust(ctx context.Context, options Options) (*Outcome, error) {
 		if err != nil || !had {
 			return err
 		}
-		c.events = append(c.events, audit.Event{Action: "distrusted", Name: registry.Programs.Key, File: c.Workspace})
+		c.events = append(c.events,
+			audit.Event{Action: "distrusted", Name: registry.Programs.Key, File: c.app.Workspace})
 		c.note("agents still run the native entries in the project's files; " +
 			"toolctl export --all --project --remove takes them out")
 		if c.DryRun {

@@ -59,7 +59,7 @@ func onOff(on bool) string {
 func (m *model) setEnabled(request app.Switch, layer registry.Layer, where string) tea.Cmd {
 	return m.change("Saving", fmt.Sprintf("Switched %s %s%s.", request.Names[0], onOff(request.On), where), func(options app.Options) (*app.Outcome, error) {
 		options.Layer = layer
-		return m.SetEnabled(m.ctx, request, options)
+		return m.app.SetEnabled(m.ctx, request, options)
 	})
 }
 
@@ -77,7 +77,7 @@ func (t *installedTab) toggleFor(listing *app.Listing) tea.Cmd {
 			offer(" for you, everywhere", app.Switch{On: !listing.Enabled}, registry.User)
 		}
 		offer(" in this workspace", app.Switch{On: !listing.Enabled}, registry.Workspace)
-		toolsets, toolsetsErr := t.Toolsets()
+		toolsets, toolsetsErr := t.app.Toolsets()
 		for _, toolset := range toolsets {
 			offer(" in the toolset "+toolset.Name, app.Switch{On: !slices.Contains(toolset.Servers, listing.Name), Toolset: toolset.Name}, toolset.Layer)
 		}
@@ -93,7 +93,7 @@ func (t *installedTab) toggleFor(listing *app.Listing) tea.Cmd {
 
 // agentsByPresence lists the installed agents first.
 func (m *model) agentsByPresence() ([]app.AgentListing, error) {
-	agents, err := m.Agents()
+	agents, err := m.app.Agents()
 	absent := slices.DeleteFunc(slices.Clone(agents), func(a app.AgentListing) bool { return a.Installed })
 	return append(slices.DeleteFunc(agents, func(a app.AgentListing) bool { return !a.Installed }), absent...), err
 }
@@ -120,7 +120,7 @@ func (t *installedTab) export(listing *app.Listing) tea.Cmd {
 func (m *model) exportTo(agent string, project bool, names ...string) tea.Cmd {
 	what := strings.Join(append(slices.Clone(names), "to", agent), " ")
 	return m.review("Export "+what+"?", "export", "Exported "+what+".", nil, func(options app.Options) (*app.Outcome, error) {
-		return m.Export(m.ctx, exporters.Request{Agents: []string{agent}, Only: names, Project: project}, options)
+		return m.app.Export(m.ctx, exporters.Request{Agents: []string{agent}, Only: names, Project: project}, options)
 	})
 }
 
@@ -138,12 +138,12 @@ func (t *installedTab) test(names ...string) tea.Cmd {
 		t.checking[name] = true
 	}
 	return background(t.model, func() ([]doctor.Result, error) {
-		checkup, err := t.Checkup(names...)
+		checkup, err := t.app.Checkup(names...)
 		if err != nil {
 			return nil, err
 		}
 		checkup.Version = t.options.Version
-		return t.Examine(t.ctx, checkup, func(doctor.Result) {})
+		return t.app.Examine(t.ctx, checkup, func(doctor.Result) {})
 	}, func(results []doctor.Result, err error) tea.Cmd {
 		for _, name := range names {
 			delete(t.checking, name)
@@ -175,7 +175,7 @@ func (t *installedTab) startOrStop(listing *app.Listing) tea.Cmd {
 		label = "Starting "
 	}
 	return perform(t.model, label+listing.Name, func() ([]app.Switched, error) {
-		return t.Order(t.ctx, activity.Order{Server: listing.Name, Start: run})
+		return t.app.Order(t.ctx, activity.Order{Server: listing.Name, Start: run})
 	}, func(results []app.Switched) tea.Cmd {
 		for _, result := range results {
 			line := fact{text: fmt.Sprintf("%s is %s (pid %d).", result.Server, result.State, result.PID), style: green}
@@ -193,7 +193,7 @@ func (t *installedTab) revoke(listing *app.Listing) tea.Cmd {
 		"Secrets and logins that only it used are deleted, and undo does not bring those back."}, {}}
 	return t.review("Revoke "+listing.Name+"?", "revoke", "Revoked "+listing.Name+".", warning, func(options app.Options) (*app.Outcome, error) {
 		options.Layer = listing.Layer
-		return t.Revoke(t.ctx, listing.Name, options)
+		return t.app.Revoke(t.ctx, listing.Name, options)
 	})
 }
 

@@ -32,10 +32,11 @@ func (*activityTab) title() string { return "Activity" }
 
 func (t *activityTab) load() tea.Cmd {
 	if t.section == callsSection {
-		return t.calls.fetch(t.model, func() ([]activity.Record, error) { return t.Activity(app.ActivityFilter{Limit: activityRows}) })
+		return t.calls.fetch(t.model,
+			func() ([]activity.Record, error) { return t.app.Activity(app.ActivityFilter{Limit: activityRows}) })
 	}
 	return t.events.fetch(t.model, func() ([]audit.Event, error) {
-		events, err := t.Audit(app.AuditFilter{})
+		events, err := t.app.Audit(app.AuditFilter{})
 		return events[max(0, len(events)-activityRows):], err
 	})
 }
@@ -77,7 +78,8 @@ func (t *activityTab) auditSheet() sheet {
 			cells: []span{{app.Ago(event.Time), plain}, {event.User, plain}, {event.Action, plain}, {event.Name, plain}, {event.Detail, faint}},
 			detail: func() []fact {
 				return slices.DeleteFunc([]fact{
-					{"time", event.Time.Local().Format(time.DateTime), plain}, {"who", event.User, plain}, {"where", t.Short(event.File), plain}, {"detail", event.Detail, plain},
+					{"time", event.Time.Local().Format(time.DateTime), plain}, {"who", event.User, plain},
+					{"where", t.app.Short(event.File), plain}, {"detail", event.Detail, plain},
 				}, func(f fact) bool { return f.text == "" })
 			},
 		})

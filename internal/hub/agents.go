@@ -19,7 +19,7 @@ type agentsTab struct {
 func (*agentsTab) title() string { return "Agents" }
 
 func (t *agentsTab) load() tea.Cmd {
-	return t.statuses.fetch(t.model, func() ([]exporters.Status, error) { return t.Status(t.ctx) })
+	return t.statuses.fetch(t.model, func() ([]exporters.Status, error) { return t.app.Status(t.ctx) })
 }
 
 func (t *agentsTab) sheet() sheet {
@@ -61,7 +61,7 @@ func (t *agentsTab) detail(status exporters.Status) []fact {
 	if status.State == "" {
 		return []fact{{text: "The agent does not have this server, and is not meant to."}}
 	}
-	facts := []fact{{"state", status.Label(), stateSpan(status).style}, {"file", t.Short(status.File), plain}}
+	facts := []fact{{"state", status.Label(), stateSpan(status).style}, {"file", t.app.Short(status.File), plain}}
 	if status.State == exporters.Missing {
 		return append(facts, fact{"next", "press x to export it to this agent", plain})
 	}

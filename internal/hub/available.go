@@ -42,7 +42,7 @@ func (t *availableTab) search() tea.Cmd {
 	t.found.asked++
 	t.found.value, t.found.err, t.found.answered = found{records: catalog.SearchBuiltin(term)}, nil, t.found.asked
 	return t.found.fetch(t.model, func() (found, error) {
-		records, notes, err := t.Search(t.ctx, term)
+		records, notes, err := t.app.Search(t.ctx, term)
 		return found{records, notes}, err
 	})
 }
@@ -142,7 +142,8 @@ func (t *availableTab) chooseWay() tea.Cmd {
 	record := &records[slices.IndexFunc(records, func(r catalog.Record) bool { return recordKey(&r) == chosen.key })]
 	offer := func(way string) tea.Cmd {
 		return perform(t.model, "Fetching "+record.ID, func() (offered, error) {
-			offer, notes, err := t.Offer(t.ctx, app.Pick{ID: record.ID, Version: record.Version, Catalog: record.Catalog, Way: way})
+			offer, notes, err := t.app.Offer(t.ctx,
+				app.Pick{ID: record.ID, Version: record.Version, Catalog: record.Catalog, Way: way})
 			return offered{offer, notes}, err
 		}, t.askInputs)
 	}
@@ -185,11 +186,11 @@ func (t *availableTab) askInputs(offer offered) tea.Cmd {
 		for i, input := range offer.Inputs {
 			if value := form.fields[1+i].value(); value != "" {
 				if values[input.Key] = value; input.Secret {
-					t.Secrets.Redactor().Add(value)
+					t.app.Secrets.Redactor().Add(value)
 				}
 			}
 		}
-		plan, err := offer.Plan(name.value(), t.AnchorInputs(values, to.layer()))
+		plan, err := offer.Plan(name.value(), t.app.AnchorInputs(values, to.layer()))
 		if missing, ok := errors.AsType[*catalog.MissingError](err); ok {
 			form.cursor = 1 + slices.IndexFunc(offer.Inputs, func(input catalog.Input) bool { return input.Key == missing.Inputs[0].Key })
 		}
@@ -214,7 +215,7 @@ func (t *availableTab) askApproval(plan *catalog.Plan, to destination, form *dia
 		t.dialog, t.installed.wanted = form, name // a failure brings the form back
 		return t.change("Installing and testing "+name, "Installed "+name+". It is on the Installed tab.", func(options app.Options) (*app.Outcome, error) {
 			options.Layer = layer
-			return t.Install(t.ctx, plan, request, options)
+			return t.app.Install(t.ctx, plan, request, options)
 		})
 	}
 	return t.open(question)

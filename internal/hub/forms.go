@@ -115,11 +115,11 @@ func (t *installedTab) addForm(what string, fill func(*registry.Entry) error, ow
 			return nil
 		}
 		layer, request := to.layer(), to.request()
-		app.AnchorPaths(entry, t.WorkspaceOf(layer))
+		app.AnchorPaths(entry, t.app.WorkspaceOf(layer))
 		t.installed.wanted = entry.Name
 		return t.change("Adding "+entry.Name, "Added "+entry.Name+". Press t to test it.", func(options app.Options) (*app.Outcome, error) {
 			options.Layer = layer
-			return t.Add(t.ctx, entry, request, options)
+			return t.app.Add(t.ctx, entry, request, options)
 		})
 	}
 	return t.open(form)
@@ -146,7 +146,7 @@ func (t *installedTab) setSecret(listing *app.Listing) tea.Cmd {
 			return nil
 		}
 		return perform(t.model, "Storing", func() (string, error) {
-			return "Stored. Press t to test " + listing.Name + ".", t.SetSecrets(t.ctx, values)
+			return "Stored. Press t to test " + listing.Name + ".", t.app.SetSecrets(t.ctx, values)
 		}, func(done string) tea.Cmd {
 			t.notice = []fact{{text: done, style: green}}
 			return nil

@@ -73,7 +73,7 @@ type place struct {
 }
 
 type model struct {
-	*app.App
+	app     *app.App
 	options Options
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -101,7 +101,7 @@ type event func() tea.Cmd
 func newModel(ctx context.Context, options Options) (*model, error) {
 	m := &model{options: options, notes: make(chan string, 16), width: 80, height: 24}
 	var err error
-	m.App, err = app.New(options.Home, options.Root, func(note string) {
+	m.app, err = app.New(options.Home, options.Root, func(note string) {
 		select {
 		case m.notes <- note:
 		default:

@@ -182,7 +182,7 @@ func TestSecretIsStoredAndNeverShown(t *testing.T) {
 	if strings.Contains(u.screen(), "horse") {
 		t.Errorf("the details show the value:\n%s", u.screen())
 	}
-	if listed, err := u.m.ListSecrets(t.Context()); err != nil || len(listed) != 1 || !listed[0].Stored {
+	if listed, err := u.m.app.ListSecrets(t.Context()); err != nil || len(listed) != 1 || !listed[0].Stored {
 		t.Errorf("the secrets are %v, %v", listed, err)
 	}
 }

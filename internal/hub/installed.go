@@ -44,7 +44,7 @@ type traces struct {
 // newInstalledTab reads the list at once, so that the first frame is already of use.
 func newInstalledTab(m *model) *installedTab {
 	t := &installedTab{model: m, results: map[string]doctor.Result{}, checking: map[string]bool{}}
-	t.listings.value, t.listings.err = m.List()
+	t.listings.value, t.listings.err = m.app.List()
 	t.listings.asked, t.listings.answered = 1, 1
 	return t
 }
@@ -54,8 +54,8 @@ func (*installedTab) title() string { return "Installed" }
 func (t *installedTab) load() tea.Cmd {
 	t.traced = ""
 	return tea.Batch(
-		t.listings.fetch(t.model, func() ([]app.Listing, error) { return t.List() }),
-		t.processes.fetch(t.model, t.Processes))
+		t.listings.fetch(t.model, func() ([]app.Listing, error) { return t.app.List() }),
+		t.processes.fetch(t.model, t.app.Processes))
 }
 
 // loadUpdates asks the catalogs only if something came from one.
@@ -64,7 +64,7 @@ func (t *installedTab) loadUpdates() tea.Cmd {
 		return nil
 	}
 	return t.updates.fetch(t.model, func() ([]app.Update, error) {
-		updates, _, err := t.Outdated(t.ctx)
+		updates, _, err := t.app.Outdated(t.ctx)
 		return updates, err
 	})
 }
@@ -80,7 +80,7 @@ func (t *installedTab) followSelection() tea.Cmd {
 	}
 	t.traced = name
 	return t.traces.fetch(t.model, func() (traces, error) {
-		tools, _ := t.CachedTools(name) // a check mends the cache
+		tools, _ := t.app.CachedTools(name) // a check mends the cache
 		log, err := t.readLog(name, shortLog)
 		return traces{name, tools, log}, err
 	})
@@ -217,12 +217,12 @@ func (t *installedTab) detail(listing *app.Listing) []fact {
 	add("denies", entry.DenyTools...)
 	add("only for", entry.Agents...)
 	for _, export := range listing.Exports {
-		add("agent", export.Agent+" in "+t.Short(export.File))
+		add("agent", export.Agent+" in "+t.app.Short(export.File))
 	}
 	if entry.Source != nil {
 		add("source", entry.Source.ID+" "+entry.Source.Version)
 	}
-	add("defined in", t.Short(listing.File))
+	add("defined in", t.app.Short(listing.File))
 	add("note", listing.Note)
 	add("log", logText(left.log))
 	return facts
@@ -237,7 +237,7 @@ func logText(log []activity.Line) string {
 }
 
 func (t *installedTab) readLog(name string, last int) (log []activity.Line, err error) {
-	err = t.Logs(t.ctx, app.LogRequest{Name: name, Last: last}, func(lines []activity.Line) error {
+	err = t.app.Logs(t.ctx, app.LogRequest{Name: name, Last: last}, func(lines []activity.Line) error {
 		log = lines
 		return nil
 	})

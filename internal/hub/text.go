@@ -50,7 +50,7 @@ func sentences(texts []string, in style) (facts []fact) {
 
 // clean takes out secrets and control codes. It comes before any cutting, which would hide a secret from the redactor.
 func (m *model) clean(text string) string {
-	text = strings.ReplaceAll(m.Secrets.Redactor().String(text), "\r\n", "\n")
+	text = strings.ReplaceAll(m.app.Secrets.Redactor().String(text), "\r\n", "\n")
 	return strings.ReplaceAll(termtext.ReplaceControls(text, string(unicode.ReplacementChar)), "\t", "  ")
 }
 

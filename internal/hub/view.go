@@ -101,7 +101,7 @@ func (m *model) tabLine() string {
 			line += fmt.Sprintf("  %s %s ", number, t.title())
 		}
 	}
-	workspace := m.paint(faint, m.Short(m.Workspace))
+	workspace := m.paint(faint, m.app.Short(m.app.Workspace))
 	if room := m.width - ansi.StringWidth(line+workspace) - 1; room > 1 {
 		line += strings.Repeat(" ", room) + workspace
 	}

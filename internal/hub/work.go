@@ -102,7 +102,7 @@ func (m *model) review(title, verb, done string, facts []fact, apply operation) 
 			return nil
 		}
 		for _, file := range preview.Files {
-			facts = append(facts, fact{label: "changes", text: m.Short(file)})
+			facts = append(facts, fact{label: "changes", text: m.app.Short(file)})
 		}
 		for _, name := range preview.Deleted {
 			facts = append(facts, fact{"deletes", name, red})
@@ -127,9 +127,9 @@ func (m *model) review(title, verb, done string, facts []fact, apply operation) 
 
 // undo names the transaction that it showed, so that a change made meanwhile is not undone in its place.
 func (m *model) undo() tea.Cmd {
-	return perform(m, "Planning", m.Journal.Standing, func(last txn.Record) tea.Cmd {
+	return perform(m, "Planning", m.app.Journal.Standing, func(last txn.Record) tea.Cmd {
 		return m.review("Undo “"+last.Summary+"”?", "undo", "Undid "+last.Summary+".", nil, func(options app.Options) (*app.Outcome, error) {
-			return m.Rollback(m.ctx, last.ID, options)
+			return m.app.Rollback(m.ctx, last.ID, options)
 		})
 	})
 }
