@@ -63,9 +63,11 @@ func (c *check) rootCause(fault *plugins.Fault) (root problem.Problem, found boo
 	switch {
 	case isFramed && c.entry.Kind == registry.MCP:
 		root.Cause, root.Summary = remote.CauseWrongTransport, "it answers like a language server"
-		root.Remedy = problem.Advise("if it is one, add it again with %s --force --lsp --language ID -- COMMAND", problem.Add)
+		root.Remedy = problem.Advise("if it is one, add it again with %s --force --lsp --language ID -- COMMAND",
+			problem.Add)
 	case hasExited && program != "" && isProgram:
-		root.Cause, root.Summary = plugins.CauseInterpreterMissing, "it needs the program "+program+", which was not found"
+		root.Cause = plugins.CauseInterpreterMissing
+		root.Summary = "it needs the program " + program + ", which was not found"
 		root.Remedy = problem.Advise("install %s, or add its folder to PATH in the server's env", program)
 	case hasExited && library != "":
 		root.Cause, root.Summary = CauseDependencyMissing, "it needs "+library+", which was not found"

@@ -39,7 +39,8 @@ func Doubts(entry *registry.Entry) []problem.Problem {
 		case what != "":
 			add(Unexpanded, fmt.Sprintf("%s has %s, which nothing expands", place, what), remedy)
 		case isUnfilled(text):
-			add(Unfilled, place+" looks like a placeholder", problem.Advise("put in your own value %s", problem.WithEdit))
+			add(Unfilled, place+" looks like a placeholder",
+				problem.Advise("put in your own value %s", problem.WithEdit))
 		case looksLikeCredential(field, text):
 			add(LooksRandom, place+" looks random", problem.Advise(
 				"if it is a credential, store it with %s NAME and write ${secret:NAME} in its place", problem.SetSecret))

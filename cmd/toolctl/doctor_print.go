@@ -205,7 +205,8 @@ func (r *report) printRest(all []doctor.Result) error {
 
 func (r *report) printFindings(result doctor.Result) {
 	if result.Status == doctor.Error || len(result.Warnings) == 0 {
-		r.printFinding(result.Name, problem.Problem{Summary: result.Summary, Detail: result.Detail, Fix: result.Fix}, result.Stderr)
+		finding := problem.Problem{Summary: result.Summary, Detail: result.Detail, Fix: result.Fix}
+		r.printFinding(result.Name, finding, result.Stderr)
 	}
 	for _, warning := range result.Warnings {
 		r.printFinding(result.Name, warning, nil)

@@ -23,7 +23,7 @@ func (p *program) searchCommand() *cli.Command {
 
 func (p *program) search(ctx context.Context, command *cli.Command) error {
 	records, notes, err := p.app.Search(ctx, strings.Join(command.Args().Slice(), " "))
-	p.printNotes(notes)
+	p.printNotes(catalog.Texts(notes))
 	switch {
 	case err != nil:
 		return err

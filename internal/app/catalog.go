@@ -51,10 +51,14 @@ func (a *App) catalog() (client *catalog.Client, notes []string, err error) {
 }
 
 // Search looks in the built-in list and every catalog. The notes name those that could not be reached.
-func (a *App) Search(ctx context.Context, term string) (records []catalog.Record, notes []string, err error) {
-	client, notes, err := a.catalog()
+func (a *App) Search(ctx context.Context, term string) ([]catalog.Record, []catalog.Note, error) {
+	client, leftOut, err := a.catalog()
 	if err != nil {
 		return nil, nil, err
+	}
+	var notes []catalog.Note
+	for _, text := range leftOut {
+		notes = append(notes, catalog.Note{Text: text})
 	}
 	records, more, err := client.Search(ctx, term)
 	return records, append(notes, more...), err

@@ -107,7 +107,8 @@ func (a *App) Examine(ctx context.Context, checkup *Checkup, report func(doctor.
 
 	checker := doctor.Doctor{
 		Preparer: a.Preparer(), Drivers: drivers, Timeout: checkup.Timeout, Version: checkup.Version,
-		Accept: checkup.Accept && !checkup.DryRun, Trial: checkup.isTrial || checkup.DryRun, Locations: checkup.locations,
+		Accept: checkup.Accept && !checkup.DryRun, Trial: checkup.isTrial || checkup.DryRun,
+		Locations: checkup.locations,
 	}
 	checker.Trusted, checker.Discovered = a.trustsPrograms(), checkup.discovered
 	agentsOf := func(*registry.Entry) agents.List { return agents.List{checkup.as} }

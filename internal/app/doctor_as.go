@@ -83,7 +83,9 @@ func (a *App) CheckupAs(ctx context.Context, id string, names []string, mayRun f
 }
 
 func (c *Checkup) skip(name, why, fix string) {
-	c.known = append(c.known, problem.Problem{Agent: c.as.ID, Cause: "not-checked", Summary: name + " was not checked", Detail: why, Fix: fix})
+	c.known = append(c.known, problem.Problem{
+		Agent: c.as.ID, Cause: "not-checked", Summary: name + " was not checked", Detail: why, Fix: fix,
+	})
 }
 
 // asStartedBy expands the entry as its agent would, and spells out the environment that the agent gives it.

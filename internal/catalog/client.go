@@ -38,7 +38,24 @@ type Client struct {
 // answer is what one source had to say.
 type answer struct {
 	records []Record
-	notes   []string
+	notes   []Note
+}
+
+// Note is something to know about a catalog's answer.
+type Note struct {
+	Text string
+	// Brief, unless empty, is Text without the network's own words.
+	Brief string
+}
+
+func notef(format string, args ...any) Note { return Note{Text: fmt.Sprintf(format, args...)} }
+
+// Texts returns the notes in full.
+func Texts(notes []Note) (texts []string) {
+	for _, note := range notes {
+		texts = append(texts, note.Text)
+	}
+	return texts
 }
 
 // ask puts a question to the sources at once, and joins their answers in the sources' order.
@@ -49,7 +66,7 @@ func (c *Client) ask(ctx context.Context, sources []Source, deadline time.Durati
 	var running sync.WaitGroup
 	for i, source := range sources {
 		if source.Name == "" || strings.EqualFold(clean(source.Name), Builtin) {
-			answers[i].notes = []string{fmt.Sprintf("a catalog cannot be named %q, so it was left out; rename it", source.Name)}
+			answers[i].notes = []Note{notef("a catalog cannot be named %q, so it was left out; rename it", source.Name)}
 			continue
 		}
 		running.Go(func() {
@@ -65,7 +82,7 @@ func (c *Client) ask(ctx context.Context, sources []Source, deadline time.Durati
 
 // Search lists the latest version of each server that has every word of the term, the built-in ones first.
 // A source that fails gives a note; the only error is that the caller cancelled.
-func (c *Client) Search(ctx context.Context, term string) (records []Record, notes []string, err error) {
+func (c *Client) Search(ctx context.Context, term string) (records []Record, notes []Note, err error) {
 	words := strings.Fields(strings.ToLower(term))
 	found := c.ask(ctx, c.Sources, searchDeadline, func(ctx context.Context, f feed) answer { return f.search(ctx, words) })
 	if errors.Is(ctx.Err(), context.Canceled) {
@@ -103,15 +120,15 @@ func (c *Client) Get(ctx context.Context, id, version, catalog string) (*Record,
 	case errors.Is(ctx.Err(), context.Canceled):
 		return nil, nil, ctx.Err()
 	case len(found.records) == 1:
-		return &found.records[0], found.notes, nil
+		return &found.records[0], Texts(found.notes), nil
 	case len(found.records) > 1:
 		var names []string
 		for _, record := range found.records {
 			names = append(names, record.Catalog)
 		}
-		return nil, found.notes, fmt.Errorf("%s is in several catalogs (%s); choose one with --catalog", id, strings.Join(names, ", "))
+		return nil, Texts(found.notes), fmt.Errorf("%s is in several catalogs (%s); choose one with --catalog", id, strings.Join(names, ", "))
 	case len(found.notes) > 0:
-		return nil, found.notes, fmt.Errorf("%s was not found, but not every catalog answered; check the connection and try again", id)
+		return nil, Texts(found.notes), fmt.Errorf("%s was not found, but not every catalog answered; check the connection and try again", id)
 	case version != latest:
 		return nil, nil, fmt.Errorf("no catalog has version %q of %q; run toolctl search to see the latest", version, id)
 	}

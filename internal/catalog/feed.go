@@ -132,16 +132,19 @@ func (f feed) search(ctx context.Context, words []string) answer {
 		}
 		if err != nil {
 			records := f.records(latest, append([]snapshot{result}, f.cache.all()...))
-			return answer{records, []string{f.failure(err, len(records) > 0)}}
+			return answer{records, []Note{f.failure(err, len(records) > 0)}}
 		}
 		f.cache.put(key, result)
 	}
 	found := answer{records: f.records(latest, []snapshot{result})}
 	if result.Capped {
-		found.notes = append(found.notes, fmt.Sprintf("catalog %q has more than the %d servers that were read; narrow the search", f.Name, len(result.Records)))
+		found.notes = append(found.notes, notef(
+			"catalog %q has more than the %d servers that were read; narrow the search", f.Name, len(result.Records)))
 	}
 	if len(found.records) == 0 && len(result.Records) > 0 {
-		found.notes = append(found.notes, fmt.Sprintf("catalog %q sent no current record that could be read; check that it speaks version 0.1 of the registry API", f.Name))
+		found.notes = append(found.notes, notef(
+			"catalog %q sent no current record that could be read; "+
+				"check that it speaks version 0.1 of the registry API", f.Name))
 	}
 	return found
 }
@@ -161,7 +164,7 @@ func (f feed) get(ctx context.Context, id, version string) answer {
 		err = errors.New("its answer is not the record that was asked for")
 	}
 	records := slices.DeleteFunc(f.remembered(version), func(r Record) bool { return r.ID != id })
-	return answer{records, []string{f.failure(err, len(records) > 0)}}
+	return answer{records, []Note{f.failure(err, len(records) > 0)}}
 }
 
 func (f feed) remembered(version string) []Record { return f.records(version, f.cache.all()) }
@@ -196,7 +199,7 @@ func (f feed) records(version string, snapshots []snapshot) []Record {
 	return records
 }
 
-func (f feed) failure(err error, hasCopy bool) string {
+func (f feed) failure(err error, hasCopy bool) Note {
 	cause, outcome := clean(err.Error()), "nothing from it is in the cache"
 	if errors.Is(err, context.DeadlineExceeded) {
 		cause = "it did not answer in time"
@@ -204,7 +207,8 @@ func (f feed) failure(err error, hasCopy bool) string {
 	if hasCopy {
 		outcome = "using the cache, which may be out of date"
 	}
-	return fmt.Sprintf("catalog %q is offline or broken (%s); %s", f.Name, cause, outcome)
+	state := fmt.Sprintf("catalog %q is offline or broken", f.Name)
+	return Note{Text: fmt.Sprintf("%s (%s); %s", state, cause, outcome), Brief: state + "; " + outcome}
 }
 
 // snapshot is one answer of a source, as the cache keeps it.

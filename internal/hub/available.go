@@ -21,7 +21,7 @@ type availableTab struct {
 
 type found struct {
 	records []catalog.Record
-	notes   []string
+	notes   []catalog.Note
 }
 
 const allCategories = "all"
@@ -72,7 +72,7 @@ func (t *availableTab) sheet() sheet {
 		shown.banner, shown.empty = []fact{{text: "Searching the registries…", style: faint}}, nil
 	default:
 		for _, note := range t.found.value.notes {
-			shown.banner = append(shown.banner, fact{text: withoutAside(note), style: yellow})
+			shown.banner = append(shown.banner, fact{text: cmp.Or(note.Brief, note.Text), style: yellow})
 		}
 	}
 	installed := map[string]bool{}
@@ -100,16 +100,9 @@ func (t *availableTab) sheet() sheet {
 	return shown
 }
 
-// withoutAside drops the network's own words from a note. The details have them.
-func withoutAside(note string) string {
-	if from, to := strings.Index(note, " ("), strings.LastIndex(note, ")"); 0 <= from && from < to {
-		return note[:from] + note[to+1:]
-	}
-	return note
-}
-
 func (t *availableTab) detail(record *catalog.Record) []fact {
-	causes := slices.DeleteFunc(slices.Clone(t.found.value.notes), func(note string) bool { return withoutAside(note) == note })
+	shortened := slices.DeleteFunc(slices.Clone(t.found.value.notes), func(n catalog.Note) bool { return n.Brief == "" })
+	causes := catalog.Texts(shortened)
 	return slices.DeleteFunc([]fact{
 		{"about", record.Description, plain}, {"id", record.ID, plain}, {"version", record.Version, plain},
 		{"publisher", record.Publisher, plain}, {"comes as", strings.Join(record.Ways, ", "), plain}, {"catalog", record.Catalog, plain}, {"category", record.Category, plain},

@@ -75,7 +75,8 @@ func (r Remedy) For(name string, location Location) string {
 	case location.IsExported:
 		return r.word(location.Name, Location{})
 	}
-	return "take it into the registry with toolctl import " + location.Agent + "; then " + r.word(location.Name, Location{})
+	first := "take it into the registry with toolctl import " + location.Agent
+	return first + "; then " + r.word(location.Name, Location{})
 }
 
 func (r Remedy) commands() (commands []Command) {

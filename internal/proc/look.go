@@ -59,7 +59,8 @@ func workingFolder(dir string) (string, error) {
 		return "", cannotStart(FolderMissing, fmt.Sprintf("working folder %q may not be entered", absolute),
 			"change its permissions, or set cwd to another folder")
 	case err != nil || !info.IsDir():
-		return "", cannotStart(FolderMissing, fmt.Sprintf("working folder %q does not exist or is not a folder", absolute), fix)
+		return "", cannotStart(FolderMissing,
+			fmt.Sprintf("working folder %q does not exist or is not a folder", absolute), fix)
 	}
 	return absolute, nil
 }
@@ -89,7 +90,8 @@ func search(command string, env []string, dir string) (path string, refusal *pro
 			case refusal != nil:
 			case !info.IsDir():
 				refusal = cannotStart(NotExecutable, fmt.Sprintf("%q is not executable", path),
-					"run "+shellquote.Join("chmod", "+x", path)+", or set command to its interpreter and put the file in args")
+					"run "+shellquote.Join("chmod", "+x", path)+
+						", or set command to its interpreter and put the file in args")
 			case isPath(command):
 				refusal = cannotStart(NotExecutable, fmt.Sprintf("%q is a folder, not a program", path),
 					"set command to the program inside it")

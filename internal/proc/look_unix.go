@@ -63,7 +63,8 @@ func checkInterpreter(path string, env []string, dir string) error {
 			fmt.Sprintf("the #! line of %q ends in CRLF, so its interpreter is not found", path),
 			"save the file with LF line endings")
 	}
-	return cannotStart(InterpreterMissing, fmt.Sprintf("%q needs the interpreter %q, which was not found", path, interpreter), fix)
+	return cannotStart(InterpreterMissing,
+		fmt.Sprintf("%q needs the interpreter %q, which was not found", path, interpreter), fix)
 }
 
 // explainExec says why the kernel refused a file that Look had accepted.

@@ -310,7 +310,12 @@ func (l *Link) receive(message []byte) []byte {
 		if fields, _ := rpc.Fields(message, "result"); fields[0] != nil {
 			l.greeting = m.Body
 		} else {
-			m.failure = &plugins.Fault{Cause: CauseBadResponse, Detail: "the server forgot the session and refused a new one: " + cmp.Or(l.excerpt(gist(message), nil), "no reason given"), Fix: l.Advise("run %s", problem.Doctor)}
+			m.failure = &plugins.Fault{
+				Cause: CauseBadResponse,
+				Detail: "the server forgot the session and refused a new one: " +
+					cmp.Or(l.excerpt(gist(message), nil), "no reason given"),
+				Fix: l.Advise("run %s", problem.Doctor),
+			}
 		}
 	}
 	if m.unanswered--; m.unanswered == 0 {

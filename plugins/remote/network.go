@@ -84,15 +84,24 @@ func (p *Peer) networkFault(err error) *plugins.Fault {
 	}
 	switch {
 	case isLookup:
-		return &plugins.Fault{Cause: CauseDNS, Detail: fmt.Sprintf("could not look up the host %s: %s", lookup.Name, lookup.Err), Fix: p.Advise("check the network and any VPN, or %s", edit("correct the url"))}
+		return &plugins.Fault{
+			Cause: CauseDNS, Detail: fmt.Sprintf("could not look up the host %s: %s", lookup.Name, lookup.Err),
+			Fix: p.Advise("check the network and any VPN, or %s", edit("correct the url")),
+		}
 	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, windowsRefused):
-		return &plugins.Fault{Cause: CauseRefused, Detail: host + " refused the connection: nothing listens there", Fix: p.Advise("start the server, or %s", edit("correct the port in the url"))}
+		return &plugins.Fault{
+			Cause: CauseRefused, Detail: host + " refused the connection: nothing listens there",
+			Fix: p.Advise("start the server, or %s", edit("correct the port in the url")),
+		}
 	case isOperation && operation.Op == "dial", isNetwork && network.Timeout() && !isOperation:
 		return &plugins.Fault{Cause: CauseUnreachable, Detail: fmt.Sprintf("could not reach %s: %s", host, reason), Fix: "check the network, any VPN and the firewall; behind a proxy, set HTTPS_PROXY"}
 	case strings.Contains(err.Error(), "response headers exceeded"): // net/http has no type for this, or the next.
 		return &plugins.Fault{Cause: CauseBadResponse, Detail: fmt.Sprintf("%s sent more than %d MiB of headers", host, maxHeaderSize>>20), Fix: "report it to the server's operator"}
 	case strings.Contains(err.Error(), "malformed HTTP"):
-		return &plugins.Fault{Cause: CauseBadResponse, Detail: host + " does not answer in HTTP", Fix: p.word(edit("correct the scheme and port in the url"))}
+		return &plugins.Fault{
+			Cause: CauseBadResponse, Detail: host + " does not answer in HTTP",
+			Fix: p.word(edit("correct the scheme and port in the url")),
+		}
 	}
 	return p.Broken(err)
 }
@@ -107,10 +116,12 @@ func (p *Peer) tlsFault(err error) *plugins.Fault {
 	operation, isOperation := errors.AsType[*net.OpError](err)
 	switch {
 	case isRecord, errors.Is(err, http.ErrSchemeMismatch):
-		fault.Detail, fault.Fix = p.URL.Host+" does not speak TLS, but the url begins with https", p.word(edit("put http:// in the url"))
+		fault.Detail = p.URL.Host + " does not speak TLS, but the url begins with https"
+		fault.Fix = p.word(edit("put http:// in the url"))
 	case isMismatch:
 		names := cmp.Or(strings.Join(mismatch.Certificate.DNSNames, ", "), "other names")
-		fault.Detail, fault.Fix = subject+" is for another host: "+p.excerpt(names, nil), p.word(edit("put a name from the certificate in the url"))
+		fault.Detail = subject + " is for another host: " + p.excerpt(names, nil)
+		fault.Fix = p.word(edit("put a name from the certificate in the url"))
 	case isInvalid && invalid.Reason == x509.Expired:
 		fault.Detail = fmt.Sprintf("%s has expired or is not valid yet: it holds from %s to %s", subject, invalid.Cert.NotBefore.Format(time.DateOnly), invalid.Cert.NotAfter.Format(time.DateOnly))
 		fault.Fix = "check this machine's clock, or ask the server's owner to renew the certificate"
@@ -137,6 +148,7 @@ func (p *Peer) Broken(err error) *plugins.Fault {
 	if !errors.Is(err, io.EOF) {
 		detail += ": " + p.excerpt(err.Error(), nil)
 	}
-	fix := p.Advise("the request may have run, so it was not sent again; read the server's log, and run %s", problem.Doctor)
+	fix := p.Advise("the request may have run, so it was not sent again; read the server's log, and run %s",
+		problem.Doctor)
 	return &plugins.Fault{Cause: CauseDisconnected, Detail: detail, Fix: fix}
 }

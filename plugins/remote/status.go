@@ -65,14 +65,18 @@ func (p *Peer) Explain(ctx context.Context, response *http.Response, body []byte
 		fault.Fix = p.Advise("read the server's log or status page, then run %s", problem.Doctor)
 	case code == http.StatusBadRequest && p.URL.Scheme == "http" && bytes.Contains(body, []byte("HTTPS")):
 		// Go, nginx and Apache each say so in a plain answer on their TLS port.
-		fault.Cause, fault.Detail, fault.Fix = CauseTLS, p.URL.Host+" expects TLS, but the url begins with http", p.word(edit("put https:// in the url"))
+		fault.Cause, fault.Detail = CauseTLS, p.URL.Host+" expects TLS, but the url begins with http"
+		fault.Fix = p.word(edit("put https:// in the url"))
 	case code == http.StatusNotFound, code == http.StatusMethodNotAllowed, code == http.StatusGone:
-		fault.Cause, fault.Fix = CauseWrongPath, p.Advise("look up the server's MCP address, then %s", edit("correct the url"))
+		fault.Cause = CauseWrongPath
+		fault.Fix = p.Advise("look up the server's MCP address, then %s", edit("correct the url"))
 	case isPage:
 		fault.Cause, fault.Detail = CauseHTMLPage, fault.Detail+" with an HTML page, not MCP"
-		fault.Fix = p.Advise("if it is a network's sign-in page, sign in with a browser; otherwise %s", edit("put the MCP address in the url"))
+		fault.Fix = p.Advise("if it is a network's sign-in page, sign in with a browser; otherwise %s",
+			edit("put the MCP address in the url"))
 	default:
-		fault.Cause, fault.Detail, fault.Fix = CauseBadResponse, fault.Detail+", which is no MCP answer", p.word(edit("check the url and headers"))
+		fault.Cause, fault.Detail = CauseBadResponse, fault.Detail+", which is no MCP answer"
+		fault.Fix = p.word(edit("check the url and headers"))
 	}
 	return fault
 }
