@@ -32,7 +32,8 @@ func (x *Exporter) entryOf(record *Record) (*registry.Entry, error) {
 	}
 	entry := view.Shared[record.Name]
 	if !record.Shared {
-		if entry = view.Entry(record.Name); entry != nil && entry.IsShared() {
+		entry = view.Entry(record.Name)
+		if entry != nil && entry.IsShared() {
 			entry = view.User.Entry(record.Name)
 		}
 	}

@@ -98,8 +98,7 @@ func New(plan *txn.Plan, setup Setup) (*Exporter, error) {
 // Selection says how the entries of an export were chosen.
 type Selection struct {
 	// Mode is empty to keep each entry's, or else auto.
-	Mode    Mode
-	Toolset string
+	Mode Mode
 	// IsPartial means that the user named the entries, and did not ask for all.
 	IsPartial bool
 }
@@ -142,7 +141,7 @@ func (x *Exporter) exportOne(target Target, entry *registry.Entry, selection Sel
 		return err
 	}
 	record := newRecord(target, entry.Name, cmp.Or(selection.Mode, ModeAuto))
-	record.Shared, record.Toolset = entry.IsShared(), selection.Toolset
+	record.Shared, record.Toolset = entry.IsShared(), x.Toolset
 	record.Subset, record.Partial = selection.IsPartial, selection.IsPartial
 	if old := x.Ledger.get(target.Path, entry.Name); old != nil {
 		record.Agents, record.Mode = old.Agents, cmp.Or(selection.Mode, old.Mode)
@@ -319,7 +318,8 @@ func (x *Exporter) putIn(file *agentFile, slot *slot, state State, record *Recor
 	}
 	action := Unchanged
 	if state != InSync {
-		if action = Updated; state == Missing {
+		action = Updated
+		if state == Missing {
 			action = Added
 		}
 		if err := file.set(slot, value); err != nil {
@@ -336,7 +336,8 @@ func (x *Exporter) putIn(file *agentFile, slot *slot, state State, record *Recor
 func (x *Exporter) takeOut(file *agentFile, slot *slot, entry *registry.Entry, record *Record) error {
 	why := ""
 	if entry != nil {
-		if why, _ = entry.Unavailable(); why == "" {
+		why, _ = entry.Unavailable()
+		if why == "" {
 			why = "it is not for this agent"
 		}
 	}
@@ -381,7 +382,8 @@ func (x *Exporter) park(file *agentFile, slot *slot) map[string]any {
 			x.note("%s: the credential %s that was added to %q left with the entry; toolctl rollback restores it", file.Path, field, slot.name)
 		}
 	}
-	if added = without(added, credentials); len(added) == 0 {
+	added = without(added, credentials)
+	if len(added) == 0 {
 		return nil
 	}
 	return added
@@ -390,7 +392,8 @@ func (x *Exporter) park(file *agentFile, slot *slot) map[string]any {
 func (x *Exporter) report(target Target, name string, action Action, written *Rendered, why string) {
 	change := Change{Agent: target.Agent.ID, Scope: target.Scope(), File: target.Path, Name: name, Action: action, Why: why}
 	if written != nil {
-		if change.Via = "native"; written.Launcher {
+		change.Via = "native"
+		if written.Launcher {
 			change.Via = "launcher"
 		}
 		if name == registry.GatewayName {

@@ -67,7 +67,8 @@ func without(value map[string]any, fields []string) map[string]any {
 	for key, fields := range below {
 		if inner, _ := result[key].(map[string]any); len(inner) > 0 {
 			rest := without(inner, fields)
-			if result[key] = rest; len(rest) == 0 {
+			result[key] = rest
+			if len(rest) == 0 {
 				delete(result, key)
 			}
 		}

@@ -145,7 +145,8 @@ func (x *Exporter) slotFor(file *agentFile, entry *registry.Entry, record *Recor
 		return nil, err
 	}
 	if s.overwritesFilter() { // the launcher applies ours, and the agent goes on applying its own
-		if s.want, err = x.render(file.Target, entry, ModeLauncher, record.Agents); err != nil {
+		s.want, err = x.render(file.Target, entry, ModeLauncher, record.Agents)
+		if err != nil {
 			return nil, err
 		}
 		s.want.Why = "the agent has a tool filter of its own"

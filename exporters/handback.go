@@ -62,7 +62,8 @@ func (x *Exporter) handBack(target Target, name string) error {
 	}
 	alone := record
 	alone.Mode = modeAlone
-	if slot, err = x.slotFor(file, entry, &alone); err != nil {
+	slot, err = x.slotFor(file, entry, &alone)
+	if err != nil {
 		return err
 	}
 	switch state := slot.state(); {
@@ -88,7 +89,8 @@ func (x *Exporter) keepLauncher(file *agentFile, slot *slot, entry *registry.Ent
 		why = slot.want.Why
 	}
 	x.note("%s --remove takes %s out all the same", file.command("export", []string{slot.name}), slot.name)
-	if record.Stayed = true; !slot.present { // the gateway served it
+	record.Stayed = true
+	if !slot.present { // the gateway served it
 		return x.sync(file.Target, entry, record)
 	}
 	x.report(file.Target, slot.name, Skipped, nil, "it was yours before the import, so it stays, and still starts through toolctl: "+why)

@@ -91,7 +91,8 @@ func (x *Exporter) exportable(project bool, only []string) (*registry.View, []*r
 	}
 	toolset := &registry.Toolset{}
 	if x.Toolset != "" {
-		if toolset, err = view.Toolset(x.Toolset); err != nil {
+		toolset, err = view.Toolset(x.Toolset)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -166,7 +167,7 @@ func (x *Exporter) checkExportSize(targets []Target, entries []*registry.Entry, 
 
 // exportTo writes either the gateway or the single entries, and takes out the other.
 func (x *Exporter) exportTo(target Target, chosen, all []*registry.Entry, request Request) error {
-	selection := Selection{Mode: request.Mode, Toolset: x.Toolset, IsPartial: len(request.Only) > 0}
+	selection := Selection{Mode: request.Mode, IsPartial: len(request.Only) > 0}
 	if x.wantsGateway(target, request.Mode) {
 		return x.exportGateway(target, chosen, all, selection)
 	}

@@ -241,7 +241,8 @@ func parseSnippet(name, text string) (*splice.Document, error) {
 
 func firstStatement(text string) string {
 	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' && !strings.HasPrefix(line, "//") {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' && !strings.HasPrefix(line, "//") {
 			return line
 		}
 	}

@@ -70,8 +70,9 @@ func (p *program) open(ctx context.Context, command *cli.Command) (context.Conte
 		return ctx, nil
 	}
 	var err error
-	if p.app, err = app.New(command.String("home"), command.String("root"),
-		func(message string) { p.notef("%s", message) }); err != nil {
+	notify := func(message string) { p.notef("%s", message) }
+	p.app, err = app.New(command.String("home"), command.String("root"), notify)
+	if err != nil {
 		return ctx, err
 	}
 	p.redactor, p.app.Toolset = p.app.Secrets.Redactor(), p.toolset

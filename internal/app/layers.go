@@ -47,7 +47,8 @@ func (a *App) viewOver(user *registry.File) (*registry.View, error) {
 	}
 	var trust *registry.Trust
 	if workspace.Exists {
-		if trust, err = a.trustStore().Load(a.Workspace); err != nil {
+		trust, err = a.trustStore().Load(a.Workspace)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -154,14 +155,16 @@ func (c *change) view(workspace string) (*registry.View, error) {
 		return nil, err
 	}
 	shared := &registry.Editor{File: &registry.File{}}
-	var trust *openTrust
 	if workspace != "" {
-		if shared, err = c.open(filepath.Join(workspace, registry.WorkspaceFile)); err != nil {
+		shared, err = c.open(filepath.Join(workspace, registry.WorkspaceFile))
+		if err != nil {
 			return nil, err
 		}
 	}
-	if trust = new(openTrust); shared.Exists {
-		if trust, err = c.trust(workspace); err != nil {
+	trust := new(openTrust)
+	if shared.Exists {
+		trust, err = c.trust(workspace)
+		if err != nil {
 			return nil, err
 		}
 	}
