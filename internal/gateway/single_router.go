@@ -218,7 +218,7 @@ func (r *ownRouter) learnPage(c *call, list mcp.List, response []byte) {
 	if cursor == "" {
 		*gathered = partialList{}
 	}
-	if cursor != gathered.nextCursor || !isMissing && (!rpc.IsObject(page) || !rpc.Valid(page)) {
+	if cursor != gathered.nextCursor || !isMissing && !isPlainPage(list, page) {
 		return
 	}
 	for item := range rpc.Elements(rpc.Get(page, list.Key())) {
@@ -228,6 +228,12 @@ func (r *ownRouter) learnPage(c *call, list mcp.List, response []byte) {
 	if gathered.nextCursor == "" {
 		r.learn(false, func(lists *toolcache.Lists) { lists.SetItems(list, gathered.items) })
 	}
+}
+
+// isPlainPage reports whether the result has nothing that an answer from the cache would lose.
+func isPlainPage(list mcp.List, page []byte) bool {
+	rest := rpc.Without(page, list.Key(), "nextCursor", "resultType", "ttlMs", "cacheScope", "_meta")
+	return rpc.IsObject(page) && rpc.Valid(page) && string(rest) == emptyObject
 }
 
 // filtered takes the tools that the entry hides out of the response to tools/list.
