@@ -30,12 +30,14 @@ type call struct {
 	proceed func()
 	// approved identifies the arguments of a stateless call that the user let through.
 	approved *digest
+	// isInBatch marks a call that the single view passes on together with others.
+	isInBatch bool
 	// renamed is what the joined view needs to show the answer.
 	renamed renamed
 
 	// The lock guards the rest.
-	isDone   bool
-	instance *instance
+	isDone, hasFailed bool
+	instance          *instance
 	// question is the request for approval that the call waits for.
 	question *serverRequest
 	// release lets go of the copy, or ends the work of a tool of toolctl's own.
@@ -75,7 +77,7 @@ func (c *call) finish(outcome string) bool {
 		s.runtime.mu.Unlock()
 		return false
 	}
-	c.isDone = true
+	c.isDone, c.hasFailed = true, outcome == activity.Failed || outcome == activity.Refused
 	s.calls.Take(c.id)
 	if c.server != nil {
 		delete(c.server.calls, c)

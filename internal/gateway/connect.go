@@ -95,13 +95,16 @@ func (s *server) concludeLocked(a *attempt, in *instance, failure error) (refuse
 func (s *server) acquire(a *attempt) (in *instance, release func(), err error) {
 	s.runtime.mu.Lock()
 	entry, isFresh := s.entry, a.isFresh
-	s.isVerified = true
+	s.isVerified = true // before the work, so that a change meanwhile is seen
+	if s.copy != nil {
+		defer s.copy.Hold()()
+	}
 	s.runtime.mu.Unlock()
 
-	prepared, err := s.caller.Prepare(a.ctx, entry, isFresh)
-	acquired, isNew, err := s.copyFor(a, entry, prepared, err)
+	prepared, prepareErr := s.caller.Prepare(a.ctx, entry, isFresh)
+	acquired, isNewFailure, err := s.copyFor(a, entry, prepared, prepareErr)
 	if err != nil {
-		if isNew {
+		if isNewFailure {
 			s.failedToStart(entry, err)
 		}
 		return nil, func() {}, err
@@ -117,10 +120,11 @@ func (s *server) acquire(a *attempt) (in *instance, release func(), err error) {
 	return process.(*instance), release, nil
 }
 
-// copyFor gets the copy of a resolved target. With an error, isNew tells a new failure from the wait after an old one.
+// copyFor gets the copy of a resolved target. If resolving failed, it decides what becomes of the copy that runs.
+// isNewFailure is false for the wait after an earlier one.
 func (s *server) copyFor(
 	a *attempt, entry *registry.Entry, prepared *launch.Prepared, prepareErr error,
-) (acquired *supervisor.Copy, isNew bool, err error) {
+) (acquired *supervisor.Copy, isNewFailure bool, err error) {
 	s.runtime.mu.Lock()
 	defer s.runtime.mu.Unlock()
 	isLive := s.copy != nil && s.copy.Err() == nil
@@ -141,7 +145,8 @@ func (s *server) copyFor(
 		s.copy.End(errRedefined)
 	}
 	acquired, err = s.runtime.supervisor.Acquire(supervisor.Spec{
-		Name: s.name, Key: key, Idle: listingLinger,
+		Name: s.name, Key: key,
+		Idle: listingLinger, // until wantLocked gives it the entry's
 		Start: func(ctx context.Context, c *supervisor.Copy) (supervisor.Process, error) {
 			return s.start(ctx, c, entry, prepared, a.newRouter)
 		},

@@ -210,9 +210,8 @@ func (in *instance) deadlineLocked(c *call) rpc.Deadline {
 		limit = 0
 	case c.method == "initialize", c.isProbe():
 		limit, setting = startup, "startup_timeout"
-	case in.hasSpoken.Load() || startup == 0:
-	// A stateless agent may begin with any request, which then has to wait for the start.
-	case limit > 0:
+	case in.hasSpoken.Load() || startup == 0: // call_timeout alone applies
+	case limit > 0: // a stateless agent may begin with any request, which then has to wait for the start
 		limit, setting = startup+limit, "startup_timeout plus call_timeout"
 	case !isWork:
 		limit, setting = startup, "startup_timeout"

@@ -285,17 +285,17 @@ func (m *member) liveRouterLocked() *sharedRouter {
 
 var errOtherAgent = errors.New("it is being restarted for another agent")
 
-// suitLocked ends a copy that was not told of one of the session's capabilities, unless another may depend on it.
-func (m *member) suitLocked(s *joinedSession) {
+// restartIfLackingLocked ends a copy that was not told of one of the session's capabilities, unless another may depend on it.
+func (m *member) restartIfLackingLocked(s *joinedSession) {
 	if !m.isUpLocked() {
 		return
 	}
 	isWanted := m.attempt != nil && m.attempt.need == neededToRun || m.instance != nil && m.instance.isWanted
-	isOthers := isWanted && len(m.joined.sessions) > 1
+	mustStay := isWanted && len(m.joined.sessions) > 1
 	if r := m.liveRouterLocked(); r != nil {
-		isOthers = isOthers || s.used[m.name] == r || isWanted && r.clients.hasStateless
+		mustStay = mustStay || s.used[m.name] == r || isWanted && r.clients.hasStateless
 	}
-	if !isOthers && lacksCapability(m.declared, s.capabilities) {
+	if !mustStay && lacksCapability(m.declared, s.capabilities) {
 		m.dropLocked(errOtherAgent)
 	}
 }

@@ -255,7 +255,7 @@ func (s *joinedSession) send(c *call, m *member) {
 		return
 	}
 	s.runtime.mu.Lock()
-	m.suitLocked(s)
+	m.restartIfLackingLocked(s)
 	err := m.sendLocked(s.session, outgoing{message: c.message, calls: []*call{c}})
 	s.runtime.mu.Unlock()
 	if err != nil {

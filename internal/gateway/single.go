@@ -75,8 +75,8 @@ func (v *single) result(ctx context.Context) error {
 	fault, _ := errors.AsType[*plugins.Fault](failure)
 	_, isCrash := errors.AsType[*crashError](failure)
 	hasExitedWell := fault != nil && fault.Cause == plugins.CauseExited && fault.ExitCode == 0 && !v.hasFailedCall
-	isOneRequests := v.fatal == nil && !isCrash && fault != nil && v.server.entry.URL != ""
-	if hasExitedWell || isOneRequests || ctx.Err() != nil && v.fatal == nil {
+	isOfOneRemoteRequest := v.fatal == nil && !isCrash && fault != nil && v.server.entry.URL != ""
+	if hasExitedWell || isOfOneRemoteRequest || ctx.Err() != nil && v.fatal == nil {
 		return nil
 	}
 	return failure
@@ -121,7 +121,7 @@ func (v *single) Close() error {
 	}
 	// The calls end here, so that ending the server does not answer them.
 	for _, c := range v.openCalls() {
-		v.forget(c)
+		v.withdrawCall(c)
 	}
 	v.runtime.mu.Lock()
 	s.off = errClientGone
@@ -231,6 +231,9 @@ func (v *single) Send(_ context.Context, batch []byte) error {
 		}
 		return passed
 	})
+	for _, c := range calls {
+		c.isInBatch = batch[0] == '['
+	}
 	if batch != nil {
 		v.send(outgoing{message: batch, calls: calls})
 	}
@@ -299,7 +302,7 @@ func (v *single) meet(c *call) {
 func (v *single) fromAgentResponse(id, message []byte) []byte {
 	request := v.takeAsked(id)
 	switch {
-	case request != nil && request.instance != nil && request.instance == v.readyInstance():
+	case request != nil && request.instance != nil && request.instance == v.readyInstance(): // it keeps its place and its batch
 		request.instance.peer.Resume(id)
 		return message
 	case request != nil: // it must not wait for a start that may be waiting for it
@@ -323,7 +326,7 @@ func (v *single) fromAgentNotification(method string, message []byte) []byte {
 	switch method {
 	case "notifications/cancelled":
 		c := v.openCall(rpc.CancelledID(message))
-		if c != nil && !v.forget(c) {
+		if c != nil && !v.withdrawCall(c) {
 			return nil
 		}
 	case "notifications/initialized", "notifications/roots/list_changed", "notifications/progress":
@@ -341,15 +344,17 @@ func (v *single) fromAgentNotification(method string, message []byte) []byte {
 	return message
 }
 
-// forget ends a call that the agent has withdrawn, and reports whether the server had it.
-func (v *single) forget(c *call) bool {
+// withdrawCall ends a call without an answer. It reports whether the server has to hear of that, because it has
+// the call, or will get it with the rest of its batch.
+func (v *single) withdrawCall(c *call) bool {
 	if !c.finish(activity.Cancelled) {
 		return false
 	}
 	v.runtime.mu.Lock()
 	v.setup.forget(c)
 	v.runtime.mu.Unlock()
-	return c.instance != nil && c.instance.peer.Take(c.sentAs) != nil
+	wasForwarded := c.instance != nil && c.instance.peer.Take(c.sentAs) != nil
+	return wasForwarded || c.isInBatch
 }
 
 // sendApproved looks at the registry again, since the user may have taken a while.

@@ -40,7 +40,7 @@ type partialList struct {
 }
 
 func (v *single) routerLocked(*session) func(*instance) router {
-	steps := slices.Clone(v.setup.steps)
+	steps := v.setup.inForce()
 	return func(in *instance) router {
 		return &ownRouter{instance: in, view: v, steps: steps, prefix: `"toolctl-` + rand.Text()[:8] + "-"}
 	}

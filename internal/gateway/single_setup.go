@@ -67,6 +67,15 @@ func (s *setup) forget(c *call) {
 	s.granted.Take(c.id)
 }
 
+// inForce leaves out the requests that have failed or are about to, which the agent may send again by itself.
+func (s *setup) inForce() []step {
+	return slices.DeleteFunc(slices.Clone(s.steps), func(one step) bool {
+		_, isList := mcp.ListOf(one.topic)
+		c := one.call
+		return c != nil && !isList && (c.hasFailed || !c.isDone && !c.isEndless() && c.instance != nil)
+	})
+}
+
 // grant notes that a subscription was acknowledged, and reports whether that is the first time.
 func (s *setup) grant(subscription, filter []byte) bool {
 	return s.granted.Add(subscription, slices.Clone(filter))

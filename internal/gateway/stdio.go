@@ -86,6 +86,8 @@ type stdioConn struct {
 type awaitedRequest struct {
 	id      []byte
 	isProbe bool
+	// repeats counts the later requests with this id, each of which is answered too.
+	repeats int
 }
 
 // serve also ends soon after failed is closed, once the agent has heard the reason.
@@ -200,7 +202,9 @@ func (c *stdioConn) send(conn plugins.Conn, batch []byte) {
 		if envelope.IsRequest() && !envelope.Calls("subscriptions/listen") {
 			id := bytes.Clone(envelope.ID)
 			ids = append(ids, id)
-			c.awaited.Add(id, &awaitedRequest{id: id, isProbe: envelope.Calls("server/discover")})
+			if !c.awaited.Add(id, &awaitedRequest{id: id, isProbe: envelope.Calls("server/discover")}) {
+				c.awaited.Get(id).repeats++
+			}
 		}
 	}
 	c.mu.Unlock()
@@ -223,8 +227,7 @@ func (c *stdioConn) receive(event plugins.Event) {
 	c.mu.Lock()
 	for message := range rpc.Messages(batch) {
 		if envelope := rpc.Peek(message); envelope.IsResponse() {
-			request := c.awaited.Take(envelope.ID)
-			c.hasAnswered = c.hasAnswered || request != nil && !request.isProbe
+			c.noteAnswerLocked(envelope.ID)
 		}
 	}
 	c.writing++
@@ -236,6 +239,17 @@ func (c *stdioConn) receive(event plugins.Event) {
 	select {
 	case c.answered <- struct{}{}:
 	default:
+	}
+}
+
+func (c *stdioConn) noteAnswerLocked(id []byte) {
+	switch request := c.awaited.Get(id); {
+	case request == nil:
+	case request.repeats > 0:
+		request.repeats--
+	default:
+		c.awaited.Take(id)
+		c.hasAnswered = c.hasAnswered || !request.isProbe
 	}
 }
 

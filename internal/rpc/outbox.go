@@ -90,6 +90,7 @@ func (p *Peer) nextToSend() (outgoing, bool) {
 				r.isSent, isWanted = true, true
 			}
 		}
+		// A batch is sent whole, even if its requests have ended.
 		if isWanted || next.message[0] == '[' {
 			return next, true
 		}

@@ -31,7 +31,7 @@ type PeerOptions struct {
 //
 //   - sending never waits for the other end, and messages leave in the order given;
 //   - each request has one outcome, unless it is cancelled or taken;
-//   - a request that ends before it has left is never sent.
+//   - a request that ends before it has left is never sent, unless it is part of a batch.
 type Peer struct {
 	// Log is for whoever reads the other end's log.
 	Log Tail

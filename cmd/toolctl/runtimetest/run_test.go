@@ -260,3 +260,27 @@ func (s *server) wantHeard(n int, want ...string) {
 		s.t.Fatalf("process %d has read %q, want %q", n, got, want)
 	}
 }
+
+func TestRunCancelsACallWhoseBatchWaitsForTheStart(t *testing.T) {
+	h := newHome(t)
+	s := h.addServer("s")
+	h.fillCache()
+	c := h.connect("run", "s")
+	c.say(batch(request("1", "tools/call", `"name":"work"`), request("2", "tools/call", `"name":"read"`)) + "\n" +
+		notification("notifications/cancelled", `"requestId":1`))
+	s.gets("notifications/cancelled").want("params.requestId", "1")
+}
+
+func TestRunStillAwaitsACallWhoseIDWasSentAgain(t *testing.T) {
+	h := newHome(t)
+	s := h.addServer("s")
+	c := h.connect("run", "s")
+	c.call("1", "work")
+	open := s.gets("tools/call")
+	c.call("1", "work")
+	c.reply("1").fails("still open")
+	c.hangUp()
+	open.answer(done)
+	c.reply("1").succeeds()
+	c.wantExit(0)
+}
