@@ -15,7 +15,8 @@ import (
 func (p *program) psCommand() *cli.Command {
 	return &cli.Command{
 		Name: "ps", Category: groupServers, Usage: "show which servers run through toolctl, and for which agent",
-		ArgValidator: takes(0, 0), Description: examples("ps", "ps --json"), Flags: []cli.Flag{jsonFlag()}, Action: p.ps,
+		ArgValidator: takes(0, 0), Description: examples("ps", "ps --json"),
+		Flags: []cli.Flag{jsonFlag()}, Action: p.ps,
 	}
 }
 
@@ -60,7 +61,8 @@ func activityCell(word string) cell {
 }
 
 func (p *program) stopCommand() *cli.Command {
-	return p.orderCommand("stop", "end a server wherever toolctl runs it, and keep its agents connected", activity.Order{})
+	return p.orderCommand("stop", "end a server wherever toolctl runs it, and keep its agents connected",
+		activity.Order{})
 }
 
 func (p *program) startCommand() *cli.Command {
@@ -68,7 +70,8 @@ func (p *program) startCommand() *cli.Command {
 }
 
 func (p *program) restartCommand() *cli.Command {
-	command := p.orderCommand("restart", "replace servers' processes, and keep their agents connected", activity.Order{Start: true, Restart: true})
+	command := p.orderCommand("restart", "replace servers' processes, and keep their agents connected",
+		activity.Order{Start: true, Restart: true})
 	command.ArgsUsage, command.ArgValidator = "NAME...", takes(1, many)
 	return command
 }

@@ -29,7 +29,8 @@ type caller struct {
 
 func (c *caller) Files() (registries, state []string) {
 	a := c.app
-	return []string{a.Dirs.Registry(), a.PathOf(registry.Workspace)}, []string{a.trustStore().Path(), a.Secrets.WritePath()}
+	registries = []string{a.Dirs.Registry(), a.PathOf(registry.Workspace)}
+	return registries, []string{a.trustStore().Path(), a.Secrets.WritePath()}
 }
 
 // view reads both registries. A broken project must not take the user's own servers away, nor keep changes to them
@@ -111,7 +112,8 @@ func (a *App) discoversFit() bool {
 	servers, _, err := a.LanguageServers()
 	census := sync.OnceValue(func() discover.Census { return discover.TakeCensus(a.Workspace) })
 	return err == nil && slices.ContainsFunc(servers, func(server discover.Server) bool {
-		return server.Origin != discover.FromRegistry && server.Problem == nil && len(census().Languages(server.Entry)) > 0
+		return server.Origin != discover.FromRegistry && server.Problem == nil &&
+			len(census().Languages(server.Entry)) > 0
 	})
 }
 
@@ -127,7 +129,8 @@ func (c *caller) Driver(transport string) (plugins.Driver, func(), error) {
 }
 
 func (c *caller) Approve(ctx context.Context, entry *registry.Entry, tool string) error {
-	_, err := c.app.SetApproved(ctx, entry.Name, []string{registry.ToolPattern(tool)}, true, Options{Layer: entry.Layer})
+	_, err := c.app.SetApproved(ctx, entry.Name, []string{registry.ToolPattern(tool)}, true,
+		Options{Layer: entry.Layer})
 	return err
 }
 
@@ -146,7 +149,9 @@ func (c *caller) SaveLists(entry *registry.Entry, lists *toolcache.Lists) error 
 // NoteHealth leaves doctor's fuller word on a server that works.
 func (c *caller) NoteHealth(entry *registry.Entry, failure error) {
 	state := c.app.toolState()
-	health := toolcache.Health{Status: string(doctor.Ready), Summary: "it answered an agent's call", CheckedAt: time.Now()}
+	health := toolcache.Health{
+		Status: string(doctor.Ready), Summary: "it answered an agent's call", CheckedAt: time.Now(),
+	}
 	if failure != nil {
 		health.Status, health.Summary = string(doctor.Error), c.app.printable(failure.Error())
 		health.Fix = "run toolctl doctor " + entry.Name

@@ -31,7 +31,9 @@ func (a *App) withRuntime(command string, window Window, use func(*gateway.Runti
 	recorder := activity.Open(a.Dirs.State, redact)
 	recorder.As(command, a.Workspace)
 	defer recorder.Close()
-	runtime := gateway.New(gateway.Options{Version: window.Version, Recorder: recorder, Log: window.Log, Redact: redact})
+	runtime := gateway.New(gateway.Options{
+		Version: window.Version, Recorder: recorder, Log: window.Log, Redact: redact,
+	})
 	defer runtime.Close()
 	return use(runtime, recorder)
 }
@@ -49,12 +51,15 @@ func (a *App) Launch(ctx context.Context, name string, window Window, stdio gate
 // A Listener brings agents to a view until they are done.
 type Listener interface {
 	Serve(ctx context.Context, view plugins.Driver) error
-	// Refuse tells an agent, if there is one, why nothing is served. It returns the reason, of which text is the redacted form.
+	// Refuse tells an agent, if there is one, why nothing is served. It returns the reason, of which text is the
+	// redacted form.
 	Refuse(ctx context.Context, reason error, text string) error
 }
 
 // Serve offers all servers, or with OnlyLSP the LSP tools, as one. A language server stops after lspIdle without use.
-func (a *App) Serve(ctx context.Context, window Window, options gateway.JoinedOptions, lspIdle time.Duration, listener Listener) error {
+func (a *App) Serve(
+	ctx context.Context, window Window, options gateway.JoinedOptions, lspIdle time.Duration, listener Listener,
+) error {
 	command := activity.Serve
 	if options.OnlyLSP {
 		command = activity.LSP

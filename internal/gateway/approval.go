@@ -110,7 +110,8 @@ func (a approval) askAndWait() {
 	}
 	s.runtime.mu.Unlock()
 	if isFull {
-		a.refuse(fmt.Sprintf("needs approval, and %d calls are waiting for it already; answer those first", maxQuestions))
+		a.refuse(fmt.Sprintf("needs approval, and %d calls are waiting for it already; answer those first",
+			maxQuestions))
 		return
 	}
 	s.emit(rpc.Request(question.id, "elicitation/create", a.request.form(a.entry.Name)))

@@ -61,7 +61,8 @@ func (c toolCall) form(server string) []byte {
 	if hidden := len(arguments) - shownArguments; hidden > 0 {
 		arguments = fmt.Sprintf("%s… (%d more bytes)", strings.ToValidUTF8(arguments[:shownArguments], ""), hidden)
 	}
-	text := fmt.Sprintf("Allow the tool %q of server %q to run?\nArguments: %s", c.tool, server, activity.Printable(arguments, nil))
+	text := fmt.Sprintf("Allow the tool %q of server %q to run?\nArguments: %s", c.tool, server,
+		activity.Printable(arguments, nil))
 	return fmt.Appendf(nil, `{"mode":"form","message":%s,"requestedSchema":`+
 		`{"type":"object","properties":{"decision":{"type":"string","title":"Decision","enum":[%q,%q,%q]}},"required":["decision"]}}`,
 		rpc.Quote(text), allowOnce, allowAlways, deny)

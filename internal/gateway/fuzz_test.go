@@ -9,7 +9,8 @@ import (
 )
 
 func FuzzListedItems(f *testing.F) {
-	f.Add([]byte(`{"name":"t","title":null,"inputSchema":{"type":"object","properties":{"a":true}},"outputSchema":7}`), "a://{b}/c", "a://x/c")
+	f.Add([]byte(`{"name":"t","title":null,"inputSchema":{"type":"object","properties":{"a":true}},"outputSchema":7}`),
+		"a://{b}/c", "a://x/c")
 	f.Fuzz(func(t *testing.T, item []byte, template, uri string) {
 		if fit := newPattern(template, nil).fit(uri); fit > len(uri) || len(urisIn(item)) > len(item) {
 			t.Errorf("%q fits %q by %d", uri, template, fit)

@@ -187,7 +187,8 @@ func (j *Joined) Close() {
 func (j *Joined) sessionsThat(fitsLocked func(*joinedSession) bool) []*joinedSession {
 	j.runtime.mu.Lock()
 	defer j.runtime.mu.Unlock()
-	return slices.DeleteFunc(slices.Collect(maps.Keys(j.sessions)), func(s *joinedSession) bool { return !fitsLocked(s) })
+	return slices.DeleteFunc(slices.Collect(maps.Keys(j.sessions)),
+		func(s *joinedSession) bool { return !fitsLocked(s) })
 }
 
 // member is a server in a joined view. The lock guards it.
@@ -285,7 +286,8 @@ func (m *member) liveRouterLocked() *sharedRouter {
 
 var errOtherAgent = errors.New("it is being restarted for another agent")
 
-// restartIfLackingLocked ends a copy that was not told of one of the session's capabilities, unless another may depend on it.
+// restartIfLackingLocked ends a copy that was not told of one of the session's capabilities, unless another may depend
+// on it.
 func (m *member) restartIfLackingLocked(s *joinedSession) {
 	if !m.isUpLocked() {
 		return

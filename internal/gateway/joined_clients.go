@@ -116,8 +116,8 @@ func (r *sharedRouter) relayRequest(message []byte, envelope rpc.Envelope) {
 		return
 	}
 	request := &serverRequest{
-		id: r.newID(), instance: r.instance,
-		theirID: bytes.Clone(envelope.ID), theirToken: bytes.Clone(rpc.Get(message, "params", "_meta", "progressToken")),
+		id: r.newID(), instance: r.instance, theirID: bytes.Clone(envelope.ID),
+		theirToken: bytes.Clone(rpc.Get(message, "params", "_meta", "progressToken")),
 	}
 	request.answer = func(response []byte) { r.answerServer(request.theirID, rpc.WithID(response, request.theirID)) }
 	taskID := rpc.String(message, "params", "_meta", relatedTask, "taskId")

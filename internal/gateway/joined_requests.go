@@ -139,7 +139,8 @@ func (s *joinedSession) setLogLevel(c *call) {
 	c.reply([]byte(emptyObject))
 }
 
-// subjectOf says in which list, and where in its params, a request names what it is about. path is nil for no such request.
+// subjectOf says in which list, and where in its params, a request names what it is about. path is nil for no such
+// request.
 func subjectOf(method string, reference []byte) (list mcp.List, path []string) {
 	switch {
 	case method == "tools/call":
@@ -202,7 +203,8 @@ func (s *joinedSession) forward(c *call, request []byte, mayWait bool) {
 	}
 }
 
-// address gives the call its server, and a message with ids that no other session's can meet. It reports whether it may go on.
+// address gives the call its server, and a message with ids that no other session's can meet. It reports whether it may
+// go on.
 func (s *joinedSession) address(c *call, m *member, request, meta []byte, how renamed) bool {
 	sentAs := s.runtime.newID()
 	how.session, how.token = s, bytes.Clone(rpc.Get(meta, "progressToken"))
@@ -222,7 +224,8 @@ func (s *joinedSession) address(c *call, m *member, request, meta []byte, how re
 	}
 	s.runtime.mu.Unlock()
 	if isOpen && isFull {
-		c.Fail(fmt.Errorf("%d requests to it are open already; wait for their answers, or run toolctl restart %s", maxOpenCalls, m.name))
+		c.Fail(fmt.Errorf("%d requests to it are open already; wait for their answers, or run toolctl restart %s",
+			maxOpenCalls, m.name))
 	}
 	return isOpen && !isFull
 }
@@ -300,7 +303,8 @@ func (s *joinedSession) refuseUnknown(c *call, list mcp.List, name string) {
 	s.runtime.mu.Lock()
 	for _, m := range s.joined.members {
 		if list != mcp.Resources && m.lists == nil && strings.HasPrefix(name, m.name+"_") {
-			reason = s.runtime.printable(fmt.Sprintf("server %q: %v", m.name, cmp.Or(m.refusalLocked(), m.failure, errStarting)))
+			reason = s.runtime.printable(fmt.Sprintf("server %q: %v", m.name,
+				cmp.Or(m.refusalLocked(), m.failure, errStarting)))
 		}
 	}
 	s.runtime.mu.Unlock()

@@ -12,7 +12,8 @@ import (
 type resourceTool struct{ name, capability, method, description, schema string }
 
 var resourceTools = [...]resourceTool{
-	{"list_resources", "resources", "resources/list", "List the resources and resource templates of the server %s.", `"properties":{}`},
+	{"list_resources", "resources", "resources/list", "List the resources and resource templates of the server %s.",
+		`"properties":{}`},
 	{
 		"read_resource", "resources", "resources/read", "Read a resource of the server %s.",
 		`"properties":{"uri":{"type":"string","description":"A listed URI, or a template filled in."}},"required":["uri"]`,
@@ -78,7 +79,8 @@ func contentText(content []byte) string {
 	if said, isText := rpc.Text(rpc.Get(content, "text")); isText {
 		return said
 	}
-	label := strings.Join(strings.Fields(rpc.String(content, "type")+" "+rpc.String(content, "uri")+" "+rpc.String(content, "mimeType")), " ")
+	facts := rpc.String(content, "type") + " " + rpc.String(content, "uri") + " " + rpc.String(content, "mimeType")
+	label := strings.Join(strings.Fields(facts), " ")
 	if encoded := rpc.String(content, "blob") + rpc.String(content, "data"); encoded != "" {
 		return fmt.Sprintf("[%s, %d bytes]", label, len(strings.TrimRight(encoded, "="))*3/4)
 	}

@@ -76,7 +76,8 @@ func (r *sharedRouter) greet(ctx context.Context) error {
 	limit := r.entry.StartupLimit()
 	timed, cancel := context.WithTimeoutCause(ctx, limit, timeoutFault("startup_timeout", limit))
 	defer cancel()
-	greeting, err := r.call(timed, "initialize", mcp.Handshake(r.version, r.capabilities, r.runtime().identity(registry.GatewayName)))
+	greeting, err := r.call(timed, "initialize",
+		mcp.Handshake(r.version, r.capabilities, r.runtime().identity(registry.GatewayName)))
 	if err != nil {
 		return err
 	}
@@ -203,7 +204,8 @@ func (r *sharedRouter) receiveResponse(id, response []byte, isValid bool) {
 	case string(id) != "null":
 		r.peer.Answer(id, response)
 	case !r.failOnlyRequest(response):
-		r.runtime().warn(r.member.name, fmt.Errorf("it reports an error of no request: %s", rpc.String(failure, "message")))
+		r.runtime().warn(r.member.name, fmt.Errorf("it reports an error of no request: %s",
+			rpc.String(failure, "message")))
 	}
 }
 
@@ -252,12 +254,15 @@ func (r *sharedRouter) relayNotification(method string, message []byte) {
 		r.withdrawRequests(func(request *serverRequest) bool { return rpc.Key(request.theirID) == key })
 	case method == "notifications/resources/updated":
 		uri := rpc.String(params, "uri")
-		sessions = r.member.joined.sessionsThat(func(s *joinedSession) bool { return s.followsLocked(r.member.name, uri) })
+		sessions = r.member.joined.sessionsThat(func(s *joinedSession) bool {
+			return s.followsLocked(r.member.name, uri)
+		})
 	default:
 		r.runtime().mu.Lock()
 		s := r.addresseeLocked(rpc.String(params, "_meta", relatedTask, "taskId"))
 		isLog := method == "notifications/message"
-		if s != nil && s.isInitialized && (!isLog || mcp.Severity(rpc.String(params, "level")) >= mcp.Severity(s.logLevel)) {
+		severity := mcp.Severity(rpc.String(params, "level"))
+		if s != nil && s.isInitialized && (!isLog || severity >= mcp.Severity(s.logLevel)) {
 			sessions = []*joinedSession{s}
 		}
 		r.runtime().mu.Unlock()

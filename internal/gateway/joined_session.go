@@ -127,7 +127,8 @@ func (s *joinedSession) greeting() []byte {
 	} else if s.version == mcp.LastLegacy && !j.options.Search {
 		capabilities = rpc.With(capabilities, "tasks", []byte(taskCapabilities))
 	}
-	result := fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":%s,"serverInfo":%s}`, s.version, capabilities, s.runtime.identity(name))
+	result := fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":%s,"serverInfo":%s}`, s.version, capabilities,
+		s.runtime.identity(name))
 	if instructions != "" {
 		result = rpc.With(result, "instructions", rpc.Quote(instructions))
 	}
@@ -166,7 +167,8 @@ func (s *joinedSession) hearNotification(method string, message []byte) {
 		request := s.asked.Get(rpc.Get(params, "progressToken"))
 		s.runtime.mu.Unlock()
 		if request != nil && request.theirToken != nil {
-			_ = request.instance.peer.Post(rpc.Set(message, request.theirToken, "params", "progressToken")) // progress may be lost
+			// Progress may be lost.
+			_ = request.instance.peer.Post(rpc.Set(message, request.theirToken, "params", "progressToken"))
 		}
 	case "notifications/roots/list_changed":
 		s.runtime.mu.Lock()
@@ -190,7 +192,8 @@ func (s *joinedSession) Close() error {
 		for uri := range s.subscriptions {
 			s.unsubscribeLocked(uri)
 		}
-		asked := slices.DeleteFunc(s.asked.Values(), func(request *serverRequest) bool { return request.instance == nil })
+		asked := slices.DeleteFunc(s.asked.Values(),
+			func(request *serverRequest) bool { return request.instance == nil })
 		s.runtime.mu.Unlock()
 		s.close()
 		for _, request := range asked {

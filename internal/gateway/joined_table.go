@@ -78,7 +78,8 @@ func (j *Joined) tableLocked() *table {
 		}
 		t.addServerLocked(m)
 		if said := m.lists.Instructions; said != "" && !t.isStopped[name] {
-			instructions = append(instructions, fmt.Sprintf("# Server %s, whose tools are named %[1]s_*\n\n%s", name, said))
+			instructions = append(instructions,
+				fmt.Sprintf("# Server %s, whose tools are named %[1]s_*\n\n%s", name, said))
 		}
 	}
 	t.instructions = strings.Join(instructions, "\n\n")

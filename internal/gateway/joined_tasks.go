@@ -83,7 +83,8 @@ func (t *task) forgetLocked() {
 }
 
 func (s *joinedSession) tasksByAgeLocked() []*task {
-	return slices.SortedFunc(maps.Values(s.tasks), func(a, b *task) int { return cmp.Or(a.since.Compare(b.since), cmp.Compare(a.id, b.id)) })
+	return slices.SortedFunc(maps.Values(s.tasks),
+		func(a, b *task) int { return cmp.Or(a.since.Compare(b.since), cmp.Compare(a.id, b.id)) })
 }
 
 // adoptLocked gives a session the task that its call has made.

@@ -28,7 +28,8 @@ func usable(lists *toolcache.Lists, warn func(error)) *toolcache.Lists {
 				warn(fmt.Errorf(`tool %q is left out, since its inputSchema does not have the type "object"`, identity))
 			default:
 				kept = append(kept, respelled(item, func(change string) {
-					warn(fmt.Errorf("%q of %s is listed %s, for which some agents would reject the whole list", identity, list.Method(), change))
+					warn(fmt.Errorf("%q of %s is listed %s, for which some agents would reject the whole list",
+						identity, list.Method(), change))
 				}))
 			}
 		}

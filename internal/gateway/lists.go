@@ -145,7 +145,8 @@ func onOneLine(item []byte) []byte {
 	return bytes.Clone(item)
 }
 
-// call sends a request of toolctl's own. A refusal is redacted before it is cut, since half a secret would not be recognised.
+// call sends a request of toolctl's own. A refusal is redacted before it is cut, since half a secret would not be
+// recognised.
 func (in *instance) call(ctx context.Context, method string, params []byte) ([]byte, error) {
 	const longestRefusal = 300
 	result, err := in.peer.Call(ctx, method, params)

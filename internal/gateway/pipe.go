@@ -38,7 +38,9 @@ func (r *Runtime) pipe(ctx context.Context, caller Caller, entry *registry.Entry
 	return prepared.Explain(running.Err())
 }
 
-func (r *Runtime) startPipe(ctx context.Context, c *supervisor.Copy, target plugins.Target, streams Stdio) (supervisor.Process, error) {
+func (r *Runtime) startPipe(
+	ctx context.Context, c *supervisor.Copy, target plugins.Target, streams Stdio,
+) (supervisor.Process, error) {
 	sink := func(event plugins.Event) {
 		switch {
 		case event.Kind != plugins.Closed:
@@ -48,7 +50,8 @@ func (r *Runtime) startPipe(ctx context.Context, c *supervisor.Copy, target plug
 			c.Fail(event.Fault)
 		}
 	}
-	conn, err := stdio.Connect(ctx, target, sink, func(process *proc.Process) stdio.Framing { return unframed{process, streams.Out} })
+	conn, err := stdio.Connect(ctx, target, sink,
+		func(process *proc.Process) stdio.Framing { return unframed{process, streams.Out} })
 	if err != nil {
 		return nil, err
 	}

@@ -212,7 +212,8 @@ func (s *server) retryLaterLocked() {
 // noteHealth records a failure, or with nil a call that was answered, unless that is no news.
 func (s *server) noteHealth(entry *registry.Entry, failure error) {
 	s.runtime.mu.Lock()
-	isSame := failure == nil && s.failure == nil || failure != nil && s.failure != nil && failure.Error() == s.failure.Error()
+	isSame := failure == nil && s.failure == nil ||
+		failure != nil && s.failure != nil && failure.Error() == s.failure.Error()
 	isNews := !isSame || !s.isHealthKnown
 	s.failure, s.isHealthKnown = failure, true
 	s.runtime.mu.Unlock()

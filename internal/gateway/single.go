@@ -294,7 +294,8 @@ func (v *single) meet(c *call) {
 		v.capabilities = c.param("capabilities")
 	}
 	if v.agent == "" && v.requests <= introductions {
-		v.agent = cmp.Or(rpc.String(c.param("clientInfo"), "name"), rpc.String(c.param("_meta", mcp.KeyClientInfo), "name"))
+		v.agent = cmp.Or(rpc.String(c.param("clientInfo"), "name"),
+			rpc.String(c.param("_meta", mcp.KeyClientInfo), "name"))
 		v.runtime.options.Recorder.Client(v.agent)
 	}
 }
@@ -302,7 +303,8 @@ func (v *single) meet(c *call) {
 func (v *single) fromAgentResponse(id, message []byte) []byte {
 	request := v.takeAsked(id)
 	switch {
-	case request != nil && request.instance != nil && request.instance == v.readyInstance(): // it keeps its place and its batch
+	// It keeps its place and its batch.
+	case request != nil && request.instance != nil && request.instance == v.readyInstance():
 		request.instance.peer.Resume(id)
 		return message
 	case request != nil: // it must not wait for a start that may be waiting for it

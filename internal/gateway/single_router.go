@@ -146,7 +146,8 @@ func (r *ownRouter) fromServer(message []byte) []byte {
 	case envelope.IsRequest():
 		id := bytes.Clone(envelope.ID)
 		r.noteServerRequest(envelope)
-		v.asked.Add(id, &serverRequest{id: id, instance: r.instance, answer: func(response []byte) { r.answerServer(id, response) }})
+		v.asked.Add(id, &serverRequest{id: id, instance: r.instance,
+			answer: func(response []byte) { r.answerServer(id, response) }})
 	case envelope.Calls("notifications/cancelled"):
 		v.asked.Take(rpc.CancelledID(message))
 		r.peer.Resume(rpc.CancelledID(message))
@@ -175,7 +176,8 @@ func (r *ownRouter) fromServerResponse(id, message []byte) []byte {
 	// An answer that nobody waits for may be a list that has met no filter, or one to a call that ran out of time.
 	entry := r.server.currentEntry()
 	isGuarded := entry.FiltersTools() || entry.StartupTimeout > 0 || entry.CallTimeout > 0
-	if isGuarded || r.copy.Err() != nil && !errors.Is(r.copy.Err(), errClientGone) || bytes.HasPrefix(id, []byte(r.prefix)) {
+	if isGuarded || r.copy.Err() != nil && !errors.Is(r.copy.Err(), errClientGone) ||
+		bytes.HasPrefix(id, []byte(r.prefix)) {
 		return nil
 	}
 	return message

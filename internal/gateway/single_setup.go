@@ -40,13 +40,15 @@ func (s *setup) find(topic string) *step {
 	return nil
 }
 
+var lastingMethods = []string{"initialize", "logging/setLevel", "resources/subscribe"}
+
 // note keeps a call if its effect lasts. A list that was read counts, since a new copy may list something else.
 func (s *setup) note(c *call) {
 	_, isList := mcp.ListOf(c.method)
 	switch {
 	case c.method == "resources/unsubscribe":
 		s.remove(topicOf(c))
-	case isList, c.isEndless(), slices.Contains([]string{"initialize", "logging/setLevel", "resources/subscribe"}, c.method):
+	case isList, c.isEndless(), slices.Contains(lastingMethods, c.method):
 		s.put(step{topic: topicOf(c), message: c.message, call: c})
 	}
 }

@@ -57,7 +57,8 @@ func (r refusal) Open(_ context.Context, _ plugins.Target, sink plugins.Sink) (p
 func (r refusal) Send(_ context.Context, batch []byte) error {
 	for message := range rpc.Messages(batch) {
 		if envelope := rpc.Peek(message); envelope.IsRequest() {
-			r.sink(plugins.Event{Kind: plugins.Message, Data: rpc.ErrorResponse(envelope.ID, rpc.CodeInternalError, r.text)})
+			response := rpc.ErrorResponse(envelope.ID, rpc.CodeInternalError, r.text)
+			r.sink(plugins.Event{Kind: plugins.Message, Data: response})
 		}
 	}
 	return nil
@@ -160,7 +161,8 @@ func (c *stdioConn) read(in io.Reader, conn plugins.Conn) {
 	for {
 		line, err := lines.Next()
 		if errors.Is(err, rpc.ErrTooLong) {
-			c.reject(line, fmt.Sprintf("the message is larger than %d MiB; send less at a time", plugins.MaxMessageSize>>20))
+			c.reject(line, fmt.Sprintf("the message is larger than %d MiB; send less at a time",
+				plugins.MaxMessageSize>>20))
 			continue
 		}
 		if err != nil || c.ctx.Err() != nil {
@@ -210,7 +212,8 @@ func (c *stdioConn) send(conn plugins.Conn, batch []byte) {
 	c.mu.Unlock()
 	if err := conn.Send(context.Background(), batch); err != nil {
 		for _, id := range ids {
-			c.receive(plugins.Event{Kind: plugins.Failed, Data: id, Fault: plugins.AsFault(err, plugins.CauseUndelivered)})
+			fault := plugins.AsFault(err, plugins.CauseUndelivered)
+			c.receive(plugins.Event{Kind: plugins.Failed, Data: id, Fault: fault})
 		}
 	}
 }

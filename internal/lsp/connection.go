@@ -24,7 +24,8 @@ const (
 const maxRefusal = 500
 
 func isTransient(refusal *rpc.Error) bool {
-	return refusal.Code == codeRequestCancelled || refusal.Code == codeContentModified || refusal.Code == codeServerCancelled
+	return refusal.Code == codeRequestCancelled || refusal.Code == codeContentModified ||
+		refusal.Code == codeServerCancelled
 }
 
 // isInternal tells a server's own trouble from a request that makes no sense at that place.

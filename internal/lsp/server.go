@@ -57,7 +57,9 @@ func callLimit(entry *registry.Entry) time.Duration {
 }
 
 // with runs use on a file's server once that is in step with the disk, and again on a new process if that one dies.
-func (p *Pool) with(ctx context.Context, profile Profile, path string, use func(context.Context, *session) error) error {
+func (p *Pool) with(
+	ctx context.Context, profile Profile, path string, use func(context.Context, *session) error,
+) error {
 	if profile.Withheld != nil {
 		return errorf(CodeUnavailable, "language server %q: %v", profile.Name, profile.Withheld)
 	}
@@ -131,7 +133,8 @@ func classify(entry *registry.Entry, err error) error {
 		return err
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
-		return errorf(CodeTimeout, "language server %q did not answer within %s; ask again, or raise its call_timeout", entry.Name, callLimit(entry))
+		return errorf(CodeTimeout, "language server %q did not answer within %s; ask again, or raise its call_timeout",
+			entry.Name, callLimit(entry))
 	}
 	code := CodeUnavailable
 	if fault, ok := errors.AsType[*plugins.Fault](err); ok && fault.Cause == CauseTimeout {
@@ -187,7 +190,9 @@ func loadedSession(ctx context.Context, running *supervisor.Copy, profile Profil
 	return s, s.await(ctx, func() (string, time.Duration) { return s.habits.loaded(s) })
 }
 
-func (p *Pool) start(ctx context.Context, c *supervisor.Copy, profile Profile, root string) (supervisor.Process, error) {
+func (p *Pool) start(
+	ctx context.Context, c *supervisor.Copy, profile Profile, root string,
+) (supervisor.Process, error) {
 	s, err := p.handshake(ctx, profile, root)
 	if err != nil {
 		return nil, err

@@ -228,7 +228,9 @@ func (o outcome) result(method string) ([]byte, error) {
 	}
 	fields, _ := Fields(o.response, "result", "error")
 	if failure := fields[1]; failure != nil && string(failure) != "null" {
-		return nil, &Error{Method: method, Code: gjson.GetBytes(failure, "code").Int(), Message: String(failure, "message")}
+		return nil, &Error{
+			Method: method, Code: gjson.GetBytes(failure, "code").Int(), Message: String(failure, "message"),
+		}
 	}
 	return fields[0], nil
 }

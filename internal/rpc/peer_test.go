@@ -22,7 +22,8 @@ func slowPeer() (peer *Peer, sent chan string) {
 func mustSend(t *testing.T, peer *Peer, id string, deadline Deadline) channelWaiter {
 	t.Helper()
 	waiter := make(channelWaiter, 1)
-	if err := errors.Join(peer.Expect([]byte(id), waiter, deadline), peer.Post(Request([]byte(id), "work", nil), []byte(id))); err != nil {
+	if err := errors.Join(peer.Expect([]byte(id), waiter, deadline),
+		peer.Post(Request([]byte(id), "work", nil), []byte(id))); err != nil {
 		t.Fatal(err)
 	}
 	return waiter

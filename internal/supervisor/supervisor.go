@@ -152,7 +152,8 @@ func (b *backoff) refusal() error {
 	if b == nil || !time.Now().Before(b.retryAt) {
 		return nil
 	}
-	return fmt.Errorf("%w (it can be started again in %v)", b.err, time.Until(b.retryAt).Truncate(time.Second)+time.Second)
+	return fmt.Errorf("%w (it can be started again in %v)", b.err,
+		time.Until(b.retryAt).Truncate(time.Second)+time.Second)
 }
 
 // Refusal says why the server can have no copy at all now, or is nil.
