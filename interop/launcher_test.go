@@ -18,9 +18,14 @@ func TestClaudeCodeKeepsALauncherThroughACrashANewSecretAndDisable(t *testing.T)
 	home := NewHome(t, bin)
 	toolctl(t, home, first, "secret", "set", "token")
 	toolctl(t, home, "", "add", "notes", "--env", "NOTES_TOKEN=${secret:token}", "--",
-		"sh", "-c", `echo $$ >> "$HOME/pids"; exec mcp-server-everything`)
+		"sh", "-c", `echo $$ >> "$HOME/pids"; MEMORY_FILE_PATH="$HOME/$NOTES_TOKEN.jsonl" exec mcp-server-memory`)
 	toolctl(t, home, "", "export", "claude")
-	toolctl(t, home, "", "doctor")
+	// What the server remembers shows which secret it was given.
+	check(t, home.Write(first+".jsonl", `{"type":"entity","name":"apple","entityType":"fruit","observations":[]}`))
+	check(t, home.Write(second+".jsonl", `{"type":"entity","name":"pear","entityType":"fruit","observations":[]}`))
+	const tool = "mcp__notes__read_graph"
+	earlierWindow := &scriptedModel{tool: tool, before: []func(){func() {}}}
+	earlierWindow.runClaude(t, home)
 	check(t, home.Write("pids", ""))
 
 	// The steps run on the API's goroutine, where a test must not stop.
@@ -40,7 +45,7 @@ func TestClaudeCodeKeepsALauncherThroughACrashANewSecretAndDisable(t *testing.T)
 			}
 		}
 	}
-	model := &scriptedModel{tool: "mcp__notes__get-env", before: []func(){
+	model := &scriptedModel{tool: tool, before: []func(){
 		func() {
 			await("idle")
 			if started := pids(); len(started) > 0 {
@@ -62,7 +67,7 @@ func TestClaudeCodeKeepsALauncherThroughACrashANewSecretAndDisable(t *testing.T)
 	if len(results) != len(model.before) {
 		t.Fatalf("the agent reported %d calls: %q", len(results), results)
 	}
-	for i, want := range []string{first, first, second, `"is_error":true`} {
+	for i, want := range []string{"apple", "apple", "pear", `"is_error":true`} {
 		if !strings.Contains(results[i], want) {
 			t.Errorf("call %d lacks %s: %.600s", i+1, want, results[i])
 		}

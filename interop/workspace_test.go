@@ -62,6 +62,7 @@ var attempts = map[string][]string{
 	"ps":                   {""},
 	"remove":               {"own --project"},
 	"resources":            {"plain", "web"},
+	"restart":              {"docs plain web"},
 	"rollback":             {"--dry-run"},
 	"run":                  {"docs", "docs --project", "plain --project", "web --project"},
 	"schema":               {""},

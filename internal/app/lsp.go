@@ -34,6 +34,11 @@ func (a *App) LSPOptions(idle time.Duration) lsp.Options {
 			}
 			return profiles
 		},
+		ForgetProfiles: func() {
+			mu.Lock()
+			defer mu.Unlock()
+			takenAt = time.Time{}
+		},
 	}
 }
 

@@ -69,7 +69,7 @@ func (a *App) Serve(
 		lspOptions.Supervisor, lspOptions.Recorder = runtime.Supervisor(), recorder
 		pool := tools.NewPool(lspOptions, a.Secrets.Redactor().Known)
 		defer pool.Close()
-		options.Agent, options.LSP = window.Agent, pool
+		options.Agent, options.LSP, options.RefreshLSP = window.Agent, pool, pool.Refresh
 		view, err := runtime.Join(&caller{app: a, window: window}, options)
 		if err != nil {
 			return listener.Refuse(ctx, err, a.printable(err.Error()))

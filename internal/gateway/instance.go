@@ -17,6 +17,7 @@ import (
 	"toolctl/internal/mcp"
 	"toolctl/internal/rpc"
 	"toolctl/internal/supervisor"
+	"toolctl/internal/toolcache"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
@@ -42,7 +43,7 @@ type instance struct {
 	conn          plugins.Conn
 	releaseDriver func()
 
-	hasSpoken, hasServed atomic.Bool
+	hasSpoken, hasServed, asksForRoots atomic.Bool
 	// isPinned is set once the copy may hold something that a stop would lose.
 	isPinned atomic.Bool
 	// isWanted is false while the copy runs only to be listed. The lock guards it.
@@ -53,6 +54,8 @@ type instance struct {
 type router interface {
 	// newID makes the id of a request of toolctl's own.
 	newID() []byte
+	// clientKindLocked is the toolcache.ClientKind of the client that the copy takes toolctl for.
+	clientKindLocked() string
 	// greet brings a new copy to where it can take calls.
 	greet(ctx context.Context) error
 	// receive gets each of the server's messages, valid only during the call.
@@ -123,15 +126,17 @@ func (in *instance) Stop(reason error) {
 }
 
 func (in *instance) disconnect(reason error) {
-	// An agent that does not read its errors must not keep the process alive.
-	var telling sync.WaitGroup
-	telling.Go(func() {
+	// An agent that does not read must keep neither the process alive nor `toolctl stop` waiting.
+	var ending sync.WaitGroup
+	ending.Go(func() {
 		in.router.ended()
 		in.peer.Close(reason)
 	})
-	_ = in.conn.Close() // its Closed event has said how it went
-	in.releaseDriver()
-	telling.Wait()
+	ending.Go(func() {
+		_ = in.conn.Close() // its Closed event has said how it went
+		in.releaseDriver()
+	})
+	within(closeWait, ending.Wait)
 }
 
 func (in *instance) write(message []byte) error {
@@ -282,6 +287,21 @@ func (in *instance) failOnlyRequest(response []byte) bool {
 func (in *instance) noteServerRequest(envelope rpc.Envelope) {
 	if envelope.Calls("elicitation/create") {
 		in.peer.Pause(envelope.ID)
+	}
+}
+
+// noteRoots keeps a server that asks for the agent's folders running, and has its next copies start with the agent.
+// A call that came right after its start would be judged by the wrong folders.
+func (in *instance) noteRoots(envelope rpc.Envelope) {
+	if !envelope.Calls("roots/list") || in.asksForRoots.Swap(true) {
+		return
+	}
+	in.copy.Hold()
+	in.server.runtime.mu.Lock()
+	hasLists := in.server.lists != nil
+	in.server.runtime.mu.Unlock()
+	if hasLists { // or else they get the mark when they are read
+		in.learn(true, func(*toolcache.Lists) {})
 	}
 }
 

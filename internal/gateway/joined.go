@@ -30,6 +30,8 @@ type JoinedOptions struct {
 	// LSP answers the LSP tools. With OnlyLSP they are all that there is.
 	LSP     tools.Engine
 	OnlyLSP bool
+	// RefreshLSP is called when the caller's files have changed.
+	RefreshLSP func()
 }
 
 // Joined is the view of all of a caller's servers as one, for any number of sessions, which share their copies.
@@ -73,9 +75,6 @@ func (r *Runtime) Join(caller Caller, options JoinedOptions) (*Joined, error) {
 		close(j.listed)
 		j.announceSoonLocked()
 	})
-	if options.OnlyLSP { // its engine follows the registry by itself
-		return j, nil
-	}
 	j.files = newFileStamps(caller)
 	if err := j.load(); err != nil {
 		return nil, err
@@ -95,10 +94,8 @@ func (r *Runtime) Join(caller Caller, options JoinedOptions) (*Joined, error) {
 func (j *Joined) warn(err error) { j.runtime.log.offer(j.runtime.printable("toolctl: " + err.Error())) }
 
 func (j *Joined) refresh() {
-	if j.files == nil {
-		return
-	}
 	j.files.ifChanged(func() {
+		j.options.RefreshLSP()
 		if err := j.load(); err != nil {
 			j.warn(fmt.Errorf("the servers stay as they were: %w", err))
 		}
@@ -106,6 +103,9 @@ func (j *Joined) refresh() {
 }
 
 func (j *Joined) load() error {
+	if j.options.OnlyLSP {
+		return nil
+	}
 	entries, hasLSP, err := j.caller.Served(j.warn)
 	if err != nil {
 		return err

@@ -115,6 +115,7 @@ func (r *sharedRouter) relayRequest(message []byte, envelope rpc.Envelope) {
 		r.answerServer(envelope.ID, rpc.Response(envelope.ID, []byte(emptyObject)))
 		return
 	}
+	r.noteRoots(envelope)
 	request := &serverRequest{
 		id: r.newID(), instance: r.instance, theirID: bytes.Clone(envelope.ID),
 		theirToken: bytes.Clone(rpc.Get(message, "params", "_meta", "progressToken")),

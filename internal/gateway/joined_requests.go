@@ -301,6 +301,9 @@ func (s *joinedSession) refuseUnknown(c *call, list mcp.List, name string) {
 	}
 	reason := fmt.Sprintf("%.200q is not among the servers' %s; list them again", name, list.Key())
 	s.runtime.mu.Lock()
+	if was, isKnown := s.joined.names[shownName{list, name}]; isKnown && s.joined.members[was.server] == nil {
+		reason = fmt.Sprintf("%.200q is gone, since server %q was turned off or removed; see toolctl list", name, was.server)
+	}
 	for _, m := range s.joined.members {
 		if list != mcp.Resources && m.lists == nil && strings.HasPrefix(name, m.name+"_") {
 			reason = s.runtime.printable(fmt.Sprintf("server %q: %v", m.name,

@@ -72,6 +72,8 @@ func (r *sharedRouter) runtime() *Runtime { return r.server.runtime }
 
 func (r *sharedRouter) newID() []byte { return r.runtime().newID() }
 
+func (r *sharedRouter) clientKindLocked() string { return toolcache.ClientKind(r.capabilities) }
+
 func (r *sharedRouter) greet(ctx context.Context) error {
 	limit := r.entry.StartupLimit()
 	timed, cancel := context.WithTimeoutCause(ctx, limit, timeoutFault("startup_timeout", limit))

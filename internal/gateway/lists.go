@@ -76,14 +76,20 @@ func (in *instance) learn(isAtStart bool, change func(*toolcache.Lists)) (change
 	s.runtime.mu.Lock()
 	before := s.lists
 	after := toolcache.NewLists()
+	client := in.router.clientKindLocked()
 	if before != nil {
 		unread := after.Unread
 		*after = *before
 		if before.IsStale || before.Program != in.program {
 			after.Unread, after.Greeting, after.Discovery, after.IsLegacyOnly = unread, nil, nil, false
+			after.Clients = []string{client}
+		} else if !before.HoldFor(client) {
+			after.Unread = unread
+			after.AddClient(client)
 		}
 	}
 	after.Program, after.IsStale = in.program, false
+	after.AsksForRoots = after.AsksForRoots || in.asksForRoots.Load()
 	change(after)
 	for _, list := range mcp.Lists {
 		if before == nil || !slices.EqualFunc(before.Items(list), after.Items(list), isSameJSON) {
@@ -91,6 +97,9 @@ func (in *instance) learn(isAtStart bool, change func(*toolcache.Lists)) (change
 		} else if !slices.Contains(after.Unread, list.Key()) {
 			after.SetItems(list, before.Items(list))
 		}
+	}
+	if len(changed) > 0 {
+		after.Clients = []string{client}
 	}
 	isNews := s.entry.SameCopy(in.entry) && !reflect.DeepEqual(before, after)
 	if isNews {

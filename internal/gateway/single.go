@@ -14,6 +14,7 @@ import (
 	"toolctl/internal/activity"
 	"toolctl/internal/mcp"
 	"toolctl/internal/rpc"
+	"toolctl/internal/toolcache"
 	"toolctl/plugins"
 	"toolctl/registry"
 )
@@ -39,6 +40,10 @@ type single struct {
 	// requests counts the agent's, and isGreeted says that it has had its handshake or any other answer.
 	requests  int
 	isGreeted bool
+	// clientKind is the agent's toolcache.ClientKind.
+	clientKind string
+	// orphans has the ids of the requests that ended copies have left with the agent.
+	orphans rpc.Table[bool]
 	// hasProbed says that the agent has asked a running copy for server/discover.
 	hasProbed bool
 	// fatal is why the view gave up. hasFailedCall says that the latest failure cost the agent a call.
@@ -292,6 +297,9 @@ func (v *single) meet(c *call) {
 	v.requests++
 	if c.method == "initialize" {
 		v.capabilities = c.param("capabilities")
+		v.clientKind = toolcache.ClientKind(v.capabilities)
+	} else if _, isList := mcp.ListOf(c.method); (isList || c.isProbe()) && c.isStateless() {
+		v.clientKind = toolcache.ClientKind(c.param("_meta", mcp.KeyCapabilities))
 	}
 	if v.agent == "" && v.requests <= introductions {
 		v.agent = cmp.Or(rpc.String(c.param("clientInfo"), "name"),
@@ -303,25 +311,21 @@ func (v *single) meet(c *call) {
 func (v *single) fromAgentResponse(id, message []byte) []byte {
 	request := v.takeAsked(id)
 	switch {
-	// It keeps its place and its batch.
-	case request != nil && request.instance != nil && request.instance == v.readyInstance():
+	case request != nil && bytes.Equal(request.id, request.theirID) && request.instance == v.readyInstance():
+		// It keeps its place and its batch.
 		request.instance.peer.Resume(id)
 		return message
 	case request != nil: // it must not wait for a start that may be waiting for it
 		request.answer(message)
 		return nil
 	}
-	// No server must take a late answer to toolctl's question for one to its own.
-	if bytes.HasPrefix(id, []byte(`"`+approvalPrefix)) || !v.isUp() {
+	// No server must take a late answer to toolctl's question, or to an earlier copy's, for one to its own.
+	v.runtime.mu.Lock()
+	defer v.runtime.mu.Unlock()
+	if bytes.HasPrefix(id, []byte(`"`+approvalPrefix)) || v.orphans.Get(id) || !v.server.isUpLocked() {
 		return nil
 	}
 	return message
-}
-
-func (v *single) isUp() bool {
-	v.runtime.mu.Lock()
-	defer v.runtime.mu.Unlock()
-	return v.server.isUpLocked()
 }
 
 func (v *single) fromAgentNotification(method string, message []byte) []byte {

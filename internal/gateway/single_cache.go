@@ -23,7 +23,9 @@ func (v *single) cachedLocked() *toolcache.Lists {
 func (v *single) answerWithoutServer(c *call) bool {
 	v.runtime.mu.Lock()
 	var message []byte
-	if v.fatal == nil && !v.server.isUpLocked() {
+	// An agent that pings to keep the connection alive would give up during a slow start.
+	isKeepAlive := c.method == "ping" && !c.isStateless() && v.isGreeted && v.server.attempt != nil
+	if v.fatal == nil && (!v.server.isUpLocked() || isKeepAlive) {
 		message = v.cachedAnswerLocked(c)
 	}
 	if message != nil {
@@ -53,6 +55,8 @@ func (v *single) cachedAnswerLocked(c *call) []byte {
 	case isList && v.server.off != nil:
 		return rpc.Response(c.id, mcp.ListResult(list, nil, c.isStateless()))
 	case lists == nil || v.server.refusalLocked() != nil || version > mcp.FirstModern:
+		return nil
+	case (isList || c.method == "initialize") && !lists.HoldFor(v.clientKind):
 		return nil
 	case isList:
 		return v.cachedListLocked(c, list)

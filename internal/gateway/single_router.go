@@ -50,6 +50,8 @@ func (r *ownRouter) newID() []byte {
 	return []byte(r.prefix + strconv.FormatInt(r.lastID.Add(1), 10) + `"`)
 }
 
+func (r *ownRouter) clientKindLocked() string { return r.view.clientKind }
+
 // greet repeats the agent's set-up. A copy that starts with the session has none to hear, and the agent greets it.
 func (r *ownRouter) greet(ctx context.Context) error {
 	limit := cmp.Or(time.Duration(r.entry.StartupTimeout), replayWait)
@@ -139,21 +141,46 @@ func (r *ownRouter) fromServer(message []byte) []byte {
 	if envelope.IsResponse() {
 		return r.fromServerResponse(envelope.ID, message)
 	}
+	r.noteRoots(envelope)
 	v := r.view
 	v.runtime.mu.Lock()
 	defer v.runtime.mu.Unlock()
 	switch {
 	case envelope.IsRequest():
-		id := bytes.Clone(envelope.ID)
-		r.noteServerRequest(envelope)
-		v.asked.Add(id, &serverRequest{id: id, instance: r.instance,
-			answer: func(response []byte) { r.answerServer(id, response) }})
+		return r.askLocked(envelope, message)
 	case envelope.Calls("notifications/cancelled"):
-		v.asked.Take(rpc.CancelledID(message))
-		r.peer.Resume(rpc.CancelledID(message))
+		return r.withdrawLocked(message)
 	case envelope.Calls(mcp.MethodAcknowledged):
 		if !v.setup.grant(mcp.SubscriptionOf(message), rpc.Get(message, "params", "notifications")) {
 			return nil // the agent has had one for this subscription
+		}
+	}
+	return message
+}
+
+// askLocked returns a request of the server as the agent gets it. Its id changes only if an earlier copy has left
+// a request with that id, whose answer may still come.
+func (r *ownRouter) askLocked(envelope rpc.Envelope, message []byte) []byte {
+	theirID := bytes.Clone(envelope.ID)
+	request := &serverRequest{id: theirID, theirID: theirID, instance: r.instance}
+	request.answer = func(response []byte) { r.answerServer(theirID, rpc.WithID(response, theirID)) }
+	if r.view.orphans.Get(theirID) {
+		request.id = r.newID()
+		message = rpc.WithID(message, request.id)
+	}
+	r.noteServerRequest(envelope)
+	r.view.asked.Add(request.id, request)
+	return message
+}
+
+// withdrawLocked returns the server's cancellation of its own request as the agent gets it.
+func (r *ownRouter) withdrawLocked(message []byte) []byte {
+	theirID := rpc.CancelledID(message)
+	r.peer.Resume(theirID)
+	for _, request := range r.view.asked.Values() {
+		if request.instance == r.instance && rpc.Key(request.theirID) == rpc.Key(theirID) {
+			r.view.asked.Take(request.id)
+			return rpc.Set(message, request.id, "params", "requestId")
 		}
 	}
 	return message
@@ -260,6 +287,9 @@ func (r *ownRouter) ended() {
 	}
 	if !errors.Is(r.copy.Err(), errClientGone) {
 		r.view.withdraw("the server no longer waits for the answer", func(request *serverRequest) bool {
+			if request.instance == r.instance {
+				r.view.orphans.Add(request.id, true)
+			}
 			return request.instance == r.instance
 		})
 	}

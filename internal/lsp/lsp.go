@@ -30,7 +30,9 @@ type Options struct {
 	Root string
 	// Profiles is asked on each call, so it must be cheap. A changed definition restarts its server.
 	Profiles func() []Profile
-	Driver   plugins.Driver
+	// ForgetProfiles has the next call of Profiles read the files again. Only Refresh needs it.
+	ForgetProfiles func()
+	Driver         plugins.Driver
 	// Idle is how long an unused server keeps running. Zero is for ever.
 	Idle time.Duration
 	// Log, unless nil, gets each line that a server logs.

@@ -12,6 +12,17 @@ import (
 	"sync"
 )
 
+// Refresh follows a change to the registry or to trust now, and not only with the next call.
+func (p *Pool) Refresh() {
+	p.options.ForgetProfiles()
+	p.mu.Lock()
+	hasServers := len(p.servers) > 0
+	p.mu.Unlock()
+	if hasServers {
+		p.profiles()
+	}
+}
+
 // profiles gives those that are on, and stops the servers of all others.
 func (p *Pool) profiles() []Profile {
 	all := slices.DeleteFunc(slices.Clone(p.options.Profiles()), func(profile Profile) bool { return profile.Withheld == nil && !profile.IsEnabled() })

@@ -161,7 +161,7 @@ func (p *Pool) copyOf(srv *server, profile Profile) (running *supervisor.Copy, r
 		return nil, nil, err
 	}
 	running, err = p.options.Supervisor.Acquire(supervisor.Spec{
-		Name: profile.Name, Key: srv.root + "\x00" + definition,
+		Name: profile.Name, Key: srv.root + "\x00" + definition, Detail: "in " + srv.root,
 		Idle: cmp.Or(time.Duration(profile.IdleTimeout), p.options.Idle),
 		Start: func(ctx context.Context, c *supervisor.Copy) (supervisor.Process, error) {
 			return p.start(ctx, c, profile, srv.root)

@@ -13,6 +13,8 @@ type Spec struct {
 	Name string
 	// Key is equal for all who may use one copy.
 	Key string
+	// Detail tells the running copy from the name's others in `ps`. It may be empty.
+	Detail string
 	// Idle is how long the copy runs while nobody holds it. Zero is for ever.
 	Idle time.Duration
 	// Start returns once the process can take calls. Its context ends with the copy.
@@ -28,8 +30,8 @@ type Process interface {
 
 // Copy is one run of a server, from before its start until its processes are gone.
 type Copy struct {
-	supervisor *Supervisor
-	name, key  string
+	supervisor        *Supervisor
+	name, key, detail string
 	// ctx ends with the copy, and its cause says why.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -47,7 +49,7 @@ type Copy struct {
 
 func (s *Supervisor) startLocked(named *server, spec Spec) *Copy {
 	c := &Copy{
-		supervisor: s, name: spec.Name, key: spec.Key, idle: spec.Idle,
+		supervisor: s, name: spec.Name, key: spec.Key, detail: spec.Detail, idle: spec.Idle,
 		started: make(chan struct{}), gone: make(chan struct{}),
 	}
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())

@@ -94,7 +94,7 @@ func (s *server) currentState() (state, detail string) {
 	}
 	switch {
 	case slices.ContainsFunc(s.copies, isRunning):
-		return activity.Running, ""
+		return activity.Running, s.copies[slices.IndexFunc(s.copies, isRunning)].detail
 	case slices.ContainsFunc(s.copies, isLive):
 		return activity.Starting, ""
 	case len(s.copies) > 0 && s.lastFailure == nil: // until its processes are gone

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,6 +37,12 @@ type Lists struct {
 	Asked        string          `json:"asked,omitempty"`
 	Discovery    json.RawMessage `json:"discovery,omitempty"`
 	IsLegacyOnly bool            `json:"legacyOnly,omitempty"`
+
+	// Clients has each ClientKind that was shown these lists, since a server may offer more to a client that can
+	// do more. Empty stands for a client without capabilities.
+	Clients []string `json:"clients,omitempty"`
+	// AsksForRoots says that the server has asked a client for its folders.
+	AsksForRoots bool `json:"asksForRoots,omitempty"`
 
 	// Program is Cache.Program at the server's start, and ReadAt is when the lists were saved.
 	Program string    `json:"program,omitempty"`
@@ -103,6 +110,26 @@ func (l *Lists) describe(result []byte, version string) {
 func (l *Lists) CanStandIn() bool {
 	hasItems := len(l.Tools)+len(l.Prompts)+len(l.Resources)+len(l.Templates) > 0
 	return hasItems && !l.Redacted && !l.IsOutdated && l.Knows(mcp.Tools)
+}
+
+// ClientKind names a client's capabilities, without their details.
+func ClientKind(capabilities []byte) string {
+	var declared map[string]json.RawMessage
+	_ = json.Unmarshal(capabilities, &declared) // what is no object declares nothing
+	return strings.Join(slices.Sorted(maps.Keys(declared)), " ")
+}
+
+// HoldFor reports whether a kind of client was shown these lists.
+func (l *Lists) HoldFor(kind string) bool { return slices.Contains(l.kinds(), kind) }
+
+// AddClient notes a kind of client. A copy of the Lists is not affected.
+func (l *Lists) AddClient(kind string) { l.Clients = append(slices.Clone(l.kinds()), kind) }
+
+func (l *Lists) kinds() []string {
+	if len(l.Clients) == 0 {
+		return []string{""}
+	}
+	return l.Clients
 }
 
 // listLifetime is how long lists hold for a server whose code cannot be seen, as behind npx or a URL.

@@ -25,7 +25,7 @@ func TestRunAnswersFromTheCacheUntilTheFirstCall(t *testing.T) {
 			h := newHome(t)
 			s := h.addServer("s").speak(era)
 			h.fillCache()
-			testLazyStart(h, s, era)
+			testLazyStart(h, s, era, `{}`)
 		})
 		t.Run(era+" after a run", func(t *testing.T) {
 			h := newHome(t)
@@ -36,14 +36,14 @@ func TestRunAnswersFromTheCacheUntilTheFirstCall(t *testing.T) {
 			earlier.hangUp()
 			earlier.wantExit(0)
 			s.forget()
-			testLazyStart(h, s, era)
+			testLazyStart(h, s, era, canAsk)
 		})
 	}
 }
 
-func testLazyStart(h *home, s *server, era string) {
+func testLazyStart(h *home, s *server, era, capabilities string) {
 	c := h.start("run", "s")
-	greeting := c.greet(era, "agent", canAsk).holds("result", `"puppet"`)
+	greeting := c.greet(era, "agent", capabilities).holds("result", `"puppet"`)
 	greeting.want("result.capabilities.resources.subscribe", "true")
 	c.wantAllLists()
 	if era == legacy {
@@ -60,7 +60,7 @@ func testLazyStart(h *home, s *server, era string) {
 	s.gets("tools/call").want("@this", line).answer(oddResult)
 	c.reply("9007199254740993").want("result", oddResult)
 	if era == legacy {
-		s.gets("initialize").want("params", "{"+handshake(legacy, "agent", canAsk)+"}")
+		s.gets("initialize").want("params", "{"+handshake(legacy, "agent", capabilities)+"}")
 		s.wantHeard(1, "initialize", "notifications/initialized", "logging/setLevel debug", "tools/call work")
 	} else {
 		s.gets("subscriptions/listen").want("params", "{"+listenForTools+","+c.meta+"}")
@@ -173,4 +173,58 @@ func TestTheCacheIsNotUsedAfterAFailedStart(t *testing.T) {
 	second := h.start("run", "s")
 	second.ask("initialize", handshake(legacy, "test", `{}`)).fails("code 3")
 	second.wantExit(1)
+}
+
+// visit is an agent's window that lists the tools and closes.
+func (h *home) visit(s *server, capabilities, wantTools string, wantStarts int) {
+	h.t.Helper()
+	c := h.start("run", s.name)
+	c.greet(legacy, "agent", capabilities)
+	c.wantTools(wantTools)
+	c.hangUp()
+	c.wantExit(0)
+	s.wantStarts(wantStarts)
+	s.forget()
+}
+
+func TestCachedListsServeOnlyTheKindsOfAgentThatWereShownThem(t *testing.T) {
+	h := newHome(t)
+	s := h.addServer("s")
+	h.fillCache()
+	h.visit(s, canAsk, `["work","read"]`, 1)
+	h.visit(s, canAsk, `["work","read"]`, 0)
+	h.visit(s, `{}`, `["work","read"]`, 0)
+
+	s.offer(workTool, tool("sample"))
+	h.visit(s, `{"sampling":{}}`, `["work","sample"]`, 1)
+	s.offer(workTool)
+	h.visit(s, `{}`, `["work"]`, 1)
+}
+
+func TestAServerThatAsksForRootsStartsWithTheAgent(t *testing.T) {
+	inBothViews(t, func(h *home, v view) {
+		const hasRoots = `{"roots":{}}`
+		s := h.addServer("s")
+		first := h.start(v.args...)
+		first.greet(legacy, "agent", hasRoots)
+		first.ask("tools/list", "").succeeds()
+		s.gets("tools/list").respond(`{"jsonrpc":"2.0","id":1,"method":"roots/list"}`)
+		first.gets("roots/list").answer(`{"roots":[]}`)
+		first.hangUp()
+		first.wantExit(0)
+		s.forget()
+
+		h.start(v.args...).greet(legacy, "agent", hasRoots)
+		s.gets("initialize")
+	})
+}
+
+func TestRunAnswersAPingDuringASlowStart(t *testing.T) {
+	h := newHome(t)
+	s := h.addServer("s")
+	h.fillCache()
+	c := h.connect("run", "s")
+	defer s.holdHandshake()()
+	c.call("1", "work")
+	c.ask("ping", "").succeeds()
 }

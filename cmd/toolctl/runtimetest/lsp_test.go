@@ -73,3 +73,16 @@ func TestTheBridgeSpeaksTheModernEraAndCancels(t *testing.T) {
 	h.awaitReport("#.outcome", `["cancelled"]`, "activity")
 	must(t, session.Close())
 }
+
+func TestDisablingTheLastLanguageServerEndsIt(t *testing.T) {
+	for _, command := range []string{"serve", "lsp serve"} {
+		t.Run(command, func(t *testing.T) {
+			h := newHome(t)
+			s := h.addSilentProject()
+			h.connect(strings.Fields(command)...).send("1", "tools/call", diagnose)
+			s.process(1)
+			h.toolctl("disable", "lang")
+			s.awaitExit()
+		})
+	}
+}

@@ -137,3 +137,22 @@ func TestAServerWithSomethingToLoseStaysWhenIdle(t *testing.T) {
 		})
 	}
 }
+
+func TestALateAnswerToAnEndedCopyDoesNotReachTheNext(t *testing.T) {
+	const question = `{"jsonrpc":"2.0","id":1,"method":"elicitation/create","params":{"message":"sure?"}}`
+	h := newHome(t)
+	s := h.addServer("s")
+	c := h.start("run", "s")
+	c.greet(legacy, "agent", canAsk)
+	c.call(`"first"`, "work")
+	s.gets("tools/call").respond(question)
+	old := c.gets("elicitation/create")
+	h.toolctl("restart", "s")
+	c.call(`"second"`, "work")
+	s.gets("tools/call").respond(question)
+	fresh := c.gets("elicitation/create")
+
+	old.answer(`{"action":"accept"}`)
+	fresh.answer(`{"action":"decline"}`)
+	s.reply("1").want("result.action", "decline")
+}
