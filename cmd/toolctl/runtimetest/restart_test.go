@@ -1,6 +1,8 @@
 package runtimetest
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 )
@@ -155,4 +157,29 @@ func TestALateAnswerToAnEndedCopyDoesNotReachTheNext(t *testing.T) {
 	old.answer(`{"action":"accept"}`)
 	fresh.answer(`{"action":"decline"}`)
 	s.reply("1").want("result.action", "decline")
+}
+
+func TestStopReturnsAlthoughTheAgentDoesNotRead(t *testing.T) {
+	inBothViews(t, func(h *home, v view) {
+		s := h.addServer("s")
+		command := h.command(v.args...)
+		input, err := command.StdinPipe()
+		must(h.t, err)
+		unread, err := command.StdoutPipe()
+		must(h.t, err)
+		must(h.t, command.Start())
+		defer func() {
+			_ = unread.Close()
+			_ = command.Wait() // It ends because its agent has left.
+		}()
+		c := &client{mailbox: newMailbox(h.t), say: func(line string) { _, _ = fmt.Fprintln(input, line) }}
+		c.send("0", "initialize", handshake(legacy, "test", `{}`))
+		c.say(notification("notifications/initialized", ""))
+		c.call("1", v.prefix+"work")
+		s.gets("tools/call").answer(`{"content":[],"more":"` + strings.Repeat("x", 1<<20) + `"}`)
+
+		h.toolctl("stop", "s")
+		s.awaitExit()
+		h.awaitState("s", "stopped")
+	})
 }
