@@ -30,7 +30,7 @@ type JoinedOptions struct {
 	// LSP answers the LSP tools. With OnlyLSP they are all that there is.
 	LSP     tools.Engine
 	OnlyLSP bool
-	// RefreshLSP is called when the caller's files have changed.
+	// RefreshLSP, unless nil, is called when the caller's files have changed.
 	RefreshLSP func()
 }
 
@@ -95,7 +95,9 @@ func (j *Joined) warn(err error) { j.runtime.log.offer(j.runtime.printable("tool
 
 func (j *Joined) refresh() {
 	j.files.ifChanged(func() {
-		j.options.RefreshLSP()
+		if j.options.RefreshLSP != nil {
+			j.options.RefreshLSP()
+		}
 		if err := j.load(); err != nil {
 			j.warn(fmt.Errorf("the servers stay as they were: %w", err))
 		}
