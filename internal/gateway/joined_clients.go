@@ -120,7 +120,15 @@ func (r *sharedRouter) relayRequest(message []byte, envelope rpc.Envelope) {
 		id: r.newID(), instance: r.instance, theirID: bytes.Clone(envelope.ID),
 		theirToken: bytes.Clone(rpc.Get(message, "params", "_meta", "progressToken")),
 	}
-	request.answer = func(response []byte) { r.answerServer(request.theirID, rpc.WithID(response, request.theirID)) }
+	request.answer = func(response []byte) {
+		r.answerServer(request.theirID, rpc.WithID(response, request.theirID))
+		if method == "roots/list" {
+			select {
+			case r.rootsAnswered <- struct{}{}:
+			default:
+			}
+		}
+	}
 	taskID := rpc.String(message, "params", "_meta", relatedTask, "taskId")
 	shown := rpc.Update(rpc.WithID(message, request.id), request.id, "params", "_meta", "progressToken")
 	shown = r.withShownTask(shown, "params", "_meta", relatedTask, "taskId")

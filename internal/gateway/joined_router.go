@@ -28,6 +28,8 @@ type sharedRouter struct {
 	capabilities []byte
 	// stale asks for the lists to be read again.
 	stale chan struct{}
+	// rootsAnswered is signalled when an agent has told the server its roots.
+	rootsAnswered chan struct{}
 	// taskPrefix keeps the ids of its tasks apart from those of any other copy.
 	taskPrefix string
 
@@ -56,7 +58,8 @@ func (m *member) routerLocked(first *session) func(*instance) router {
 	return func(in *instance) router {
 		r := &sharedRouter{
 			instance: in, member: m, version: version, capabilities: capabilities,
-			stale: make(chan struct{}, 1), taskPrefix: string(m.runtime.newID()) + "-", tasks: map[string]*task{},
+			stale: make(chan struct{}, 1), rootsAnswered: make(chan struct{}, 1),
+			taskPrefix: string(m.runtime.newID()) + "-", tasks: map[string]*task{},
 		}
 		m.runtime.mu.Lock()
 		defer m.runtime.mu.Unlock()
@@ -86,6 +89,9 @@ func (r *sharedRouter) greet(ctx context.Context) error {
 	if err := r.peer.Post(rpc.Request(nil, "notifications/initialized", nil)); err != nil {
 		return err
 	}
+	if rpc.Get(r.capabilities, "roots") != nil {
+		r.awaitRoots(timed)
+	}
 	if r.server.mirrorsArguments() {
 		_, _ = r.readList(timed, mcp.Tools, nil) // if it fails, the server's answer to the call says more
 	}
@@ -99,6 +105,24 @@ func (r *sharedRouter) greet(ctx context.Context) error {
 	}
 	go r.keepListed(ctx, r.copy.Hold())
 	return nil
+}
+
+// awaitRoots holds the call that has started a server until that has the agent's roots, if it asks for them at once.
+// Only the first such start needs this, since noteRoots has the later ones happen before any call.
+func (r *sharedRouter) awaitRoots(ctx context.Context) {
+	// The protocol has no sign that roots were applied, so the server gets a moment for that.
+	const longestWait, moment = 2 * time.Second, 100 * time.Millisecond
+	ctx, cancel := context.WithTimeout(ctx, longestWait)
+	defer cancel()
+	_, _ = r.call(ctx, "ping", nil) // any answer shows that the server has got past its handshake
+	if !r.asksForRoots.Load() {
+		return
+	}
+	select {
+	case <-r.rootsAnswered:
+		time.Sleep(moment)
+	case <-ctx.Done():
+	}
 }
 
 // tell sends a request whose answer does not matter.

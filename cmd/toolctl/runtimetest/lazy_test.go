@@ -228,3 +228,19 @@ func TestRunAnswersAPingDuringASlowStart(t *testing.T) {
 	c.call("1", "work")
 	c.ask("ping", "").succeeds()
 }
+
+func TestServeHoldsTheFirstCallUntilTheServerHasItsRoots(t *testing.T) {
+	h := newHome(t)
+	s := h.addServer("s")
+	h.fillCache()
+	s.on("notifications/initialized", func(_ *process, m message) { m.respond(request(`"where"`, "roots/list", "")) })
+	c := h.start("serve")
+	c.greet(legacy, "agent", `{"roots":{}}`)
+	c.call("1", "s_work")
+	question := c.gets("roots/list")
+	s.gets("ping")
+	c.ask("ping", "").succeeds()
+	s.lacks("tools/call")
+	question.answer(`{"roots":[]}`)
+	s.gets("tools/call")
+}
